@@ -1,0 +1,1 @@
+//! Times kernels on a GPU.

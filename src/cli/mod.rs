@@ -1,0 +1,126 @@
+//! The command line: one module per command.
+
+mod bench;
+mod book;
+mod check;
+mod completions;
+mod diff;
+mod doctor;
+mod exercise;
+mod explain;
+mod list;
+mod options;
+mod prove;
+mod ptx;
+mod record;
+mod run;
+mod setup;
+mod sweep;
+mod terminal;
+mod trace;
+mod worker;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{compiler, device, ptx as decoded};
+
+const EXAMPLES: &str = "\
+Examples:
+  lab run variance --buggy       watch a real bug happen, and read its diagnosis
+  lab sweep tree                 see which block sizes hide it
+  lab check mine.cu --op sum     check a kernel of your own
+  lab book                       read why";
+
+/// Learn why GPU reductions go wrong, with or without a GPU
+#[derive(Parser)]
+#[command(name = "lab", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    List(list::Args),
+    Run(run::Args),
+    Diff(diff::Args),
+    Explain(explain::Args),
+    Sweep(sweep::Args),
+    Trace(trace::Args),
+    Check(check::Args),
+    Exercise(exercise::Args),
+    Bench(bench::Args),
+    Book(book::Args),
+    Setup(setup::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
+    #[command(hide = true)]
+    Ptx(ptx::Args),
+    #[command(hide = true)]
+    Record(record::Args),
+    #[command(hide = true)]
+    Prove(prove::Args),
+    #[command(hide = true)]
+    Worker(worker::Args),
+}
+
+/// The exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    FoundError = 1,
+    BadInput = 2,
+    CannotRunHere = 3,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::List(args) => list::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Sweep(args) => sweep::run(args),
+        Command::Trace(args) => trace::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Exercise(args) => exercise::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Book(args) => book::run(args),
+        Command::Setup(args) => setup::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Ptx(args) => ptx::run(args),
+        Command::Record(args) => record::run(args),
+        Command::Prove(args) => prove::run(args),
+        Command::Worker(args) => worker::run(args),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| report(&error)) as u8)
+}
+
+fn report(error: &anyhow::Error) -> Status {
+    if error.chain().any(is_closed_pipe) {
+        return Status::Done;
+    }
+    let red = anstyle::AnsiColor::Red.on_default().bold();
+    // With standard error closed too, the status is all that can be said.
+    let _ = writeln!(anstream::stderr(), "{red}error{red:#}: {error:#}");
+    if error.chain().any(is_missing_capability) { Status::CannotRunHere } else { Status::BadInput }
+}
+
+fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
+    cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe)
+}
+
+fn is_missing_capability(cause: &(dyn std::error::Error + 'static)) -> bool {
+    cause.is::<compiler::Unavailable>()
+        || matches!(cause.downcast_ref(), Some(decoded::Error::Unsupported { .. }))
+        || matches!(
+            cause.downcast_ref(),
+            Some(
+                device::Error::Unavailable(_)
+                    | device::Error::Ptx(decoded::Error::Unsupported { .. })
+            )
+        )
+}

@@ -1,0 +1,1 @@
+//! Standard output and progress bars.

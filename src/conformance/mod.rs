@@ -1,0 +1,1 @@
+//! Holds the simulator to a real GPU.

@@ -1,0 +1,182 @@
+//! The two places where a kernel can run, behind one trait.
+
+#[cfg(feature = "cli")]
+pub mod gpu;
+mod simulated;
+
+use std::sync::Arc;
+
+pub use simulated::{Diagnosis, LaunchRecord, Simulator, SimulatorOptions};
+
+use crate::ptx::{self, Entry, Module};
+use crate::value::{self, Element, Type, Value};
+
+/// What a host program needs of CUDA. Every call has finished when it returns.
+pub trait Device {
+    /// Like `cudaMalloc`: the contents are unspecified. Findings call the buffer `name`.
+    fn alloc(&mut self, name: &str, ty: Type, len: usize) -> Result<Buffer>;
+
+    /// Like `cudaMallocPitch`. Also returns the distance between rows, in bytes.
+    fn alloc_pitched(
+        &mut self,
+        name: &str,
+        ty: Type,
+        width: usize,
+        rows: usize,
+    ) -> Result<(Buffer, usize)>;
+
+    fn write(&mut self, to: Buffer, bytes: &[u8], content: Content) -> Result<()>;
+
+    fn read(&mut self, from: Buffer, purpose: Purpose) -> Result<Vec<u8>>;
+
+    fn launch(&mut self, launch: &Launch) -> Result<()>;
+}
+
+impl dyn Device + '_ {
+    pub fn upload<T: Element>(
+        &mut self,
+        name: &str,
+        values: &[T],
+        content: Content,
+    ) -> Result<Buffer> {
+        let buffer = self.alloc(name, T::TYPE, values.len())?;
+        self.write(buffer, &value::to_bytes(values), content)?;
+        Ok(buffer)
+    }
+
+    pub fn download<T: Element>(&mut self, from: Buffer, purpose: Purpose) -> Result<Vec<T>> {
+        Ok(value::from_bytes(&self.read(from, purpose)?))
+    }
+}
+
+/// What the host is writing, so that lineage knows where inputs begin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// The data being reduced, `width` elements to an input. Inputs are numbered from 0 in each
+    /// write, so `a[i]` and `b[i]` of a dot product are together input `i`.
+    Input { width: usize },
+    /// Anything else: a model, or a total's starting value.
+    Constant,
+}
+
+/// Why the host is reading. Either way, it uses every element that it reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The answer, the partials that the host folds into it, or a histogram's bins.
+    Result,
+    /// A value on the way, such as the maximum that sizes a histogram.
+    Intermediate,
+}
+
+/// A run of elements in device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub address: u64,
+    pub ty: Type,
+    pub len: usize,
+}
+
+impl Buffer {
+    /// Unchecked, as pointer arithmetic in C is: a host's mistakes are part of the lesson.
+    pub fn slice(self, start: usize, len: usize) -> Buffer {
+        Buffer { address: self.address + (start * self.ty.size()) as u64, len, ..self }
+    }
+
+    pub fn bytes(self) -> usize {
+        self.len * self.ty.size()
+    }
+}
+
+/// One entry of a module. Its `__device__` variables last as long as the device does.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub module: Arc<Module>,
+    /// An index into `module.entries()`.
+    pub index: usize,
+}
+
+impl Kernel {
+    pub fn entry(&self) -> &Entry {
+        &self.module.entries()[self.index]
+    }
+}
+
+/// A kernel argument's bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Arg(pub Vec<u8>);
+
+impl From<Buffer> for Arg {
+    fn from(buffer: Buffer) -> Arg {
+        buffer.address.into()
+    }
+}
+
+impl From<Value> for Arg {
+    fn from(value: Value) -> Arg {
+        Arg(value.bits().to_le_bytes()[..value.ty().size()].to_vec())
+    }
+}
+
+impl<T: Element> From<T> for Arg {
+    fn from(value: T) -> Arg {
+        Arg::from(Into::<Value>::into(value))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub kernel: Kernel,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: usize,
+    pub args: Vec<Arg>,
+}
+
+impl Launch {
+    /// `kernel<<<grid, block, shared_bytes>>>(args)`
+    pub fn new(
+        kernel: &Kernel,
+        grid: u32,
+        block: u32,
+        shared_bytes: usize,
+        args: Vec<Arg>,
+    ) -> Launch {
+        Launch {
+            kernel: kernel.clone(),
+            grid: [grid, 1, 1],
+            block: [block, 1, 1],
+            shared_bytes,
+            args,
+        }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    /// CUDA refused the launch. The device still works, so a host that checks nothing carries on.
+    #[error("{0}")]
+    Refused(String),
+    /// An illegal address, a failed `assert` or a trap ended the program.
+    #[error("{0}")]
+    Fault(String),
+    /// A kernel, or the host loop around it, would never end.
+    #[error("{0}")]
+    Hang(String),
+    /// The request is malformed or past a stated limit.
+    #[error("{0}")]
+    Invalid(String),
+    /// The device is missing or broken.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error(transparent)]
+    Ptx(#[from] ptx::Error),
+}
+
+impl Error {
+    /// Whether this is something the program did, to be shown as its result.
+    pub fn is_outcome(&self) -> bool {
+        matches!(self, Error::Refused(_) | Error::Fault(_) | Error::Hang(_))
+    }
+}

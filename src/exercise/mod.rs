@@ -1,0 +1,1 @@
+//! Exercises, their workspace and their grading.

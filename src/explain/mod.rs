@@ -1,0 +1,1 @@
+//! The explanations that `lab explain` and the book share.

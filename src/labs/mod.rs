@@ -1,0 +1,1 @@
+//! The seven labs: their inputs, references, host drivers and defects.

@@ -1,0 +1,1 @@
+//! Sweeps and traces as terminal text, SVG and HTML.

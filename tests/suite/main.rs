@@ -1,0 +1,15 @@
+//! The integration tests, in one binary so that they link once.
+#![cfg(feature = "cli")]
+
+mod book;
+mod commands;
+mod conformance;
+mod examine;
+mod exercises;
+mod gpu;
+mod input;
+mod labs;
+mod pictures;
+mod simulator;
+mod support;
+mod tuned;

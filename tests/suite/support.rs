@@ -1,0 +1,1 @@
+//! Runs the binary as a user would.
