@@ -1,5 +1,6 @@
 //! Checkers: observers of the simulator that turn what they see into findings.
 
+pub mod footprint;
 pub mod trace;
 
 use crate::value::Value;

@@ -30,6 +30,9 @@ pub trait Device {
     fn read(&mut self, from: Buffer, purpose: Purpose) -> Result<Vec<u8>>;
 
     fn launch(&mut self, launch: &Launch) -> Result<()>;
+
+    /// How many multiprocessors a grid has to fill.
+    fn multiprocessors(&self) -> u32;
 }
 
 impl dyn Device + '_ {

@@ -1,6 +1,7 @@
 //! The simulator and its checkers as a [`Device`].
 
 use super::{Buffer, Content, Device, Error, Launch, Purpose, Result};
+use crate::check::footprint::Footprint;
 use crate::check::trace::{Target, Trace};
 use crate::check::{Combine, Verdict};
 use crate::finding::Finding;
@@ -31,6 +32,7 @@ pub struct LaunchRecord {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: usize,
+    pub footprint: Footprint,
 }
 
 /// One run of one host program: use it as a [`Device`], then call [`Simulator::finish`].
@@ -52,6 +54,9 @@ fn pending<T>() -> Result<T> {
 }
 
 impl Device for Simulator {
+    fn multiprocessors(&self) -> u32 {
+        132
+    }
     fn alloc(&mut self, _: &str, _: Type, _: usize) -> Result<Buffer> {
         pending()
     }
