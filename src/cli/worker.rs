@@ -1,9 +1,11 @@
 use super::Status;
+use crate::device::gpu;
 
 /// Serve GPU requests for a parent `lab` process
 #[derive(clap::Args)]
 pub struct Args {}
 
 pub fn run(_args: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`lab worker` is not written yet")
+    gpu::serve()?;
+    Ok(Status::Done)
 }
