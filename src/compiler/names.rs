@@ -1,0 +1,145 @@
+//! Turns the paths that nvcc reports into the names that a user would type.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use anyhow::ensure;
+use regex::{Captures, Regex};
+
+use super::unit::ADDED;
+use super::{Compiled, MAX_SOURCE_BYTES, Unit, read_text};
+use crate::source::Sources;
+
+static FILE_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^([ \t]*\.file\s+\d+\s+)"((?:[^"\\]|\\.)*)"[^\r\n]*"#).unwrap()
+});
+
+pub(super) struct Names<'a> {
+    unit: &'a Unit,
+    /// Where nvcc runs.
+    folder: PathBuf,
+    /// The user's folders, each as an absolute path and as typed.
+    includes: Vec<(PathBuf, &'a Path)>,
+    libraries: Vec<PathBuf>,
+}
+
+pub(super) struct Named {
+    pub name: String,
+    /// `None` for library code.
+    pub text: Option<Arc<str>>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(
+        unit: &'a Unit,
+        folder: &Path,
+        include_dirs: &'a [PathBuf],
+        nvcc: &Path,
+    ) -> anyhow::Result<Names<'a>> {
+        let mut includes = Vec::new();
+        for typed in include_dirs {
+            ensure!(typed.is_dir(), "-I {}: there is no such folder", typed.display());
+            includes.push((resolved(typed), typed.as_path()));
+        }
+        let toolkit = resolved(&resolved(nvcc).join("../.."));
+        let libraries = [toolkit.join("include"), toolkit.join("targets")]
+            .into_iter()
+            .chain(["/usr/include", "/usr/lib"].map(PathBuf::from))
+            .map(|path| resolved(&path))
+            .collect();
+        Ok(Names { unit, folder: resolved(folder), includes, libraries })
+    }
+
+    pub fn include_dirs(&self) -> Vec<PathBuf> {
+        self.includes.iter().map(|(absolute, _)| absolute.clone()).collect()
+    }
+
+    pub fn rewrite(&self, ptx: &str) -> Compiled {
+        let mut sources = Sources::default();
+        sources.insert(self.unit.name(), self.unit.text().clone());
+        let ptx = FILE_DIRECTIVE.replace_all(ptx, |found: &Captures| {
+            let Named { name, text } = self.identify(&unescape(&found[2]));
+            if let Some(text) = text {
+                sources.insert(&name, text);
+            }
+            format!("{}\"{}\"", &found[1], escape(&name))
+        });
+        Compiled { ptx: ptx.into_owned(), sources }
+    }
+
+    pub fn identify(&self, reported: &str) -> Named {
+        let path = self.folder.join(reported);
+        if path.ends_with(ADDED) {
+            return Named { name: ADDED.to_owned(), text: None };
+        }
+        let path = if reported.ends_with(&self.unit.alias()) { path } else { resolved(&path) };
+        if path.ends_with(self.unit.alias())
+            && path.parent().map(resolved) == Some(self.folder.clone())
+        {
+            let text = Some(self.unit.text().clone());
+            return Named { name: self.unit.name().to_owned(), text };
+        }
+        match self.as_typed(&path) {
+            Some(typed) => Named {
+                name: typed.display().to_string(),
+                text: read_text(&path, MAX_SOURCE_BYTES).ok().map(Arc::from),
+            },
+            None => {
+                let path = path.to_string_lossy().replace('\\', "/");
+                let tail = path.rsplit("/include/").next().unwrap_or(&path);
+                let tail = tail.trim_start_matches('/').trim_start_matches("cccl/");
+                Named { name: format!("<cuda>/{tail}"), text: None }
+            }
+        }
+    }
+
+    /// `None` for a header of the toolkit or of the C++ library.
+    fn as_typed(&self, path: &Path) -> Option<PathBuf> {
+        if self.libraries.iter().any(|library| path.starts_with(library)) {
+            return None;
+        }
+        let home = Path::new(self.unit.name()).parent().unwrap_or("".as_ref());
+        let roots = self.includes.iter().map(|(absolute, typed)| (absolute.as_path(), *typed));
+        for (absolute, typed) in roots.chain([(self.folder.as_path(), home)]) {
+            if let Ok(rest) = path.strip_prefix(absolute) {
+                return Some(typed.join(rest));
+            }
+        }
+        // Compilers keep their own headers in many places, but never beside the user's project.
+        let (levels, common) =
+            self.folder.ancestors().enumerate().find(|(_, above)| path.starts_with(above))?;
+        if common.parent().is_none() && path.iter().any(|part| part == "include") {
+            return None;
+        }
+        let up: PathBuf = std::iter::repeat_n(Component::ParentDir, levels).collect();
+        Some(home.join(up).join(path.strip_prefix(common).ok()?))
+    }
+}
+
+fn resolved(path: &Path) -> PathBuf {
+    // Windows resolves `..` without the disk, and its compilers refuse canonical `\\?\` paths.
+    let found = if cfg!(windows) { std::path::absolute(path) } else { path.canonicalize() };
+    found.unwrap_or_else(|_| path.to_owned())
+}
+
+/// PTX is ASCII: other bytes are written in octal.
+fn escape(name: &str) -> String {
+    let byte = |byte: u8| match byte {
+        b'"' | b'\\' => format!("\\{}", byte as char),
+        b' '..=b'~' => (byte as char).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    name.bytes().map(byte).collect()
+}
+
+fn unescape(quoted: &str) -> String {
+    static ESCAPE: LazyLock<regex::bytes::Regex> =
+        LazyLock::new(|| regex::bytes::Regex::new(r"\\(?:([0-3][0-7]{2})|(.))").unwrap());
+    let bytes = ESCAPE.replace_all(quoted.as_bytes(), |found: &regex::bytes::Captures| match found
+        .get(1)
+    {
+        Some(octal) => vec![octal.as_bytes().iter().fold(0, |sum, d| sum * 8 + (d - b'0'))],
+        None => found[2].to_vec(),
+    });
+    String::from_utf8_lossy(&bytes).into_owned()
+}

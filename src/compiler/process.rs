@@ -1,0 +1,160 @@
+//! Runs a tool so that neither it, its children nor its files outlive us.
+//!
+//! nvcc does its work in child processes, so stopping it means stopping its process group. A group
+//! of its own no longer hears the terminal's Ctrl-C, which is why this module listens for it.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+
+use anyhow::Context;
+use tempfile::TempDir;
+use wait_timeout::ChildExt;
+
+const MAX_OUTPUT_BYTES: u64 = 256 << 10;
+const MAX_MEMORY_KIB: u64 = 4 << 20;
+const INTERRUPTED: i32 = 130;
+
+/// What an interruption has to clear away.
+struct Live {
+    groups: Vec<u32>,
+    folders: Vec<PathBuf>,
+}
+
+impl Live {
+    fn lock() -> MutexGuard<'static, Live> {
+        static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), folders: Vec::new() });
+        static LISTEN: Once = Once::new();
+        LISTEN.call_once(|| {
+            // A program that embeds the library may have a handler already. It can call `stop_all`.
+            let _ = ctrlc::set_handler(|| {
+                // The lock is held to the end, so that no other thread starts anything new.
+                let mut live = Live::lock();
+                live.clear();
+                std::process::exit(INTERRUPTED);
+            });
+        });
+        LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn clear(&mut self) {
+        self.groups.drain(..).for_each(kill_group);
+        for folder in self.folders.drain(..) {
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
+
+/// Ends every compilation in progress, for a program that is about to exit.
+pub fn stop_all() {
+    Live::lock().clear();
+}
+
+/// A temporary folder that is removed on Ctrl-C too.
+pub(super) struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> anyhow::Result<Scratch> {
+        Scratch::within(&std::path::absolute(std::env::temp_dir())?)
+            .context("the compiler needs a temporary folder: set TMPDIR to one that is writable")
+    }
+
+    pub fn within(parent: &Path) -> io::Result<Scratch> {
+        let mut live = Live::lock();
+        let folder = TempDir::with_prefix_in("lab-", parent)?;
+        live.folders.push(folder.path().to_owned());
+        Ok(Scratch(folder))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let mut live = Live::lock();
+        let _ = fs::remove_dir_all(self.path());
+        live.folders.retain(|folder| folder != self.path());
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Succeeded,
+    Failed,
+    OutOfTime,
+}
+
+pub(super) struct Ran {
+    pub ending: Ending,
+    pub output: String,
+}
+
+/// A command whose memory and processor time stay bounded even if we are killed outright.
+pub(super) fn confined(program: &Path, limit: Duration) -> Command {
+    if !cfg!(unix) {
+        return Command::new(program);
+    }
+    let seconds = limit.as_secs() + 1;
+    let limits = format!("ulimit -t {seconds}; ulimit -v {MAX_MEMORY_KIB}; ulimit -c 0");
+    let mut shell = Command::new("/bin/sh");
+    shell.arg("-c").arg(format!("{{ {limits}; }} 2>/dev/null; exec \"$0\" \"$@\"")).arg(program);
+    shell
+}
+
+/// Like [`run`], and collects both output streams.
+pub(super) fn capture(
+    command: &mut Command,
+    scratch: &Scratch,
+    limit: Duration,
+) -> anyhow::Result<Ran> {
+    let log = scratch.path().join("output.log");
+    let file = File::create(&log)?;
+    let ending = run(command.stdout(file.try_clone()?).stderr(file), scratch, limit)?;
+    let mut bytes = Vec::new();
+    File::open(&log)?.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
+    Ok(Ran { ending, output: String::from_utf8_lossy(&bytes).into_owned() })
+}
+
+/// Runs a command to its end or to the limit, with its temporary files in `scratch`.
+pub(super) fn run(
+    command: &mut Command,
+    scratch: &Scratch,
+    limit: Duration,
+) -> anyhow::Result<Ending> {
+    command.stdin(Stdio::null()).envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, scratch.path())));
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+
+    let mut live = Live::lock();
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    live.groups.push(child.id());
+    drop(live);
+
+    let status = child.wait_timeout(limit);
+    if !matches!(status, Ok(Some(_))) {
+        kill_group(child.id());
+        child.wait()?;
+    }
+    Live::lock().groups.retain(|&group| group != child.id());
+    Ok(match status? {
+        Some(status) if status.success() => Ending::Succeeded,
+        Some(_) => Ending::Failed,
+        None => Ending::OutOfTime,
+    })
+}
+
+/// A failure means that the group has ended already.
+fn kill_group(leader: u32) {
+    let _ = if cfg!(unix) {
+        Command::new("/bin/sh").args(["-c", &format!("kill -s KILL -- -{leader}")]).output()
+    } else {
+        Command::new("taskkill").args(["/F", "/T", "/PID", &leader.to_string()]).output()
+    };
+}
