@@ -1,1 +1,130 @@
-//! Reads the data files that users bring.
+//! Reads the data files that users bring: text, CSV, TSV and `.npy`.
+//!
+//! A file either gives exactly the numbers in it or an error that names the row and column.
+//! Whatever is passed over, such as a title, is listed in [`Table::notes`].
+
+mod cell;
+mod layout;
+mod marks;
+pub mod model;
+mod npy;
+mod records;
+mod table;
+mod text;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub use cell::{DecimalMark, parse_number};
+pub use table::{Number, Table};
+pub use text::parse_list;
+
+use crate::report::style::plain;
+use crate::report::words::counted;
+
+/// The largest file, which holds 2^24 rows of two numbers at full precision.
+pub const MAX_BYTES: u64 = 1 << 30;
+/// The most numbers in a table.
+pub const MAX_NUMBERS: usize = 1 << 26;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    fn in_file(name: &str, message: impl std::fmt::Display) -> Error {
+        Error(plain(&format!("{name}: {message}")))
+    }
+
+    fn in_cell(name: &str, row: usize, column: usize, message: impl std::fmt::Display) -> Error {
+        Error::in_file(&format!("{name}, row {row}, column {column}"), message)
+    }
+
+    fn too_many_numbers(name: &str) -> Error {
+        Error::in_file(name, format!("more than {MAX_NUMBERS} numbers; use a shorter input"))
+    }
+}
+
+/// Which part of a file to read, and how.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// How many numbers make one element. `None` takes every column of numbers.
+    pub width: Option<usize>,
+    /// Columns by name, or by number from 1. Empty when the user chose none.
+    pub columns: Vec<String>,
+    /// `None` infers the mark, and refuses a file that leaves it in doubt.
+    pub decimal: Option<DecimalMark>,
+}
+
+impl Selection {
+    pub fn of_width(width: usize) -> Selection {
+        Selection { width: Some(width), ..Selection::default() }
+    }
+}
+
+/// Reads a file, or standard input for `-`.
+pub fn read(path: &Path, selection: &Selection) -> Result<Table> {
+    let (name, bytes) = read_bytes(path, MAX_BYTES)?;
+    parse(&name, &bytes, selection)
+}
+
+/// Reads a file's bytes. `name` is what errors call it.
+pub fn parse(name: &str, bytes: &[u8], selection: &Selection) -> Result<Table> {
+    if let Some(width) = selection.width
+        && ![0, width].contains(&selection.columns.len())
+    {
+        let chosen = counted(selection.columns.len(), "column");
+        return Err(Error(format!("--column chooses {chosen}, but each element needs {width}")));
+    }
+    if bytes.starts_with(npy::MAGIC) {
+        return npy::parse(name, bytes, selection);
+    }
+    let text = decode(bytes);
+    if text.contains('\0') {
+        let advice = "this is not a text or .npy file; save a spreadsheet as CSV, and an array \
+                      with numpy.save";
+        return Err(Error::in_file(name, advice));
+    }
+    text::parse(name, &text, selection)
+}
+
+fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// A file's name for messages, and its bytes.
+fn read_bytes(path: &Path, limit: u64) -> Result<(String, Vec<u8>)> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
+    let unreadable = |error: io::Error| Error::in_file(&format!("cannot read {name}"), error);
+    let too_large =
+        || Error::in_file(&name, format!("larger than {} MiB; use a smaller file", limit >> 20));
+
+    let mut bytes = Vec::new();
+    if is_stdin {
+        io::stdin().take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    } else {
+        let file = File::open(path).map_err(unreadable)?;
+        let size = file.metadata().map_err(unreadable)?.len();
+        if size > limit {
+            return Err(too_large());
+        }
+        bytes.try_reserve_exact(size as usize).map_err(|error| unreadable(error.into()))?;
+        file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    }
+    if bytes.len() as u64 > limit {
+        return Err(too_large());
+    }
+    Ok((name, bytes))
+}
+
+/// A user's text in backticks, cut short if it is long.
+fn quoted(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("`{}…`", &text[..end]),
+        None => format!("`{text}`"),
+    }
+}

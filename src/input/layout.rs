@@ -1,0 +1,210 @@
+//! Where a table starts in a text file, and which of its columns to read.
+
+use super::cell;
+use super::records::Row;
+use super::{Error, Result, Selection, quoted};
+use crate::report::words::{counted, listed};
+
+/// The shape of a table, judged from its first rows.
+pub(super) struct Layout<'a> {
+    /// The titles and headers above the data.
+    pub preamble: &'a [Row],
+    /// The row that names the columns.
+    pub header: Option<&'a Row>,
+    /// How many columns the header has, unnamed ones included.
+    pub header_width: usize,
+    data: &'a [Row],
+    /// The columns in which most rows have a number.
+    pub numeric: Vec<usize>,
+}
+
+impl<'a> Layout<'a> {
+    /// `sample` has at least one row with a number in it.
+    pub fn of(sample: &'a [Row], selection: &Selection) -> Layout<'a> {
+        let numbered: Vec<&Row> = sample.iter().filter(|row| row.has_number()).collect();
+        let body = &numbered[numbered.len() / 2..];
+        let width = body.iter().map(|row| row.filled()).max().unwrap_or(0);
+        let numbers = |column| body.iter().filter(|row| cell::is_number(row.cell(column))).count();
+        let numeric: Vec<usize> = (0..width).filter(|&c| 2 * numbers(c) >= body.len()).collect();
+
+        let start = data_start(sample, &numeric, selection);
+        let (preamble, data) = sample.split_at(start);
+        let named = preamble.iter().find(|row| names_all(row, &selection.columns));
+        let fitting = || {
+            let first = data.first()?;
+            let fits =
+                |row: &&Row| (first.filled()..=first.cells.len()).contains(&names(row).len());
+            preamble.iter().rfind(fits)
+        };
+        let header = named.or_else(fitting);
+        let header_width =
+            header.map_or(0, |row| row.cells.len() - row.filled() + names(row).len());
+        Layout { preamble, header, header_width, data, numeric }
+    }
+
+    /// The row whose length every row must have.
+    pub fn first_row(&self) -> Option<&'a Row> {
+        self.data.iter().find(|row| !row.is_comment())
+    }
+
+    /// The columns to read, from 0.
+    pub fn choose(&self, name: &str, selection: &Selection) -> Result<Vec<usize>> {
+        let width = self.rows().map(Row::filled).max().unwrap_or(0);
+        if !selection.columns.is_empty() {
+            let names = self.header.map(names).unwrap_or_default();
+            let find = |wanted: &String| find_column(name, wanted, &names, width.max(names.len()));
+            return selection.columns.iter().map(find).collect();
+        }
+        let candidates: Vec<usize> = (0..width).filter(|&c| !self.holds_labels(c)).collect();
+        match selection.width {
+            Some(wanted) if candidates.len() != wanted => {
+                // A row that is out of line is reported as such, when it is reached.
+                let first = self.first_row().map_or(0, Row::filled);
+                if first == wanted && self.numeric.len() <= wanted {
+                    return Ok((0..wanted).collect());
+                }
+                Err(self.wrong_width(name, &candidates, wanted))
+            }
+            _ => Ok(candidates),
+        }
+    }
+
+    /// A column as the header names it, or its number.
+    pub fn title(&self, column: usize) -> String {
+        let name = self.header.and_then(|header| names(header).get(column).copied());
+        name.filter(|name| !name.is_empty()).map_or((column + 1).to_string(), quoted)
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &'a Row> {
+        self.data.iter().filter(|row| !row.is_comment())
+    }
+
+    /// Whether a column has only words, dates or nothing. One that was meant for numbers has not.
+    fn holds_labels(&self, column: usize) -> bool {
+        self.rows().map(|row| row.cell(column)).all(|text| {
+            !cell::is_number(text) && (!cell::resembles_number(text) || cell::is_timestamp(text))
+        })
+    }
+
+    fn wrong_width(&self, name: &str, found: &[usize], wanted: usize) -> Error {
+        let titles = listed(found.iter().map(|&column| self.title(column)));
+        let columns = counted(found.len(), "column");
+        let mut message =
+            format!("{columns} of numbers ({titles}), but each element needs {wanted}");
+        if found.len() > wanted {
+            let example: Vec<_> =
+                found[found.len() - wanted..].iter().map(|c| (c + 1).to_string()).collect();
+            message += &format!("; choose with --column, as in --column {}", example.join(","));
+        }
+        Error::in_file(name, message)
+    }
+}
+
+/// A column's index from its name, or else from its number.
+pub(super) fn find_column(file: &str, wanted: &str, names: &[&str], width: usize) -> Result<usize> {
+    let named = |same: fn(&str, &str) -> bool| -> Vec<usize> {
+        (0..names.len()).filter(|&column| same(names[column], wanted)).collect()
+    };
+    if let Ok(number @ 1..) = wanted.trim().parse::<usize>()
+        && number <= width
+    {
+        return Ok(number - 1);
+    }
+    let exact = named(|name, wanted| name == wanted);
+    let problem = match if exact.is_empty() { named(same_name) } else { exact }[..] {
+        [column] => return Ok(column),
+        [first, second, ..] => format!(
+            "columns {} and {} are both named {}; choose one by its number",
+            first + 1,
+            second + 1,
+            quoted(wanted)
+        ),
+        [] if names.is_empty() || wanted.parse::<usize>().is_ok() => {
+            format!("no column {}; the columns are numbered 1 to {width}", quoted(wanted))
+        }
+        [] => {
+            let names = listed(names.iter().map(|name| quoted(name)));
+            format!("no column {}; the header has {names}", quoted(wanted))
+        }
+    };
+    Err(Error::in_file(file, problem))
+}
+
+fn same_name(name: &str, wanted: &str) -> bool {
+    name.to_lowercase() == wanted.trim().to_lowercase()
+}
+
+/// A row's cells as column names. NumPy writes its header as a comment.
+fn names(row: &Row) -> Vec<&str> {
+    let mut names: Vec<&str> = row.cells().collect();
+    match names[0].strip_prefix('#') {
+        Some("") if row.is_spaced => drop(names.remove(0)),
+        Some(name) if !name.is_empty() => names[0] = name.trim_start(),
+        _ => {}
+    }
+    names
+}
+
+/// Whether `row` holds every column that was chosen by name, and at least one was.
+fn names_all(row: &Row, chosen: &[String]) -> bool {
+    let is_position = |wanted: &str| wanted.parse().is_ok_and(|n: usize| n <= row.cells.len());
+    let mut by_name = chosen.iter().filter(|wanted| !is_position(wanted)).peekable();
+    by_name.peek().is_some()
+        && by_name.all(|wanted| names(row).iter().any(|name| same_name(name, wanted)))
+}
+
+/// The index of the first row of data. A row that may be damaged data counts as data, so that it
+/// is reported rather than taken for a title.
+fn data_start(sample: &[Row], numeric: &[usize], selection: &Selection) -> usize {
+    let all_numbers = |row: &Row| row.cells().all(cell::is_number);
+    let named = sample
+        .iter()
+        .enumerate()
+        .take_while(|&(index, row)| index == 0 || !all_numbers(row))
+        .find(|(_, row)| names_all(row, &selection.columns))
+        .filter(|&(index, _)| index == 0 || !all_numbers(&sample[0]));
+    let earliest = match named {
+        Some((index, _)) => index + 1,
+        None => usize::from(is_pandas_header(&sample[0])),
+    };
+    let is_sound = |row: &Row| {
+        row.has_number() && numeric.iter().all(|&column| cell::is_number(row.cell(column)))
+    };
+    let first_sound = (earliest..sample.len()).find(|&index| is_sound(&sample[index]));
+    let end = first_sound.unwrap_or(sample.len());
+    let last_heading = (earliest..end).rfind(|&index| is_heading(sample, index, numeric));
+    last_heading.map_or(earliest, |index| index + 1)
+}
+
+/// pandas numbers unnamed columns from 0, after an empty name for the index.
+fn is_pandas_header(row: &Row) -> bool {
+    row.cell(0).is_empty() && row.cells().skip(1).enumerate().all(|(i, name)| name == i.to_string())
+}
+
+/// Whether the row at `index` is a title or a header, and could not be data.
+fn is_heading(sample: &[Row], index: usize, numeric: &[usize]) -> bool {
+    let row = &sample[index];
+    let texts = || numeric.iter().map(|&column| row.cell(column)).filter(|text| !text.is_empty());
+    let has_word = |text: &str| !cell::is_missing(text) && text.contains(char::is_alphabetic);
+    let touches = |above: &Row, below: &Row| above.number + above.lines == below.number;
+    if row.is_comment() {
+        return !sample[..index].iter().any(Row::has_number);
+    }
+    if texts().any(cell::is_number) || texts().any(cell::is_missing) {
+        return false;
+    }
+    let under_heading = index > 0 && touches(&sample[index - 1], row);
+    if texts().next().is_none() {
+        // A title over a column of labels, or a labelled row whose numbers are missing.
+        return row.cells.len() == 1 || index == 0 && row.filled() == 1;
+    }
+    if sample.get(index + 1).is_some_and(|next| !touches(row, next)) && !under_heading {
+        return texts().any(has_word);
+    }
+    // `Sensor 2` is a fine header, but `about 2.5` is not, nor is `about 2` just under another.
+    let hides_number = |text: &str| {
+        let is_suspect = |word: &str| under_heading || word.contains(['.', ',']);
+        text.split_whitespace().any(|word| cell::is_number(word) && is_suspect(word))
+    };
+    texts().any(|text| !cell::resembles_number(text) && !hides_number(text))
+}

@@ -1,0 +1,84 @@
+//! Whether a file's decimals are marked with points or commas.
+
+use super::cell::{self, DecimalMark, Reading};
+use super::records::Row;
+use super::{Error, Number, Result, quoted};
+
+/// A cell that shows which decimal mark its file uses.
+struct Witness {
+    mark: DecimalMark,
+    text: String,
+    row: usize,
+    column: usize,
+    /// It could also be a whole number with its thousands grouped.
+    is_doubtful: bool,
+}
+
+/// Holds a file to one decimal mark.
+pub(super) struct Marks {
+    given: Option<DecimalMark>,
+    witness: Option<Witness>,
+}
+
+impl Marks {
+    pub fn new(given: Option<DecimalMark>) -> Marks {
+        Marks { given, witness: None }
+    }
+
+    pub fn read(&mut self, row: &Row, column: usize) -> std::result::Result<Number, String> {
+        let text = row.cell(column);
+        if let Some(mark) = self.given {
+            return cell::parse_with(text, mark).ok_or_else(|| match cell::is_number(text) {
+                true => format!("{} is not a number with a decimal {}", quoted(text), mark.name()),
+                false => cell::complaint(text),
+            });
+        }
+        let (number, mark, is_doubtful) = match cell::read(text) {
+            None => return Err(cell::complaint(text)),
+            Some(Reading::Plain(number)) => return Ok(number),
+            Some(Reading::Marked(number, mark)) => (number, mark, false),
+            Some(Reading::Doubtful(number, mark)) => (number, mark, true),
+        };
+        match &self.witness {
+            Some(other) if other.mark != mark => {
+                let (this, that) = (quoted(text), quoted(&other.text));
+                return Err(format!(
+                    "{this} seems to have a decimal {}, but {that} in row {} a decimal {}; \
+                     say which the file uses with --decimal point or --decimal comma",
+                    mark.name(),
+                    other.row,
+                    other.mark.name()
+                ));
+            }
+            Some(other) if is_doubtful || !other.is_doubtful => {}
+            _ => {
+                let (text, row) = (text.into(), row.number);
+                self.witness = Some(Witness { mark, text, row, column: column + 1, is_doubtful });
+            }
+        }
+        Ok(number)
+    }
+
+    /// Judges a file in which every mark could also group thousands. Points are decimal by
+    /// convention, as commas are between semicolons. Returns a note where that was assumed.
+    pub fn settle(&self, name: &str, separator: u8) -> Result<Option<String>> {
+        let Some(witness) = self.witness.as_ref().filter(|witness| witness.is_doubtful) else {
+            return Ok(None);
+        };
+        let text = quoted(&witness.text);
+        match (witness.mark, separator) {
+            (mark, b';') => Ok(Some(format!(
+                "took the {0} in {text} for a decimal {0}; if it groups thousands, use --decimal",
+                mark.name()
+            ))),
+            (DecimalMark::Point, _) => Ok(None),
+            (DecimalMark::Comma, _) => {
+                let why = format!(
+                    "the comma in {text} could mark decimals or thousands; \
+                     add --decimal comma for the first, or --decimal point for the second"
+                );
+                Err(Error::in_cell(name, witness.row, witness.column, why))
+            }
+        }
+    }
+}

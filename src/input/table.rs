@@ -1,0 +1,212 @@
+//! Rows and columns of numbers that remember where they came from.
+
+use std::fmt;
+
+use super::{Error, MAX_NUMBERS, Result};
+use crate::value::{Element, Type, Value};
+
+/// A number as it was written, before it is given an element type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    /// A whole number within the range of `i64` or `u64`, however it was spelt.
+    Integer(i128),
+    Float(f64),
+}
+
+impl Number {
+    /// Floats round to the nearest; an integer type takes only what it holds exactly.
+    pub fn to_value(self, ty: Type) -> std::result::Result<Value, String> {
+        let integer = match (self, ty) {
+            (Number::Integer(whole), Type::F32) => return Ok(Value::F32(whole as f32)),
+            (Number::Integer(whole), Type::F64) => return Ok(Value::F64(whole as f64)),
+            (Number::Float(float), Type::F64) => return Ok(Value::F64(float)),
+            (Number::Float(float), Type::F32) => {
+                if float.is_finite() && (float as f32).is_infinite() {
+                    return Err(format!("{self} is too large for f32, which ends at 3.4e38"));
+                }
+                return Ok(Value::F32(float as f32));
+            }
+            (Number::Integer(whole), _) => whole,
+            (Number::Float(0.0), _) => 0,
+            (Number::Float(float), _) if float.is_finite() && float.abs() >= i64::MAX as f64 => {
+                return Err(format!("{self} does not fit in {ty}"));
+            }
+            (Number::Float(_), _) => {
+                return Err(format!("{self} is not a whole number, and the elements are {ty}"));
+            }
+        };
+        let value = Value::from_bits(ty, integer as u64);
+        if value.to_integer() != Some(integer) {
+            return Err(format!("{self} does not fit in {ty}"));
+        }
+        Ok(value)
+    }
+
+    pub(super) fn whole(integer: i128) -> Option<Number> {
+        (i64::MIN.into()..=u64::MAX.into()).contains(&integer).then_some(Number::Integer(integer))
+    }
+}
+
+impl<T: Into<Value>> From<T> for Number {
+    fn from(value: T) -> Number {
+        let value = value.into();
+        if let Some(integer) = value.to_integer() {
+            return Number::Integer(integer);
+        }
+        let float = value.to_f64();
+        let is_whole = (float as i128 as f64).to_bits() == float.to_bits();
+        Number::whole(float as i128).filter(|_| is_whole).unwrap_or(Number::Float(float))
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Number::Integer(integer) => integer.fmt(f),
+            Number::Float(float) => Value::F64(float).fmt(f),
+        }
+    }
+}
+
+/// How to read a cell's 64 bits. Keeping this apart makes a cell 9 bytes, not 32.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Encoding {
+    Negative,
+    Unsigned,
+    Float,
+}
+
+/// Where a table's cells stand in their source.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Origin {
+    /// One list, such as `--values`.
+    List,
+    File {
+        /// Each column's number in the file, from 1.
+        columns: Vec<usize>,
+        /// Pairs of table row and file row, wherever the file's rows stop being consecutive.
+        jumps: Vec<(usize, usize)>,
+    },
+}
+
+/// Numbers in rows of equal width. One row is one element of a reduction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    name: String,
+    columns: usize,
+    bits: Vec<u64>,
+    encodings: Vec<Encoding>,
+    pub(super) origin: Origin,
+    pub(super) notes: Vec<String>,
+}
+
+impl Table {
+    /// A table of numbers given row by row. `name` is what errors call it.
+    pub fn from_rows<N: Into<Number>>(
+        name: &str,
+        columns: usize,
+        numbers: impl IntoIterator<Item = N>,
+    ) -> Table {
+        let mut table = Table {
+            name: name.into(),
+            columns: columns.max(1),
+            bits: Vec::new(),
+            encodings: Vec::new(),
+            origin: Origin::List,
+            notes: Vec::new(),
+        };
+        numbers.into_iter().for_each(|number| table.store(number.into()));
+        table
+    }
+
+    pub(super) fn empty(name: &str, columns: usize) -> Table {
+        Table::from_rows::<Number>(name, columns, [])
+    }
+
+    pub(super) fn push(&mut self, number: Number) -> Result<()> {
+        if self.bits.len() == MAX_NUMBERS {
+            return Err(Error::too_many_numbers(&self.name));
+        }
+        self.store(number);
+        Ok(())
+    }
+
+    fn store(&mut self, number: Number) {
+        let (bits, encoding) = match number {
+            Number::Integer(integer @ ..0) => (integer as u64, Encoding::Negative),
+            Number::Integer(integer) => (integer as u64, Encoding::Unsigned),
+            Number::Float(float) => (float.to_bits(), Encoding::Float),
+        };
+        self.bits.push(bits);
+        self.encodings.push(encoding);
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn rows(&self) -> usize {
+        self.bits.len() / self.columns
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// What the reader passed over or assumed, for the user to see.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Keeps the first `rows` rows.
+    pub fn truncate(&mut self, rows: usize) {
+        self.bits.truncate(rows.saturating_mul(self.columns));
+        self.encodings.truncate(self.bits.len());
+    }
+
+    pub fn number(&self, row: usize, column: usize) -> Number {
+        let index = row * self.columns + column;
+        match self.encodings[index] {
+            Encoding::Negative => Number::Integer((self.bits[index] as i64).into()),
+            Encoding::Unsigned => Number::Integer(self.bits[index].into()),
+            Encoding::Float => Number::Float(f64::from_bits(self.bits[index])),
+        }
+    }
+
+    pub fn value(&self, row: usize, column: usize, ty: Type) -> Result<Value> {
+        self.number(row, column).to_value(ty).map_err(|why| self.error_at(row, column, why))
+    }
+
+    /// Every number, row by row.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let mut elements = Vec::with_capacity(self.bits.len());
+        for row in 0..self.rows() {
+            for column in 0..self.columns {
+                elements.push(self.element(row, column)?);
+            }
+        }
+        Ok(elements)
+    }
+
+    pub fn column<T: Element>(&self, column: usize) -> Result<Vec<T>> {
+        (0..self.rows()).map(|row| self.element(row, column)).collect()
+    }
+
+    fn element<T: Element>(&self, row: usize, column: usize) -> Result<T> {
+        Ok(T::from_bits(self.value(row, column, T::TYPE)?.bits()))
+    }
+
+    /// An error that names the cell as the user's editor would, from indices into this table.
+    pub fn error_at(&self, row: usize, column: usize, message: impl fmt::Display) -> Error {
+        match &self.origin {
+            Origin::List => {
+                let position = row * self.columns + column + 1;
+                Error::in_file(&format!("{}, number {position}", self.name), message)
+            }
+            Origin::File { columns, jumps } => {
+                let (start, file_row) = jumps[jumps.partition_point(|jump| jump.0 <= row) - 1];
+                Error::in_cell(&self.name, file_row + row - start, columns[column], message)
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! A finding in the manner of rustc, and as JSON.
+
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::style::plain;
+use crate::finding::{Finding, Label, Severity};
+use crate::source::Sources;
+
+/// Notes wrap here whatever the terminal, so that output is the same everywhere.
+const NOTE_WIDTH: usize = 88;
+
+/// Each finding in turn, with a blank line between them.
+pub fn render_all<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    sources: &Sources,
+) -> String {
+    findings.into_iter().map(|finding| render(finding, sources)).collect::<Vec<_>>().join("\n")
+}
+
+/// A finding with its source lines. The text ends with a line break.
+pub fn render(finding: &Finding, sources: &Sources) -> String {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = level.primary_title(plain(&finding.message)).id(finding.kind.name());
+    let mut group = Group::with_title(title);
+
+    let primary = finding.place.iter().map(|label| (label, AnnotationKind::Primary));
+    let related = finding.related.iter().map(|label| (label, AnnotationKind::Context));
+    let (quotable, unquotable): (Vec<_>, Vec<_>) =
+        primary.chain(related).partition(|(label, _)| sources.line(&label.span).is_some());
+    for (index, (label, _)) in quotable.iter().enumerate() {
+        let in_file = |(other, _): &&(&Label, AnnotationKind)| other.span.file == label.span.file;
+        if !quotable[..index].iter().any(|other| in_file(&other)) {
+            let labels: Vec<_> = quotable.iter().filter(in_file).copied().collect();
+            group = group.element(snippet(&labels, sources));
+        }
+    }
+    let mut notes = Vec::new();
+    for (label, kind) in unquotable {
+        if kind == AnnotationKind::Primary {
+            group =
+                group.element(Origin::path(plain(&label.span.file)).line(label.span.line as usize));
+        }
+        if !label.text.is_empty() {
+            notes.push(format!("{}: {}", label.span, label.text));
+        }
+    }
+    let wrapping = textwrap::Options::new(NOTE_WIDTH)
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    for note in notes.iter().chain(&finding.notes) {
+        group = group.element(Level::NOTE.message(textwrap::fill(&plain(note), &wrapping)));
+    }
+    Renderer::styled().render(&[group]) + "\n"
+}
+
+/// The lines of one file that `labels` point at.
+fn snippet(
+    labels: &[(&Label, AnnotationKind)],
+    sources: &Sources,
+) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+    let file = &labels[0].0.span.file;
+    let numbers = || labels.iter().map(|(label, _)| label.span.line as usize);
+    let (first, last) = (numbers().min().unwrap_or(1), numbers().max().unwrap_or(1));
+    let lines = sources.text(file).unwrap_or_default().lines().take(last).skip(first - 1);
+    let keep_tabs = |line: &str| line.split('\t').map(plain).collect::<Vec<_>>().join("\t");
+    let lines: Vec<String> = lines.map(keep_tabs).collect();
+
+    let annotations: Vec<_> = labels
+        .iter()
+        .map(|(label, kind)| {
+            let index = label.span.line as usize - first;
+            let offset: usize = lines[..index].iter().map(|line| line.len() + 1).sum();
+            let range = underline(&lines[index], label.span.column);
+            let text = (!label.text.is_empty()).then(|| plain(&label.text));
+            kind.span(offset + range.start..offset + range.end).label(text)
+        })
+        .collect();
+    Snippet::source(lines.join("\n")).path(plain(file)).line_start(first).annotations(annotations)
+}
+
+/// The bytes to underline. The compiler gives only a start, so this runs to the end of the
+/// statement, or of the condition if the statement has a body.
+fn underline(line: &str, column: u32) -> Range<usize> {
+    let column = column.saturating_sub(1) as usize;
+    let given = line.char_indices().nth(column).map_or(0, |(index, _)| index);
+    let start = line.len() - line[given..].trim_start().len();
+    let rest = &line[start..];
+    let keyword = rest.split(|symbol: char| !symbol.is_alphanumeric() && symbol != '_').next();
+    let has_body = matches!(keyword, Some("if" | "for" | "while" | "switch"));
+
+    let (mut depth, mut in_string, mut escaped) = (0, false, false);
+    let mut end = rest.len();
+    for (index, symbol) in rest.char_indices() {
+        let stop = match symbol {
+            _ if std::mem::take(&mut escaped) => None,
+            '\\' | '"' => {
+                escaped = symbol == '\\';
+                in_string ^= symbol == '"';
+                None
+            }
+            _ if in_string => None,
+            '/' if rest[index..].starts_with("//") => Some(index),
+            ';' | '{' | '}' | ')' | ']' if depth == 0 => Some(index),
+            '(' | '[' => {
+                depth += 1;
+                None
+            }
+            ')' | ']' => {
+                depth -= 1;
+                (has_body && depth == 0).then_some(index + 1)
+            }
+            _ => None,
+        };
+        if let Some(stop) = stop {
+            end = stop;
+            break;
+        }
+    }
+    let least = rest.chars().next().map_or(0, char::len_utf8);
+    start..start + rest[..end].trim_end().len().max(least)
+}
+
+/// `file`, `line`, `column` and `label` are null for a finding with no place in a kernel.
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let place = self.place.as_ref();
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("kind", &self.kind)?;
+        map.serialize_entry("severity", &self.severity)?;
+        map.serialize_entry("message", &self.message)?;
+        map.serialize_entry("file", &place.map(|label| &label.span.file))?;
+        map.serialize_entry("line", &place.map(|label| label.span.line))?;
+        map.serialize_entry("column", &place.map(|label| label.span.column))?;
+        map.serialize_entry("label", &place.map(|label| &label.text))?;
+        map.serialize_entry("related", &self.related)?;
+        map.serialize_entry("notes", &self.notes)?;
+        map.serialize_entry("count", &self.count)?;
+        map.serialize_entry("first", &self.first)?;
+        map.serialize_entry("element", &self.element)?;
+        map.end()
+    }
+}
