@@ -1,0 +1,147 @@
+//! A step of a trace, told in a few sentences. Names stand in backticks.
+
+use std::collections::BTreeSet;
+
+use super::flow::{Flow, Mark, Place, Transfer};
+use crate::value::Value;
+
+/// The most characters that a value takes in a cell, unless it needs an exponent.
+const VALUE_WIDTH: usize = 6;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sentence {
+    /// The trouble that it reports.
+    pub mark: Option<Mark>,
+    pub text: String,
+}
+
+pub fn tell(flow: &Flow, phase: usize, arrays: &[usize]) -> Vec<Sentence> {
+    let plain = |text| Sentence { mark: None, text };
+    if phase == 0 {
+        return vec![plain(
+            "The block starts. Its shared memory holds whatever was left there.".into(),
+        )];
+    }
+    let now = &flow.phases[phase];
+    let shown = |places: &BTreeSet<Place>| -> BTreeSet<Place> {
+        places.iter().copied().filter(|place| arrays.contains(&place.array)).collect()
+    };
+    let transfers: Vec<&Transfer> =
+        now.transfers.iter().filter(|transfer| arrays.contains(&transfer.target.array)).collect();
+    let threads: BTreeSet<i64> = transfers.iter().map(|transfer| transfer.thread.into()).collect();
+
+    let mut story = vec![plain(work(flow, &threads, &shown(&now.read), &shown(&now.written)))];
+    let example = transfers
+        .iter()
+        .find(|transfer| transfer.stored && (1..=3).contains(&transfer.sources.len()));
+    story.extend(example.and_then(|transfer| detail(flow, phase, transfer)).map(plain));
+    for (mark, places) in flow.troubles(phase) {
+        let places = shown(&places);
+        if !places.is_empty() {
+            story.push(Sentence {
+                mark: Some(mark),
+                text: trouble(mark, &name(flow, &places), places.len()),
+            });
+        }
+    }
+    story
+}
+
+fn work(
+    flow: &Flow,
+    threads: &BTreeSet<i64>,
+    read: &BTreeSet<Place>,
+    written: &BTreeSet<Place>,
+) -> String {
+    let (subject, ending) = match threads.len() {
+        0 => return "No thread touches these slots.".into(),
+        1 => ("Thread", "s"),
+        _ => ("Threads", ""),
+    };
+    let deeds = [("read", read), ("write", written)]
+        .into_iter()
+        .filter(|(_, places)| !places.is_empty())
+        .map(|(verb, places)| format!("{verb}{ending} {}", name(flow, places)));
+    format!(
+        "{subject} {} {}.",
+        ranges(threads.iter().copied()),
+        deeds.collect::<Vec<_>>().join(" and ")
+    )
+}
+
+/// One thread's part, with its values, when the columns are known to hold the values that it saw.
+fn detail(flow: &Flow, phase: usize, transfer: &Transfer) -> Option<String> {
+    let result = flow.slot(phase, transfer.target).filter(|slot| !slot.contested)?;
+    let operands = transfer.sources.iter().map(|source| {
+        let slot = flow.slot(phase - 1, source.place).filter(|_| !source.within_step)?;
+        Some(format!("{} from {}", short(slot.value), name(flow, &[source.place].into())))
+    });
+    Some(format!(
+        "Thread {} takes {}, and leaves {} in {}.",
+        transfer.thread,
+        operands.collect::<Option<Vec<_>>>()?.join(" and "),
+        short(result.value),
+        name(flow, &[transfer.target].into()),
+    ))
+}
+
+fn trouble(mark: Mark, places: &str, count: usize) -> String {
+    let (is, it, holds) = if count == 1 { ("is", "it", "holds") } else { ("are", "them", "hold") };
+    match mark {
+        Mark::OutOfBounds => format!("{places} {is} outside the array."),
+        Mark::Contested => format!("Threads race on {places}: no barrier orders their accesses."),
+        Mark::Unwritten | Mark::Junk => {
+            format!("{places} {is} read, but no thread has written {it}.")
+        }
+        Mark::Doubled => format!("What {places} {holds} enters the result more than once."),
+        Mark::Dropped => {
+            format!("No thread reads {places}, now or later: the inputs in {it} are dropped.")
+        }
+    }
+}
+
+/// `s[0–5]`, for each array.
+fn name(flow: &Flow, places: &BTreeSet<Place>) -> String {
+    let places: Vec<Place> = places.iter().copied().collect();
+    let names = places.chunk_by(|a, b| a.array == b.array).map(|places| {
+        let array = &flow.trace.arrays[places[0].array].name;
+        format!("`{array}[{}]`", ranges(places.iter().map(|place| place.slot)))
+    });
+    names.collect::<Vec<_>>().join(", ")
+}
+
+/// Ascending numbers as `0–3, 8, 9`, with the middle of a long list left out.
+fn ranges(numbers: impl Iterator<Item = i64>) -> String {
+    let numbers: Vec<i64> = numbers.collect();
+    let mut parts = Vec::new();
+    for run in numbers.chunk_by(|a, b| a + 1 == *b) {
+        match run {
+            [first, _, .., last] => parts.push(span(*first, *last)),
+            _ => parts.extend(run.iter().map(i64::to_string)),
+        }
+    }
+    if parts.len() > 5 {
+        parts.splice(3..parts.len() - 1, ["…".to_owned()]);
+    }
+    parts.join(", ")
+}
+
+/// A dash between negative numbers would read as a minus.
+pub fn span(first: i64, last: i64) -> String {
+    match first {
+        _ if first == last => first.to_string(),
+        ..0 => format!("{first} to {last}"),
+        _ => format!("{first}–{last}"),
+    }
+}
+
+/// `value`, rounded to fit a cell.
+pub fn short(value: Value) -> String {
+    let (exact, number) = (value.to_string(), value.to_f64());
+    if exact.len() <= VALUE_WIDTH {
+        return exact;
+    }
+    let rounded = (0..=3).rev().map(|decimals| format!("{number:.decimals$}"));
+    let mut fitting = rounded.filter(|text| text.len() <= VALUE_WIDTH && number.abs() >= 0.01);
+    fitting.next().unwrap_or_else(|| format!("{number:.1e}"))
+}

@@ -1,0 +1,233 @@
+//! A tree as SVG.
+
+use std::collections::BTreeMap;
+
+use super::Scene;
+use super::flow::{Life, Mark};
+use super::tree::{Cell, Column, Edge, RowKind, Tree};
+use crate::picture::markup::{Figure, MONO_WIDTH, escape, text};
+
+pub const TREE_STYLE: &str = include_str!("../assets/tree.css");
+
+const HEADER: usize = 30;
+const CELL_HEIGHT: usize = 18;
+/// The room for edges between two columns.
+const REACH: usize = 34;
+
+pub fn colour(mark: Option<Mark>) -> &'static str {
+    match mark {
+        None => "sound",
+        Some(Mark::Dropped | Mark::OutOfBounds) => "bad",
+        Some(Mark::Unwritten | Mark::Junk) => "risky",
+        Some(Mark::Contested | Mark::Doubled) => "odd",
+    }
+}
+
+fn mono_width(characters: usize) -> usize {
+    (characters as f64 * MONO_WIDTH).ceil() as usize
+}
+
+/// Where a tree's parts go. The labels of its rows are drawn apart, so that a page can pin them.
+pub struct Drawing<'a> {
+    tree: &'a Tree,
+    /// The height of each row's middle.
+    middles: Vec<usize>,
+    cell_width: usize,
+    pub labels_width: usize,
+    pub columns_width: usize,
+    pub height: usize,
+}
+
+impl<'a> Drawing<'a> {
+    pub fn new(tree: &'a Tree) -> Drawing<'a> {
+        let (mut middles, mut height) = (Vec::new(), HEADER);
+        for row in &tree.rows {
+            let pitch = if row.kind == RowKind::Gap { 16 } else { CELL_HEIGHT + 4 };
+            middles.push(height + pitch / 2);
+            height += pitch;
+        }
+        let characters = tree.columns.iter().map(Column::text_width).max().unwrap_or(0);
+        let glyph = if tree.marks().is_empty() { 0 } else { 12 };
+        let cell_width = (mono_width(characters) + glyph + 10).max(36);
+        Drawing {
+            tree,
+            middles,
+            cell_width,
+            labels_width: mono_width(tree.label_width()) + 6,
+            columns_width: tree.columns.len() * (cell_width + REACH),
+            height: height + 6,
+        }
+    }
+
+    pub fn labels(&self) -> String {
+        let rows = self.tree.rows.iter().zip(&self.middles);
+        let labels = rows.filter(|(row, _)| row.kind != RowKind::Heading).map(|(row, y)| {
+            let class = if row.kind == RowKind::Gap { "small" } else { "" };
+            text(class, self.labels_width - 4, y + 4, &row.label)
+        });
+        format!("<g class=\"mono end quiet\">{}</g>\n", labels.collect::<String>())
+    }
+
+    /// A group of class `column` for each barrier, and the arrays' names.
+    pub fn columns(&self) -> String {
+        let mut markup = String::new();
+        for (index, column) in self.tree.columns.iter().enumerate() {
+            let x = REACH / 2 - 4 + index * (self.cell_width + REACH);
+            markup += &format!(
+                "<g class=\"column\" transform=\"translate({x})\">{}{}{}</g>\n",
+                self.header(column),
+                self.edges(column),
+                self.cells(column)
+            );
+        }
+        for (row, y) in self.tree.rows.iter().zip(&self.middles) {
+            if row.kind == RowKind::Heading {
+                markup += &text("mono", REACH / 2 - 4, y + 5, &row.label);
+            }
+        }
+        markup
+    }
+
+    fn header(&self, column: &Column) -> String {
+        let middle = self.cell_width / 2;
+        let (top, width) = (HEADER + CELL_HEIGHT + 2, self.cell_width + 8);
+        format!(
+            r#"<rect class="lane" x="-4" y="{top}" width="{width}" height="{}" rx="7"/>{}{}"#,
+            self.height - top - 3,
+            text("middle", middle, 12, &column.name),
+            text("middle quiet small", middle, 26, &column.line()),
+        )
+    }
+
+    fn edges(&self, column: &Column) -> String {
+        let mut paths = BTreeMap::<String, String>::new();
+        for edge in &column.edges {
+            let mut class = format!("edges {}", colour(edge.mark));
+            class += if edge.stored { "" } else { " unstored" };
+            class += if self.tree.rows[edge.from].kind == RowKind::Gap { " faint" } else { "" };
+            *paths.entry(class).or_default() += &self.curve(edge);
+        }
+        paths.iter().map(|(class, path)| format!(r#"<path class="{class}" d="{path}"/>"#)).collect()
+    }
+
+    fn curve(&self, edge: &Edge) -> String {
+        let y = self.middles[edge.from];
+        let rise = self.middles[edge.to] as i64 - y as i64;
+        match rise {
+            _ if edge.within_step => {
+                let bulge = 8 + (rise.abs() / 12).min(16);
+                format!("M{} {y}c{bulge} 0 {bulge} {rise} 0 {rise}", self.cell_width)
+            }
+            0 => format!("M-{REACH} {y}H0"),
+            _ => format!("M-{REACH} {y}c14 0 {} {rise} {REACH} {rise}", REACH - 14),
+        }
+    }
+
+    fn cells(&self, column: &Column) -> String {
+        let mut groups = BTreeMap::<String, String>::new();
+        for ((cell, row), &y) in column.cells.iter().zip(&self.tree.rows).zip(&self.middles) {
+            let (class, markup) = match row.kind {
+                RowKind::Slot => (cell_class(cell), slot(cell, self.cell_width, y)),
+                RowKind::Gap if cell.life != Life::Spent => {
+                    let summary = cell
+                        .mark
+                        .map_or("⋮".into(), |mark| format!("{} {}", cell.text, mark.glyph()));
+                    (
+                        format!("middle small {}", colour(cell.mark)),
+                        text("", self.cell_width / 2, y + 4, &summary),
+                    )
+                }
+                _ => continue,
+            };
+            *groups.entry(class).or_default() += &markup;
+        }
+        groups.iter().map(|(class, cells)| format!(r#"<g class="{class}">{cells}</g>"#)).collect()
+    }
+}
+
+fn cell_class(cell: &Cell) -> String {
+    let look = match (cell.life, cell.mark) {
+        (Life::Spent, _) => return "cells quiet spent".into(),
+        (_, Some(Mark::Unwritten | Mark::OutOfBounds)) => " unwritten",
+        (Life::Held, _) => " held",
+        (Life::Fresh, _) => "",
+    };
+    format!("cells {}{look}", colour(cell.mark))
+}
+
+fn slot(cell: &Cell, width: usize, middle: usize) -> String {
+    let mut markup = String::new();
+    if cell.life != Life::Spent {
+        let top = middle - CELL_HEIGHT / 2;
+        markup += &format!(r#"<rect y="{top}" width="{width}" height="{CELL_HEIGHT}" rx="4"/>"#);
+    }
+    if let Some(mark) = cell.mark {
+        markup += &text(
+            "glyph",
+            if cell.text.is_empty() { width / 2 } else { 8 },
+            middle + 4,
+            mark.glyph(),
+        );
+    }
+    if !cell.text.is_empty() {
+        markup +=
+            &format!(r#"<text x="{}" y="{}">{}</text>"#, width - 5, middle + 4, escape(&cell.text));
+    }
+    markup
+}
+
+/// A sample of each kind of cell and edge in `tree`, with its meaning.
+pub fn legend(tree: &Tree) -> Vec<(String, String)> {
+    let sample = |text: &str, life, mark| {
+        let cell = Cell { text: text.into(), life, mark };
+        format!(r#"<g class="{}">{}</g>"#, cell_class(&cell), slot(&cell, 24, CELL_HEIGHT / 2))
+    };
+    let edge = |class, path| format!(r#"<path class="edges sound{class}" d="{path}"/>"#);
+    let marks =
+        tree.marks().into_iter().map(|mark| (sample("", Life::Fresh, Some(mark)), mark.meaning()));
+    let mut entries: Vec<(String, &str)> = marks.collect();
+    entries.push((sample("7", Life::Fresh, None), "in use"));
+    entries.push((sample("7", Life::Spent, None), "finished with"));
+    if tree.has_edge(|edge| !edge.stored) {
+        entries.push((edge(" unstored", "M0 9h24"), "read, nothing stored"));
+    }
+    if tree.has_edge(|edge| edge.within_step) {
+        entries.push((edge("", "M8 2c12 0 12 14 0 14"), "stored and read between two barriers"));
+    }
+    entries.into_iter().map(|(sample, meaning)| (sample, meaning.to_owned())).collect()
+}
+
+impl Scene {
+    pub(super) fn outcome_colour(&self) -> &'static str {
+        match self.caption.correct {
+            Some(true) => "good",
+            Some(false) => "bad",
+            None => "quiet",
+        }
+    }
+
+    pub fn to_svg(&self) -> String {
+        let drawing = Drawing::new(&self.tree);
+        let mut figure =
+            Figure::new(&self.caption.title, drawing.labels_width + drawing.columns_width);
+        figure.paragraph(self.outcome_colour(), &self.caption.outcome);
+        for finding in self.findings() {
+            figure.paragraph("", &finding);
+        }
+        figure.paragraph("quiet", &self.caption.whereabouts);
+        figure.space(12);
+        if !self.tree.rows.is_empty() {
+            let columns = format!(
+                r#"<g transform="translate({})">{}</g>"#,
+                drawing.labels_width,
+                drawing.columns()
+            );
+            figure.drawing(&(drawing.labels() + &columns), drawing.height + 10);
+            figure.legend(legend(&self.tree));
+        }
+        for note in &self.notes {
+            figure.paragraph("quiet", note);
+        }
+        figure.finish(TREE_STYLE)
+    }
+}

@@ -1,0 +1,204 @@
+//! A tree in the terminal.
+
+use std::collections::BTreeMap;
+
+use anstyle::{AnsiColor, Style};
+
+use super::Scene;
+use super::flow::{Life, Mark};
+use super::tree::{Cell, Column, RowKind, Tree};
+use crate::report::style::{BAD, BOLD, DIM, GOOD, WARN, paint, plain};
+
+fn style(mark: Option<Mark>) -> Style {
+    match mark {
+        None => Style::new(),
+        Some(Mark::Dropped | Mark::OutOfBounds) => BAD,
+        Some(Mark::Unwritten | Mark::Junk) => WARN,
+        Some(Mark::Contested | Mark::Doubled) => AnsiColor::Magenta.on_default().bold(),
+    }
+}
+
+impl Scene {
+    /// Barriers that do not fit in `width` columns continue in a further band.
+    pub fn to_text(&self, width: usize) -> String {
+        let paragraph = |style, prose: &str| {
+            let options = textwrap::Options::new(width).subsequent_indent("  ");
+            format!("{}\n", paint(style, textwrap::fill(&plain(prose), options)))
+        };
+        let outcome =
+            self.caption.correct.map_or(Style::new(), |correct| if correct { GOOD } else { BAD });
+        let mut text =
+            paragraph(BOLD, &self.caption.title) + &paragraph(outcome, &self.caption.outcome);
+        text.extend(self.findings().map(|finding| paragraph(Style::new(), &finding)));
+        text += &paragraph(DIM, &self.caption.whereabouts);
+        text += "\n";
+        text += &bands(&self.tree, width);
+        for mark in self.tree.marks() {
+            text += &format!("  {} {}\n", paint(style(Some(mark)), mark.glyph()), mark.meaning());
+        }
+        if !self.tree.rows.is_empty() {
+            text += &format!("  {} finished with\n\n", paint(DIM, "·"));
+        }
+        // The first time that each kind of trouble strikes tells the story.
+        let mut troubles = self.tree.marks();
+        for column in &self.tree.columns {
+            for sentence in column
+                .story
+                .iter()
+                .filter(|sentence| sentence.mark.is_some_and(|mark| troubles.remove(&mark)))
+            {
+                let moment = if column.barrier.is_some() { "Before" } else { "At the" };
+                text += &paragraph(
+                    Style::new(),
+                    &format!("{moment} {}: {}", column.name, sentence.text),
+                );
+            }
+        }
+        text.extend(self.notes.iter().map(|note| paragraph(DIM, note)));
+        format!("{}\n", text.trim_end())
+    }
+}
+
+/// A column and the wires that lead to it: two lines of heading, then a line for each row.
+struct Strip {
+    width: usize,
+    lines: Vec<String>,
+}
+
+fn bands(tree: &Tree, width: usize) -> String {
+    let gutter = tree.label_width() + 2;
+    let mut bands: Vec<Vec<Strip>> = Vec::new();
+    let mut used = 0;
+    for (index, column) in tree.columns.iter().enumerate() {
+        let next = strip(tree, column, index > 0);
+        if index == 0 || used + next.width > width {
+            // A further band opens with the column that the last one ended on.
+            let again =
+                index.checked_sub(1).map(|before| strip(tree, &tree.columns[before], false));
+            used = gutter + again.as_ref().map_or(0, |strip| strip.width);
+            bands.push(again.into_iter().collect());
+        }
+        used += next.width;
+        bands.last_mut().expect("the first column opens a band").push(next);
+    }
+
+    let mut text = String::new();
+    for band in bands {
+        let across =
+            |line: usize| band.iter().map(|strip| strip.lines[line].as_str()).collect::<String>();
+        let mut lines =
+            vec![format!("{:gutter$}{}", "", across(0)), format!("{:gutter$}{}", "", across(1))];
+        for (index, row) in tree.rows.iter().enumerate() {
+            lines.push(match row.kind {
+                RowKind::Heading => format!("  {}", paint(BOLD, plain(&row.label))),
+                _ => format!(
+                    "{}{}",
+                    paint(DIM, format!("{:>gutter$}", row.label)),
+                    across(index + 2)
+                ),
+            });
+        }
+        text.extend(lines.iter().map(|line| format!("{}\n", line.trim_end())));
+        text += "\n";
+    }
+    text
+}
+
+fn strip(tree: &Tree, column: &Column, wired: bool) -> Strip {
+    let cell_width = column.text_width().max(1)
+        + usize::from(column.cells.iter().any(|cell| cell.mark.is_some()));
+    let wires = if wired { Wire::all(tree, column) } else { Vec::new() };
+    let lanes = wires.iter().map(|wire| wire.lane + 1).max().unwrap_or(0);
+    let heading = column.name.len().max(column.line().len());
+    // A space, a lead-in, the lanes, an arrowhead and a space.
+    let width = (lanes + 4 + cell_width).max(heading + 2);
+    let mut lines = vec![format!("{:>width$}", column.name), right(DIM, &column.line(), width)];
+    for (index, (row, cell)) in tree.rows.iter().zip(&column.cells).enumerate() {
+        let wiring: String = (0..width - cell_width - 2)
+            .map(|x| wire_at(&wires, index, x, width - cell_width - 3))
+            .collect();
+        let look = if cell.life == Life::Spent || (row.kind == RowKind::Gap && cell.mark.is_none())
+        {
+            DIM
+        } else {
+            style(cell.mark)
+        };
+        lines.push(format!(" {wiring} {}", right(look, &cell_text(row.kind, cell), cell_width)));
+    }
+    Strip { width, lines }
+}
+
+/// Padding stays outside the style, so that it can be trimmed from a line's end.
+fn right(style: Style, text: &str, width: usize) -> String {
+    let padding = " ".repeat(width.saturating_sub(text.chars().count()));
+    if text.is_empty() { padding } else { format!("{padding}{}", paint(style, text)) }
+}
+
+fn cell_text(kind: RowKind, cell: &Cell) -> String {
+    let glyph = cell.mark.map_or("", Mark::glyph);
+    match (kind, cell.life) {
+        (RowKind::Slot, Life::Spent) if !cell.text.is_empty() => "·".into(),
+        (_, Life::Spent) => String::new(),
+        (RowKind::Gap, _) if cell.mark.is_none() => "⋮".into(),
+        (RowKind::Gap, _) => format!("{}{glyph}", cell.text),
+        _ => format!("{glyph}{}", cell.text),
+    }
+}
+
+/// The edges into one row, joined in a vertical lane.
+struct Wire {
+    to: usize,
+    from: Vec<usize>,
+    top: usize,
+    bottom: usize,
+    lane: usize,
+    mark: Option<Mark>,
+}
+
+impl Wire {
+    /// Edges from a gap are left out, since a terminal cannot draw them faintly.
+    fn all(tree: &Tree, column: &Column) -> Vec<Wire> {
+        let mut sources = BTreeMap::<usize, Vec<usize>>::new();
+        for edge in column.edges.iter().filter(|edge| tree.rows[edge.from].kind == RowKind::Slot) {
+            sources.entry(edge.to).or_default().push(edge.from);
+        }
+        let mut wires: Vec<Wire> = Vec::new();
+        for (to, from) in sources {
+            let (top, bottom) =
+                from.iter().fold((to, to), |(top, bottom), &row| (top.min(row), bottom.max(row)));
+            let crossed = wires
+                .iter()
+                .filter(|wire| wire.top <= bottom && top <= wire.bottom && wire.top < wire.bottom);
+            let lane = if top == bottom {
+                0
+            } else {
+                crossed.map(|wire| wire.lane + 1).max().unwrap_or(0)
+            };
+            wires.push(Wire { to, from, top, bottom, lane, mark: column.cells[to].mark });
+        }
+        wires
+    }
+}
+
+/// The character at `x` in `row`. Lane 0 is at `x = 1`, and arrowheads are at `last`.
+fn wire_at(wires: &[Wire], row: usize, x: usize, last: usize) -> String {
+    let in_lane = |wire: &&Wire| {
+        wire.lane + 1 == x && (wire.top..=wire.bottom).contains(&row) && wire.top < wire.bottom
+    };
+    let is_across = |wire: &&Wire| {
+        (wire.from.contains(&row) && x <= wire.lane + 1) || (wire.to == row && x > wire.lane)
+    };
+    let drawn = if let Some(wire) = wires.iter().find(in_lane) {
+        let (up, down) = (row > wire.top, row < wire.bottom);
+        let shape = match (wire.from.contains(&row), wire.to == row) {
+            (true, true) => ["┼", "┴", "┬"],
+            (true, false) => ["┤", "╯", "╮"],
+            (false, true) => ["├", "╰", "╭"],
+            (false, false) => ["│"; 3],
+        };
+        Some((wire, shape[usize::from(!down) + 2 * usize::from(!up)]))
+    } else {
+        wires.iter().find(is_across).map(|wire| (wire, if x == last { ">" } else { "─" }))
+    };
+    drawn.map_or(" ".into(), |(wire, shape)| paint(style(wire.mark), shape))
+}

@@ -1,0 +1,47 @@
+// The programs that the browser tests need. LAB and CHROMIUM override where they are found.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+/** @import { Browser, BrowserContextOptions, Page } from "playwright-core" */
+
+const suffix = process.platform === "win32" ? ".exe" : "";
+
+/** @type {(...args: string[]) => void} */
+export function lab(...args) {
+  const built = fileURLToPath(new URL(`../../target/debug/lab${suffix}`, import.meta.url));
+  execFileSync(process.env.LAB ?? built, args, { stdio: ["ignore", "ignore", "inherit"] });
+}
+
+/** @type {() => Promise<Browser>} */
+export function launch() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const candidates = names.flatMap((name) => folders.map((folder) => join(folder, name + suffix)));
+  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
+  assert.ok(executablePath, "put chromium on PATH, or set CHROMIUM to its path");
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+/**
+ * Opens `file` and runs `use`. Fails on a console error, an exception or any use of the network.
+ * @type {(browser: Browser, file: string, options: BrowserContextOptions, use: (page: Page) => Promise<void>) => Promise<void>}
+ */
+export async function visit(browser, file, options, use) {
+  const page = await browser.newPage({ offline: true, ...options });
+  /** @type {string[]} */
+  const problems = [];
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("request", (request) => /^(file|data):/.test(request.url()) || problems.push(request.url()));
+  try {
+    await page.goto(pathToFileURL(file).href);
+    await use(page);
+    assert.deepEqual(problems, []);
+  } finally {
+    await page.close();
+  }
+}
