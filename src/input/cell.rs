@@ -63,6 +63,9 @@ pub(super) fn parse_with(text: &str, mark: DecimalMark) -> Option<Number> {
     {
         return Some(number);
     }
+    if text.ends_with(',') {
+        return None;
+    }
     let (decimal, thousands) = mark.symbols();
     let text: Cow<str> =
         if text.is_ascii() { text.into() } else { text.replace('−', "-").into() };
@@ -123,7 +126,8 @@ fn exact_integer(text: &str) -> Option<i128> {
 pub(super) fn is_missing(text: &str) -> bool {
     const MARKERS: [&str; 9] = ["", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "?"];
     MARKERS.iter().any(|marker| text.eq_ignore_ascii_case(marker))
-        || text.starts_with('#') && text.ends_with(['!', '?'])
+        || text.starts_with('#') && text.ends_with(['!', '?']) && !text.contains(' ')
+        || text.len() > 2 && text.bytes().all(|byte| byte == b'#')
 }
 
 /// Whether a cell that is no number was probably meant as one: `12kg`, `$5`, `1.2.3`.

@@ -36,12 +36,14 @@ impl Row {
         (0..self.cells.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |i| i + 1)
     }
 
-    /// `#` starts a comment, but `#N/A` and `#7` are cells.
+    /// `#` starts a comment, but `#N/A`, `#7` and the label in `#ff0000,12` are cells.
     pub fn is_comment(&self) -> bool {
-        let first = self.cell(0);
-        first.starts_with('#')
-            && !cell::is_missing(first)
-            && !first[1..].starts_with(char::is_numeric)
+        match self.cell(0).strip_prefix('#') {
+            None => false,
+            Some(_) if cell::is_missing(self.cell(0)) => false,
+            Some(rest) if rest.is_empty() || rest.starts_with([' ', '#']) => true,
+            Some(rest) => !rest.starts_with(char::is_numeric) && !self.cells().any(cell::is_number),
+        }
     }
 
     pub fn has_number(&self) -> bool {
@@ -124,7 +126,7 @@ impl Iterator for Rows<'_> {
 pub(super) fn separator(text: &str, decimal: Option<DecimalMark>) -> u8 {
     let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
     let has_digit = |text: &str| text.contains(|symbol: char| symbol.is_ascii_digit());
-    let is_data = |line: &&str| has_digit(line) && !line.trim_start().starts_with('#');
+    let is_data = |line: &&str| has_digit(line) && !line.trim_start().starts_with("# ");
     let lines: Vec<&str> = sample.split(['\r', '\n']).filter(is_data).collect();
     // Titles come first, and may hold any punctuation.
     let body = lines[lines.len() / 2..].join("\n");

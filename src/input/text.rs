@@ -186,7 +186,7 @@ impl Reader<'_> {
         self.blanks += row.number.saturating_sub(self.next_row);
         self.next_row = row.number + row.lines;
         self.check_quotes(row)?;
-        if row.is_comment() && !self.columns.iter().all(|&c| self.is_labelled_number(row, c)) {
+        if row.is_comment() {
             self.comments += 1;
             return Ok(());
         }
@@ -200,11 +200,6 @@ impl Reader<'_> {
             self.table.push(number.map_err(|why| self.refuse(row, column, why))?)?;
         }
         Ok(())
-    }
-
-    /// A label may start with `#`, as in `#ff0000,12`.
-    fn is_labelled_number(&self, row: &Row, column: usize) -> bool {
-        !self.layout.numeric.contains(&0) && cell::is_number(row.cell(column))
     }
 
     /// A stray quote would take the rows after it for the text of one cell.

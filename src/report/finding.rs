@@ -78,7 +78,10 @@ fn snippet(
         .map(|(label, kind)| {
             let index = label.span.line as usize - first;
             let offset: usize = lines[..index].iter().map(|line| line.len() + 1).sum();
-            let range = underline(&lines[index], label.span.column);
+            // Columns count bytes of the line as it was, before control characters were replaced.
+            let original = sources.line(&label.span).unwrap_or_default();
+            let start = original.floor_char_boundary(label.span.column.saturating_sub(1) as usize);
+            let range = underline(&lines[index], keep_tabs(&original[..start]).len());
             let text = (!label.text.is_empty()).then(|| plain(&label.text));
             kind.span(offset + range.start..offset + range.end).label(text)
         })
@@ -88,9 +91,8 @@ fn snippet(
 
 /// The bytes to underline. The compiler gives only a start, so this runs to the end of the
 /// statement, or of the condition if the statement has a body.
-fn underline(line: &str, column: u32) -> Range<usize> {
-    let column = column.saturating_sub(1) as usize;
-    let given = line.char_indices().nth(column).map_or(0, |(index, _)| index);
+fn underline(line: &str, given: usize) -> Range<usize> {
+    let given = if line[given..].trim().is_empty() { 0 } else { given };
     let start = line.len() - line[given..].trim_start().len();
     let rest = &line[start..];
     let keyword = rest.split(|symbol: char| !symbol.is_alphanumeric() && symbol != '_').next();
