@@ -1,0 +1,9 @@
+//! Steps of the dot product's host program.
+
+use crate::device::{Buffer, Device, Purpose, Result};
+
+/// Copies the blocks' sums back and adds them up.
+pub fn add_partials(device: &mut dyn Device, out: Buffer, blocks: usize) -> Result<f32> {
+    let partials: Vec<f32> = device.download(out.slice(0, blocks), Purpose::Result)?;
+    Ok(partials.iter().fold(0.0, |sum, partial| sum + partial))
+}

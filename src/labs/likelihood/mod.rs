@@ -1,0 +1,78 @@
+//! The log-likelihood of points under a Gaussian mixture with diagonal covariance.
+
+mod buggy;
+mod fixed;
+mod host;
+mod mixture;
+mod tuned;
+
+pub use mixture::MAX_WORK;
+pub(super) use mixture::{model, reference};
+
+use super::data::{Recipe, whole};
+use super::lab::HostText;
+use super::{Defect, Flags, Lab, Op, Shape, Width};
+use crate::finding::Kind;
+use crate::value::Type;
+
+pub static LAB: Lab = Lab {
+    name: "likelihood",
+    summary: "The log-likelihood of points under a Gaussian mixture",
+    ty: Type::F32,
+    ops: &[Op::LogLikelihood],
+    width: Width::Point,
+    defaults: Flags::NONE.n(1000).block(192).dim(2),
+    defects: &[HALVING, EXP_UNDERFLOW, NORMALISER_RANGE, STATIC_ARRAY],
+    inherits: None,
+    entries: &["likelihoodKernel"],
+    defines: &[("MAX_THREADS", "256")],
+    recipe: Recipe {
+        draw: |rng| whole(rng, -8, 8) / 8.0,
+        range: "in -1..1",
+        outlier: 20.0,
+        offset: 1e3,
+    },
+    driver: host::run,
+    tuned: tuned::run,
+    host_text: Some(HostText { buggy: include_str!("buggy.rs"), fixed: include_str!("fixed.rs") }),
+};
+
+const HALVING: Defect = Defect {
+    name: "halving",
+    cause: "Halving an odd number of slots loses the last one",
+    kinds: &[Kind::DroppedInput],
+    shows: Flags::NONE,
+    hides: Some(Flags::NONE.block(256)),
+    kernel: true,
+    host: &[],
+};
+
+const EXP_UNDERFLOW: Defect = Defect {
+    name: "exp-underflow",
+    cause: "A distant point's density underflows to 0 before its logarithm is taken",
+    kinds: &[Kind::NonFinite],
+    shows: Flags::NONE.block(256).shape(Shape::Outlier),
+    hides: Some(Flags::NONE.block(256).shape(Shape::Original)),
+    kernel: true,
+    host: &[],
+};
+
+const NORMALISER_RANGE: Defect = Defect {
+    name: "normaliser-range",
+    cause: "In many dimensions (2π)^dim overflows, or the product of variances underflows",
+    kinds: &[Kind::NonFinite],
+    shows: Flags::NONE.block(256).dim(49),
+    hides: Some(Flags::NONE.block(256).dim(48)),
+    kernel: true,
+    host: &[],
+};
+
+const STATIC_ARRAY: Defect = Defect {
+    name: "static-array",
+    cause: "Nothing ties the size of the shared array to the size of the block",
+    kinds: &[Kind::OutOfBounds],
+    shows: Flags::NONE.block(512),
+    hides: Some(Flags::NONE.block(256)),
+    kernel: true,
+    host: &["shared_bytes"],
+};

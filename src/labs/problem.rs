@@ -1,0 +1,252 @@
+//! Settings resolved and checked: the data, the launch shape and the right answer.
+
+use std::any::Any;
+
+use super::reference::{OutOfRange, Rules};
+use super::{Flags, Lab, Op, Reference, Refusal, Settings, Shape, Width};
+use super::{bincount, likelihood, list};
+use crate::input::Table;
+use crate::input::model::Model;
+use crate::value::{Element, Type};
+
+pub const MAX_BLOCK: u32 = 1024;
+pub const MAX_LEN: usize = 1 << 25;
+/// The most numbers in one input, counting every coordinate of every point.
+pub const MAX_VALUES: usize = 2 * MAX_LEN;
+pub const MAX_SPARE_BLOCKS: u32 = 1 << 16;
+pub const MAX_DIM: usize = 1024;
+
+const DEFAULT_SEED: u64 = 1;
+
+pub struct Problem {
+    pub lab: &'static Lab,
+    pub op: Op,
+    pub n: usize,
+    pub block: u32,
+    pub spare_blocks: u32,
+    /// Coordinates in a point; 1 where inputs are not points.
+    pub dim: usize,
+    pub model: Option<Model>,
+    /// `None` for the user's own data.
+    pub shape: Option<Shape>,
+    /// The data in a few words: "2048 values in 0..4".
+    pub description: String,
+    pub reference: Reference,
+    /// A `Vec<Vec<T>>`, where `T` is the lab's element type.
+    vectors: Box<dyn Any + Send + Sync>,
+}
+
+impl Problem {
+    pub fn new(lab: &'static Lab, settings: &Settings) -> Result<Problem, Refusal> {
+        Problem::with_limit(lab, settings, MAX_LEN)
+    }
+
+    /// For a GPU alone, which takes longer inputs than the simulator does.
+    pub fn with_limit(
+        lab: &'static Lab,
+        settings: &Settings,
+        max_len: usize,
+    ) -> Result<Problem, Refusal> {
+        check_flags(lab, settings)?;
+        let size = Size::resolve(lab, settings)?;
+        size.check(max_len)?;
+        match lab.ty {
+            Type::F32 => Problem::build(lab, settings, size, |x| x as f32),
+            Type::I64 => Problem::build(lab, settings, size, |x| x as i64),
+            _ => Problem::build(lab, settings, size, |x| x),
+        }
+    }
+
+    fn build<T: Element + Send + Sync + 'static>(
+        lab: &'static Lab,
+        settings: &Settings,
+        Size { op, n, block, spare_blocks, dim }: Size,
+        narrow: fn(f64) -> T,
+    ) -> Result<Problem, Refusal> {
+        let seed = settings.seed.unwrap_or(DEFAULT_SEED);
+        let model = (lab.width == Width::Point)
+            .then(|| likelihood::model(settings.model.as_ref(), seed, n, dim))
+            .transpose()?;
+        let shape = settings.flags.shape.unwrap_or(Shape::Original);
+        let (vectors, origin): (Vec<Vec<T>>, _) = match &settings.table {
+            Some(table) => (read(table, op)?, format!("from {}", table.name())),
+            None => {
+                let vector = |i| lab.recipe.generate(shape, seed, i, n, dim).map(narrow).collect();
+                ((0..op.inputs()).map(vector).collect(), lab.recipe.describe(shape, n))
+            }
+        };
+
+        let columns: Vec<&[T]> = vectors.iter().map(Vec::as_slice).collect();
+        // No order of additions that a lab's launch shape allows makes a longer chain than this.
+        let depth = block as usize + n.div_ceil(block as usize) + 32;
+        let reference = match (op, &model) {
+            (Op::Histogram, _) => bincount::reference(columns[0])?,
+            (_, Some(model)) => likelihood::reference(columns[0], model, block)?,
+            _ => {
+                Reference::of(op, &columns, Rules { result: lab.ty, depth, nan_may_vanish: false })?
+            }
+        };
+
+        let noun = match (lab.width, op.inputs()) {
+            (Width::Point, _) => format!("{dim}-D point"),
+            (_, 1) => "value".to_owned(),
+            _ => "pair".to_owned(),
+        };
+        let description = format!("{n} {noun}{} {origin}", if n == 1 { "" } else { "s" });
+        let shape = settings.table.is_none().then_some(shape);
+        let vectors = Box::new(vectors);
+        Ok(Problem {
+            lab,
+            op,
+            n,
+            block,
+            spare_blocks,
+            dim,
+            model,
+            shape,
+            description,
+            reference,
+            vectors,
+        })
+    }
+
+    /// One input vector. Points lie one after another in vector 0.
+    ///
+    /// # Panics
+    /// If `T` is not the lab's element type.
+    pub fn column<T: Element + 'static>(&self, index: usize) -> &[T] {
+        let vectors: &Vec<Vec<T>> = self.vectors.downcast_ref().expect("the lab's element type");
+        &vectors[index]
+    }
+
+    /// The blocks that give each input a thread.
+    pub fn blocks(&self) -> u32 {
+        self.n.div_ceil(self.block as usize) as u32
+    }
+
+    /// Flags that ask for this problem, beside any seed, input and model.
+    pub fn flags(&self) -> Flags {
+        let defaults = self.lab.defaults;
+        Flags {
+            op: defaults.op.and(Some(self.op)),
+            n: self.shape.and(Some(self.n)),
+            block: Some(self.block),
+            spare_blocks: defaults.spare_blocks.and(Some(self.spare_blocks)),
+            dim: defaults.dim.and(Some(self.dim)),
+            shape: self.shape.filter(|&shape| shape != Shape::Original),
+        }
+    }
+}
+
+fn read<T: Element>(table: &Table, op: Op) -> Result<Vec<Vec<T>>, Refusal> {
+    let vectors = match op.inputs() {
+        1 => table.to_vec().map(|values| vec![values]),
+        count => (0..count).map(|index| table.column(index)).collect(),
+    };
+    vectors.map_err(|error| Refusal(error.to_string()))
+}
+
+impl From<OutOfRange> for Refusal {
+    fn from(error: OutOfRange) -> Refusal {
+        Refusal(format!("{error}; use smaller values"))
+    }
+}
+
+fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(Refusal(otherwise())) }
+}
+
+/// Refuses what the lab would otherwise have to ignore.
+fn check_flags(lab: &Lab, settings: &Settings) -> Result<(), Refusal> {
+    let Settings { flags, table, model, .. } = settings;
+    let name = lab.name;
+    type Takes = fn(&Lab) -> bool;
+    let specific: [(&str, bool, Takes); 3] = [
+        ("--spare-blocks", flags.spare_blocks.is_some(), |lab| lab.defaults.spare_blocks.is_some()),
+        ("--dim", flags.dim.is_some(), |lab| lab.width == Width::Point),
+        ("--model", model.is_some(), |lab| lab.width == Width::Point),
+    ];
+    for (flag, given, takes) in specific {
+        require(!given || takes(lab), || {
+            let takers = list(super::LABS.iter().filter(|lab| takes(lab)).map(|lab| lab.name));
+            format!("{name} does not take {flag}; it belongs to {takers}")
+        })?;
+    }
+    if let Some(op) = flags.op {
+        require(lab.ops.contains(&op), || {
+            let ops = list(lab.ops.iter().map(|op| op.name()));
+            format!("{name} does not take --op {op}; it computes {ops}")
+        })?;
+    }
+    require(flags.shape != Some(Shape::Nan) || lab.ty.is_float(), || {
+        format!("{name} does not take --data nan; its values are integers")
+    })?;
+    require(flags.shape.is_none() || table.is_none(), || {
+        "--data generates the input, so it cannot go with data of your own".to_owned()
+    })
+}
+
+struct Size {
+    op: Op,
+    n: usize,
+    block: u32,
+    spare_blocks: u32,
+    dim: usize,
+}
+
+impl Size {
+    /// The user's data and model settle the length and the dimension, and flags must agree.
+    fn resolve(lab: &Lab, settings: &Settings) -> Result<Size, Refusal> {
+        let mut flags = settings.flags;
+        if let Some(table) = &settings.table {
+            let (name, rows, columns) = (table.name(), table.rows(), table.columns());
+            let n = *flags.n.get_or_insert(rows);
+            require(n == rows, || {
+                format!("--n is {n}, but {name} has {rows} rows; leave --n out")
+            })?;
+            let wanted = lab.columns(&flags).unwrap_or(columns);
+            require(columns == wanted, || {
+                format!("{} needs {wanted} numbers a row, but {name} has {columns}", lab.name)
+            })?;
+            flags.dim = lab.defaults.dim.and(Some(columns));
+        }
+        if let Some(model) = &settings.model {
+            let dim = *flags.dim.get_or_insert(model.dim());
+            require(dim == model.dim(), || {
+                format!("the model has dimension {}, but the points have {dim}", model.dim())
+            })?;
+        }
+        let flags = flags.or(lab.defaults);
+        Ok(Size {
+            op: flags.op.unwrap_or(lab.ops[0]),
+            n: flags.n.expect("every lab has a default length"),
+            block: flags.block.expect("every lab has a default block size"),
+            spare_blocks: flags.spare_blocks.unwrap_or(0),
+            dim: flags.dim.unwrap_or(1),
+        })
+    }
+
+    fn check(&self, max_len: usize) -> Result<(), Refusal> {
+        let &Size { n, block, spare_blocks, dim, .. } = self;
+        require((1..=MAX_BLOCK).contains(&block), || {
+            format!("--block is {block}, but a CUDA block has from 1 to {MAX_BLOCK} threads")
+        })?;
+        require(n > 0, || "the input is empty; a reduction needs at least 1 element".to_owned())?;
+        require(n <= max_len, || {
+            format!("{n} elements are past the limit of {max_len}; use a shorter input")
+        })?;
+        require(spare_blocks <= MAX_SPARE_BLOCKS, || {
+            format!("--spare-blocks is {spare_blocks}, past the limit of {MAX_SPARE_BLOCKS}")
+        })?;
+        require((1..=MAX_DIM).contains(&dim), || {
+            format!("the points have dimension {dim}; it must be from 1 to {MAX_DIM}")
+        })?;
+        let max_values = max_len.saturating_mul(MAX_VALUES / MAX_LEN);
+        require(n.saturating_mul(dim) <= max_values, || {
+            format!(
+                "{n} points of dimension {dim} are past the limit of {max_values} coordinates; \
+                 use fewer points"
+            )
+        })
+    }
+}

@@ -1,0 +1,159 @@
+//! One version of a lab: which kernels it launches, and which defects its host has.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::user_source::UserSource;
+use super::{Answer, Defect, Lab, Problem, Run, kernels};
+use crate::check::trace::Target;
+use crate::device::{self, Device, Kernel, SimulatorOptions};
+use crate::ptx::{self, Module};
+use crate::source::Sources;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    Buggy,
+    Fixed,
+    Tuned,
+    /// The fixed program with one defect put back.
+    Only(&'static Defect),
+    /// The buggy program once this defect, and those listed before it, have been fixed.
+    FixedThrough(&'static Defect),
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Variant::Buggy => f.pad("buggy"),
+            Variant::Fixed => f.pad("fixed"),
+            Variant::Tuned => f.pad("tuned"),
+            Variant::Only(defect) => f.pad(&format!("only {}", defect.name)),
+            Variant::FixedThrough(defect) => f.pad(&format!("fixed through {}", defect.name)),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub lab: &'static Lab,
+    pub variant: Variant,
+    user: Option<Arc<UserSource>>,
+}
+
+impl Program {
+    pub fn new(lab: &'static Lab, variant: Variant) -> Program {
+        Program { lab, variant, user: None }
+    }
+
+    /// Compiles a user's file, whose kernels then run under this variant's host driver.
+    pub fn with_source(self, path: &Path) -> anyhow::Result<Program> {
+        Ok(self.with_user(UserSource::compile(self.lab, path)?))
+    }
+
+    /// As [`Program::with_source`], for text that is already compiled and is called `name`.
+    pub fn with_module(self, name: &str, module: Arc<Module>, sources: Sources) -> Program {
+        self.with_user(UserSource { name: name.to_owned(), module, sources })
+    }
+
+    fn with_user(&self, user: UserSource) -> Program {
+        Program { user: Some(Arc::new(user)), ..self.clone() }
+    }
+
+    /// The user's file, if its kernels are the ones that run.
+    pub fn source_name(&self) -> Option<&str> {
+        self.user.as_ref().map(|user| user.name.as_str())
+    }
+
+    /// The defects that the variant has.
+    pub fn defects(&self) -> Vec<&'static Defect> {
+        let all = self.lab.all_defects();
+        match self.variant {
+            Variant::Buggy => all.collect(),
+            Variant::Fixed | Variant::Tuned => Vec::new(),
+            Variant::Only(defect) => vec![defect],
+            Variant::FixedThrough(last) => all.skip_while(|&d| d != last).skip(1).collect(),
+        }
+    }
+
+    pub(super) fn has(&self, defect: &Defect) -> bool {
+        self.defects().contains(&defect)
+    }
+
+    /// The unit that supplies the kernels of `lab`: this lab, or the one that it inherits.
+    fn unit(&self, lab: &Lab) -> String {
+        let is_untouched = lab.defects.iter().all(|defect| self.has(defect));
+        match self.variant {
+            Variant::Tuned => format!("tuned/{}", lab.name),
+            Variant::Buggy | Variant::FixedThrough(_) if is_untouched => {
+                format!("buggy/{}", lab.name)
+            }
+            _ => kernels::unit_with(lab, self.defects()),
+        }
+    }
+
+    fn units(&self) -> impl Iterator<Item = String> {
+        [self.lab].into_iter().chain(self.lab.inherits).map(|lab| self.unit(lab))
+    }
+
+    /// The CUDA text of the variant's own kernels.
+    pub fn kernel_text(&self) -> Option<String> {
+        kernels::source(&self.unit(self.lab))
+    }
+
+    /// The text that findings may point into.
+    pub fn sources(&self) -> Sources {
+        let mut sources = Sources::default();
+        for unit in self.units() {
+            sources.extend(&kernels::sources(&unit));
+        }
+        if let Some(user) = &self.user {
+            sources.extend(&user.sources);
+        }
+        sources
+    }
+
+    /// A kernel by its name in the source, with any template arguments: `initKernel<double>`.
+    pub fn kernel(&self, name: &str) -> device::Result<Kernel> {
+        for unit in self.units() {
+            let module = kernels::module(&unit)?;
+            if let Some(index) = module.entries().iter().position(|entry| entry.name == name) {
+                let own = Kernel { module, index };
+                return match &self.user {
+                    Some(user) => user.replace(self.lab, own),
+                    None => Ok(own),
+                };
+            }
+        }
+        Err(ptx::Error::NoSuchKernel(name.to_owned()).into())
+    }
+
+    /// Runs the host driver, and judges nothing.
+    pub fn drive(&self, device: &mut dyn Device, problem: &Problem) -> device::Result<Answer> {
+        let driver = if self.variant == Variant::Tuned { self.lab.tuned } else { self.lab.driver };
+        driver(device, self, problem)
+    }
+
+    /// Runs on the simulator, with every checker.
+    pub fn simulate(
+        &self,
+        problem: &Problem,
+        schedule: Option<u64>,
+        trace: Option<Target>,
+    ) -> device::Result<Run> {
+        let options = SimulatorOptions { combine: problem.op.combine(), schedule, trace };
+        let (variant, reference) = (self.variant.to_string(), Some(&problem.reference));
+        Run::simulate(&variant, options, self.sources(), reference, |d| self.drive(d, problem))
+    }
+
+    /// Runs on any device, and judges the result alone.
+    pub fn run_on(
+        &self,
+        device: &mut dyn Device,
+        device_name: &str,
+        problem: &Problem,
+    ) -> device::Result<Run> {
+        let (variant, reference) = (self.variant.to_string(), Some(&problem.reference));
+        Run::on(device, device_name, &variant, reference, |d| self.drive(d, problem))
+    }
+}

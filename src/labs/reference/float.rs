@@ -1,0 +1,159 @@
+//! Floating-point references, and bounds on a correct kernel's rounding error.
+
+use xsum::{Xsum, XsumAuto};
+
+use super::{Op, OutOfRange, Reference};
+use crate::check::Combine;
+use crate::value::{Type, Value};
+
+/// The arithmetic that a kernel may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Precision {
+    pub ty: Type,
+    /// The greatest relative error of one rounding.
+    pub unit: f64,
+    /// The least normal number. Float atomics flush anything smaller to zero.
+    pub tiny: f64,
+    pub max: f64,
+}
+
+impl Precision {
+    pub const F32: Precision = Precision {
+        ty: Type::F32,
+        unit: f32::EPSILON as f64 / 2.0,
+        tiny: f32::MIN_POSITIVE as f64,
+        max: f32::MAX as f64,
+    };
+
+    pub const F64: Precision = Precision {
+        ty: Type::F64,
+        unit: f64::EPSILON / 2.0,
+        tiny: f64::MIN_POSITIVE,
+        max: f64::MAX,
+    };
+
+    pub(super) fn coarser(a: Type, b: Type) -> Precision {
+        if a == Type::F32 || b == Type::F32 { Precision::F32 } else { Precision::F64 }
+    }
+
+    /// The greatest relative error of `roundings` in a row.
+    pub fn after(self, roundings: usize) -> f64 {
+        libm::expm1(roundings as f64 * self.unit)
+    }
+
+    /// Refuses data on which `what`, of size `magnitude`, may overflow.
+    pub fn check(self, what: &str, magnitude: f64) -> Result<(), OutOfRange> {
+        if magnitude <= self.max {
+            return Ok(());
+        }
+        Err(OutOfRange(format!("{what} overflows {}, which ends at {:.1e}", self.ty, self.max)))
+    }
+}
+
+/// The sum, rounded once.
+pub fn exact_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
+    let mut total = XsumAuto::new();
+    let mut non_finite = 0.0;
+    for term in terms {
+        if !term.is_finite() {
+            non_finite += term;
+        } else if term != 0.0 {
+            total.add(term);
+        }
+    }
+    // Adding 0 also turns the -0 of an empty sum into 0.
+    total.sum() + non_finite
+}
+
+/// The sum of the products of `pairs`.
+pub(super) fn sum(
+    pairs: impl Iterator<Item = (f64, f64)>,
+    precision: Precision,
+    depth: usize,
+) -> Result<Reference, OutOfRange> {
+    let (mut count, mut magnitude, mut grain) = (0, 0.0, f64::INFINITY);
+    let total = exact_sum(pairs.flat_map(|(x, y)| {
+        let product = x * y;
+        count += 1;
+        if !x.is_finite() || !y.is_finite() {
+            return [product, 0.0];
+        }
+        let lost = if y == 1.0 { 0.0 } else { x.mul_add(y, -product) };
+        magnitude += product.abs();
+        grain = if lost == 0.0 { grain.min(lowest_bit(product)) } else { 0.0 };
+        [product, lost]
+    }));
+    precision.check("the sum of this data's magnitudes", magnitude)?;
+
+    // Every partial sum is a multiple of `grain`, and none is greater than `magnitude`.
+    let never_rounds = grain >= precision.tiny && magnitude * precision.unit < grain;
+    let rounding = precision.after(depth.min(count) + 1) * magnitude;
+    let underflow = 2.0 * count as f64 * precision.tiny;
+    Ok(Reference::within(if never_rounds { 0.0 } else { rounding + underflow }, total))
+}
+
+/// The greatest power of two that divides `x`.
+fn lowest_bit(x: f64) -> f64 {
+    let (bits, size) = (x.to_bits(), x.abs());
+    if size == 0.0 {
+        f64::INFINITY
+    } else if bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1 {
+        size
+    } else {
+        size - f64::from_bits(bits & (bits - 1)).abs()
+    }
+}
+
+/// Two partials as one. A NaN survives.
+pub(super) fn combine(op: Op, a: f64, b: f64) -> f64 {
+    match op.combine() {
+        Combine::Min if a < b || a.is_nan() => a,
+        Combine::Max if a > b || a.is_nan() => a,
+        Combine::Min | Combine::Max => b,
+        _ => a + b,
+    }
+}
+
+pub(super) fn extreme(
+    op: Op,
+    keys: impl Iterator<Item = f64> + Clone,
+    precision: Precision,
+    nan_may_vanish: bool,
+) -> Reference {
+    let round = |x| if precision.ty == Type::F32 { Value::F32(x as f32) } else { Value::F64(x) };
+    let pick = |a, b| combine(op, a, b);
+    let best = keys.clone().reduce(pick).unwrap_or(f64::NAN);
+    let alternative = (nan_may_vanish && best.is_nan())
+        .then(|| keys.filter(|key| !key.is_nan()).reduce(pick).map(round))
+        .flatten();
+    Reference { alternative, ..Reference::within(0.0, round(best)) }
+}
+
+pub(super) fn variance(
+    values: impl Iterator<Item = f64> + Clone,
+    precision: Precision,
+    depth: usize,
+) -> Result<Reference, OutOfRange> {
+    let count = values.clone().count();
+    if values.clone().any(|x| !x.is_finite()) {
+        // A lone value is never subtracted from anything, so a kernel may leave its variance at 0.
+        let alternative = (count == 1).then_some(Value::F64(0.0));
+        return Ok(Reference { alternative, ..Reference::within(0.0, f64::NAN) });
+    }
+    let n = count as f64;
+    precision.check("the sum of this data's magnitudes", values.clone().map(f64::abs).sum())?;
+    let mean = exact_sum(values.clone()) / n;
+    let squares = exact_sum(values.clone().map(|x| (x - mean) * (x - mean)));
+    precision.check("the sum of this data's squared deviations", 4.0 * squares)?;
+    // What the rounding of the mean added to the squares.
+    let residue = exact_sum(values.map(|x| x - mean)) / n;
+    let variance = (squares / n - residue * residue).max(0.0);
+
+    // A stable method knows each group's mean to within `drift`, and squares differences of
+    // means. Subtracting the squared mean from the mean square is far worse, and fails.
+    let error = precision.after(4 * depth.min(count));
+    let drift = error * (mean.abs() + variance.sqrt());
+    precision.check("the square of this data's rounding error", n * drift * drift)?;
+    let tolerance = error * variance + drift * (2.0 * variance.sqrt() + drift) + n * precision.tiny;
+    Ok(Reference::within(tolerance, variance))
+}

@@ -1,0 +1,31 @@
+//! The host program for the six tree kernels.
+
+use super::LAB;
+use crate::device::{Content, Device, Purpose, Result};
+use crate::labs::reference::fold;
+use crate::labs::{Answer, Op, Problem, Program, call};
+use crate::value::Type;
+
+pub fn run(device: &mut dyn Device, program: &Program, problem: &Problem) -> Result<Answer> {
+    let &Problem { op, n, block, .. } = problem;
+    let index =
+        LAB.ops.iter().position(|&own| own == op).expect("a problem has one of its lab's ops");
+    let kernel = program.kernel(LAB.entries[index])?;
+
+    let blocks = n.div_ceil(2 * block as usize);
+    let out = device.alloc("out", Type::F64, blocks)?;
+    let mut upload = |name, column| {
+        device.upload(name, problem.column::<f64>(column), Content::Input { width: 1 })
+    };
+    let (grid, shared_bytes, size) = (blocks as u32, block as usize * size_of::<f64>(), n as u64);
+    let launch = if op == Op::InnerProduct {
+        let args = [out.into(), upload("a", 0)?.into(), upload("b", 1)?.into(), size.into()];
+        call(&kernel, grid, block, shared_bytes, args)
+    } else {
+        call(&kernel, grid, block, shared_bytes, [out.into(), upload("in", 0)?.into(), size.into()])
+    };
+    device.launch(&launch)?;
+
+    let partials: Vec<f64> = device.download(out, Purpose::Result)?;
+    Ok(fold(op, &partials).expect("there is at least one block").into())
+}

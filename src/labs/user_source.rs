@@ -1,0 +1,121 @@
+//! A user's own version of a lab's kernels.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use regex::Regex;
+
+use super::{Lab, list};
+use crate::compiler::{Nvcc, Options, Unit};
+use crate::device::{self, Arg, Error, Kernel, Launch};
+use crate::ptx::{Entry, Module};
+use crate::source::Sources;
+
+#[derive(Debug)]
+pub(super) struct UserSource {
+    pub name: String,
+    pub module: Arc<Module>,
+    pub sources: Sources,
+}
+
+impl UserSource {
+    pub fn compile(lab: &Lab, path: &Path) -> anyhow::Result<UserSource> {
+        let unit = Unit::read(path)?;
+        let mut defines = Vec::new();
+        for (name, value) in lab.defines {
+            // A macro would wreck the file's own declaration of the same name.
+            let declaration =
+                Regex::new(&format!(r"(?m)^[^/\n]*\b(const|constexpr|enum)\b[^=\n]*\b{name}\s*="))?;
+            if !declaration.is_match(unit.text()) {
+                defines.push(format!("{name}={value}"));
+            }
+        }
+        let compiled = Nvcc::find()?.compile(&unit, &Options { defines, ..Options::default() })?;
+        Ok(UserSource {
+            name: unit.name().to_owned(),
+            module: Arc::new(Module::parse(compiled.ptx)?),
+            sources: compiled.sources,
+        })
+    }
+
+    /// The user's kernel in place of the lab's `own`. The file need not have helper kernels.
+    pub fn replace(&self, lab: &Lab, own: Kernel) -> device::Result<Kernel> {
+        let (wanted, entries) = (own.entry(), self.module.entries());
+        let named = || (0..entries.len()).filter(|&index| is_named_like(&entries[index], wanted));
+        if let Some(index) = named().find(|&index| takes_arguments_of(&entries[index], wanted)) {
+            return Ok(Kernel { module: self.module.clone(), index });
+        }
+        if !lab.entries.contains(&split(&wanted.name).0) {
+            return Ok(own);
+        }
+        let has = match named().next() {
+            Some(index) => format!("has `{}`", signature(&entries[index])),
+            None if entries.is_empty() => {
+                "has no kernel (a template counts once it is instantiated)".to_owned()
+            }
+            None => format!("has only {}", list(entries.iter().map(|entry| entry.name.as_str()))),
+        };
+        Err(Error::Invalid(format!(
+            "the driver of {} launches `{}`, but {} {has}\n  \
+             = help: `lab check` takes kernels of any name and signature",
+            lab.name,
+            signature(wanted),
+            self.name
+        )))
+    }
+}
+
+/// `ns::sum<float>` gives `sum` and `float`.
+fn split(name: &str) -> (&str, &str) {
+    let (path, arguments) = name.split_once('<').unwrap_or((name, ""));
+    (path.rsplit("::").next().unwrap_or(path), arguments.strip_suffix('>').unwrap_or(arguments))
+}
+
+/// Namespaces do not matter, and a functor called `MinOp` or `op_min` serves as `Min`.
+fn is_named_like(entry: &Entry, wanted: &Entry) -> bool {
+    let ((name, arguments), (wanted, wanted_arguments)) = (split(&entry.name), split(&wanted.name));
+    name == wanted && arguments.to_lowercase().contains(&wanted_arguments.to_lowercase())
+}
+
+/// Integers may differ in width, as they may in a C++ call. Pointers must agree.
+fn takes_arguments_of(entry: &Entry, wanted: &Entry) -> bool {
+    let types_agree = match (&entry.cpp_params, &wanted.cpp_params) {
+        (Some(got), Some(wanted)) => got.iter().zip(wanted).all(|(a, b)| class(a) == class(b)),
+        _ => true,
+    };
+    types_agree && entry.param_sizes.len() == wanted.param_sizes.len()
+}
+
+/// Whether a C++ type is a pointer, and the kind of number that it is or points to.
+fn class(ty: &str) -> (bool, Option<&'static str>) {
+    let is_pointer = ty.contains('*');
+    let kinds: &[&str] = if is_pointer {
+        &["float", "double", "char", "short", "long", "int"]
+    } else {
+        &["float", "double"]
+    };
+    (is_pointer, kinds.iter().copied().find(|kind| ty.contains(kind)))
+}
+
+fn signature(entry: &Entry) -> String {
+    match &entry.cpp_params {
+        Some(params) => format!("{}({})", entry.name, params.join(", ")),
+        None => format!("{} with {} parameters", entry.name, entry.param_sizes.len()),
+    }
+}
+
+/// `kernel<<<grid, block, shared_bytes>>>(args)`. As in C++, an integer argument takes the width
+/// of its parameter, so a user's kernel may count in `size_t` where the lab's counts in `int`.
+pub(super) fn call<const N: usize>(
+    kernel: &Kernel,
+    grid: u32,
+    block: u32,
+    shared_bytes: usize,
+    args: [Arg; N],
+) -> Launch {
+    let mut args = Vec::from(args);
+    for (Arg(bytes), &size) in args.iter_mut().zip(&kernel.entry().param_sizes) {
+        bytes.resize(size, 0);
+    }
+    Launch::new(kernel, grid, block, shared_bytes, args)
+}

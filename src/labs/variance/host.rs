@@ -1,0 +1,66 @@
+//! The variance's host program.
+
+use super::{EMPTY_LAUNCH, ODD_BLOCK, buggy, fixed};
+use crate::device::{Buffer, Content, Device, Purpose, Result};
+use crate::labs::{Answer, MAX_BLOCK, Problem, Program, call};
+use crate::value::{Type, Value};
+
+/// Groups of elements, one at each index.
+#[derive(Clone, Copy)]
+struct Groups {
+    var: Buffer,
+    mean: Buffer,
+    count: Buffer,
+}
+
+pub fn run(device: &mut dyn Device, program: &Program, problem: &Problem) -> Result<Answer> {
+    let n = problem.n;
+    let unguarded = program.has(&EMPTY_LAUNCH);
+    let is_done = if unguarded { buggy::is_done } else { fixed::is_done };
+    let launch = if unguarded { buggy::launch } else { fixed::launch };
+    // Only `empty-launch` makes a pass over one element, and it takes the original's 0 threads.
+    let threads = if program.has(&ODD_BLOCK) || n == 1 { buggy::threads } else { fixed::threads };
+
+    let kernel = program.kernel("blocked_variance")?;
+    let max_span = 2 * problem.block as usize;
+    let mut from = Groups {
+        mean: device.upload("means", problem.column::<f64>(0), Content::Input { width: 1 })?,
+        var: device.alloc("variances", Type::F64, n)?,
+        count: device.alloc("counts", Type::U32, n)?,
+    };
+    let fills = [
+        ("initKernel<double>", from.var, Value::F64(0.0)),
+        ("initKernel<unsigned int>", from.count, Value::U32(1)),
+    ];
+    for (name, buffer, value) in fills {
+        let block = n.min(max_span).min(MAX_BLOCK as usize);
+        let args = [buffer.into(), value.into(), (n as u64).into()];
+        let fill = call(&program.kernel(name)?, n.div_ceil(block) as u32, block as u32, 0, args);
+        launch(device, &fill)?;
+    }
+    let partials = n.div_ceil(max_span);
+    let mut to = Groups {
+        mean: device.alloc("partial means", Type::F64, partials)?,
+        var: device.alloc("partial variances", Type::F64, partials)?,
+        count: device.alloc("partial counts", Type::U32, partials)?,
+    };
+
+    let (mut groups, mut passes) = (n, 0);
+    while !is_done(groups, passes) {
+        let span = groups.min(max_span);
+        let blocks = groups.div_ceil(span);
+        let args = [
+            to.var.into(),
+            to.mean.into(),
+            to.count.into(),
+            from.var.into(),
+            from.mean.into(),
+            from.count.into(),
+            (groups as u64).into(),
+        ];
+        launch(device, &call(&kernel, blocks as u32, threads(span) as u32, 0, args))?;
+        (from, to) = (to, from);
+        (groups, passes) = (blocks, passes + 1);
+    }
+    Ok(device.download::<f64>(from.var.slice(0, 1), Purpose::Result)?[0].into())
+}
