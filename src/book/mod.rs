@@ -1,1 +1,36 @@
-//! Builds the book from the copy in the binary.
+//! Builds the book from the copy of it in the binary.
+
+mod publish;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+use include_dir::{Dir, include_dir};
+use mdbook_driver::MDBook;
+
+/// The pages, and every folder that they include from, by its place in the repository.
+static FOLDERS: &[(&str, Dir)] = &[("book/src", include_dir!("$CARGO_MANIFEST_DIR/book/src"))];
+
+const FILES: &[(&str, &str)] = &[
+    ("book/book.toml", include_str!("../../book/book.toml")),
+    ("book/book.css", include_str!("../../book/book.css")),
+];
+
+/// Writes the book as a static site in `folder`, whose first page is `index.html`.
+pub fn write(folder: &Path) -> anyhow::Result<()> {
+    // mdBook empties its destination, so it only ever sees a scratch folder.
+    let scratch = tempfile::tempdir().context("cannot make a scratch folder for the book")?;
+    unpack(scratch.path()).context("cannot unpack the book")?;
+    let book = MDBook::load(scratch.path().join("book"))?;
+    book.build()?;
+    publish::publish(&book.build_dir_for("html"), folder)
+}
+
+fn unpack(root: &Path) -> std::io::Result<()> {
+    for (path, contents) in FOLDERS {
+        fs::create_dir_all(root.join(path))?;
+        contents.extract(root.join(path))?;
+    }
+    FILES.iter().try_for_each(|(path, text)| fs::write(root.join(path), text))
+}

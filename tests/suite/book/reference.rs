@@ -1,0 +1,1 @@
+//! The reference pages name everything that the binary has.
