@@ -1,1 +1,269 @@
 //! Flags that several commands share.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use super::terminal;
+use crate::device::gpu::Gpu;
+use crate::input::model::Model;
+use crate::input::{self, DecimalMark, Number, Selection, Table};
+use crate::labs::{self, Flags, LABS, Lab, Op, Program, Settings, Shape, Variant};
+use crate::report::command::flag;
+use crate::report::results::Hardware;
+
+const MAX_REPEAT: i64 = 100_000;
+
+pub fn lab_parser() -> impl TypedValueParser<Value = &'static Lab> {
+    let names = LABS.iter().map(|lab| PossibleValue::new(lab.name).help(lab.summary));
+    PossibleValuesParser::new(names).try_map(|name| labs::find(&name))
+}
+
+/// Takes any lab's defect, so that shells can complete it. [`Lab::defect`] narrows it down.
+pub fn defect_parser() -> PossibleValuesParser {
+    let mut names: Vec<_> = LABS.iter().flat_map(|lab| lab.defects).map(|d| d.name).collect();
+    names.sort_unstable();
+    names.dedup();
+    PossibleValuesParser::new(names)
+}
+
+fn op_parser() -> impl TypedValueParser<Value = Op> {
+    let is_offered = |op: &Op| LABS.iter().any(|lab| lab.ops.len() > 1 && lab.ops.contains(op));
+    let names = Op::ALL.map(|op| PossibleValue::new(op.name()).hide(!is_offered(&op)));
+    PossibleValuesParser::new(names).try_map(|name| Op::from_name(&name).ok_or("no such operation"))
+}
+
+fn shape_parser() -> impl TypedValueParser<Value = Shape> {
+    let names = Shape::ALL.map(|shape| PossibleValue::new(shape.name()).help(shape.summary()));
+    PossibleValuesParser::new(names).try_map(|name| Shape::from_name(&name).ok_or("no such shape"))
+}
+
+/// A whole number as people write one: `1000`, `1_000`, `1e6` or `2^20`.
+pub fn count<T: TryFrom<i128>>(text: &str) -> Result<T, &'static str> {
+    const TOO_LARGE: &str = "that is far past the limit";
+    let whole = |text: &str| match input::parse_number(&text.replace('_', "")) {
+        Some(Number::Integer(whole @ 0..)) => Ok(whole),
+        Some(Number::Float(1e19..)) => Err(TOO_LARGE),
+        _ => Err("give a whole number that is not negative, such as 1000, 1e6 or 2^20"),
+    };
+    let value = match text.split_once('^') {
+        Some((base, power)) => {
+            let power = whole(power)?.try_into().map_err(|_| TOO_LARGE)?;
+            whole(base)?.checked_pow(power).ok_or(TOO_LARGE)?
+        }
+        None => whole(text)?,
+    };
+    value.try_into().map_err(|_| TOO_LARGE)
+}
+
+// Which version of a lab to run.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Version")]
+pub struct VariantArgs {
+    /// The original program, with all of its defects
+    #[arg(long, group = "version")]
+    pub buggy: bool,
+    /// The smallest change that makes it right
+    #[arg(long, group = "version")]
+    pub fixed: bool,
+    /// A version written for speed
+    #[arg(long, group = "version", conflicts_with = "source")]
+    pub tuned: bool,
+    /// The fixed program with one defect put back, by default on input that shows it
+    #[arg(long, group = "version", value_name = "DEFECT")]
+    #[arg(value_parser = defect_parser(), hide_possible_values = true)]
+    pub only: Option<String>,
+    /// The buggy program with this defect fixed, and those that `lab list` puts before it
+    #[arg(long, group = "version", value_name = "DEFECT")]
+    #[arg(value_parser = defect_parser(), hide_possible_values = true)]
+    pub fixed_through: Option<String>,
+    /// Your own kernels, launched by the fixed host code, or by the original's with --buggy
+    #[arg(long, value_name = "FILE.cu")]
+    pub source: Option<PathBuf>,
+}
+
+impl VariantArgs {
+    /// `None` if the user named no version.
+    pub fn variant(&self, lab: &Lab) -> anyhow::Result<Option<Variant>> {
+        Ok(Some(match (&self.only, &self.fixed_through) {
+            (Some(name), _) => Variant::Only(lab.defect(name)?),
+            (_, Some(name)) => Variant::FixedThrough(lab.defect(name)?),
+            _ if self.buggy => Variant::Buggy,
+            _ if self.tuned => Variant::Tuned,
+            _ if self.fixed || self.source.is_some() => Variant::Fixed,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The version that the user named, with any `--source` compiled.
+    pub fn program(&self, lab: &'static Lab) -> anyhow::Result<Option<Program>> {
+        let program = self.variant(lab)?.map(|variant| Program::new(lab, variant));
+        let Some(path) = &self.source else { return Ok(program) };
+        let _spinner = terminal::spinner("compiling");
+        program.map(|program| program.with_source(path)).transpose()
+    }
+}
+
+// The user's own data.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Your own data")]
+pub struct InputArgs {
+    /// A text, CSV, TSV or .npy file with one element a row; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "values")]
+    pub input: Option<PathBuf>,
+    /// The file's columns to read, by name or by number from 1
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "input")]
+    pub column: Vec<String>,
+    /// The file's decimal mark, where the file leaves it in doubt
+    #[arg(long, value_name = "MARK", requires = "input")]
+    pub decimal: Option<DecimalMark>,
+    /// The numbers themselves; for pairs or points, one element after another
+    #[arg(long, value_name = "1,2,3", allow_hyphen_values = true)]
+    pub values: Option<String>,
+}
+
+impl InputArgs {
+    /// Reads the data, `width` numbers to an element, and tells the user what was passed over.
+    pub fn table(&self, width: Option<usize>) -> anyhow::Result<Option<Table>> {
+        if let Some(values) = &self.values {
+            return Ok(Some(input::parse_list(values, width.unwrap_or(1))?));
+        }
+        let Some(path) = &self.input else { return Ok(None) };
+        let is_typed = path == Path::new("-") && std::io::stdin().is_terminal();
+        if is_typed {
+            terminal::note("type one element a line, then press Ctrl-D");
+        }
+        let spinner = (!is_typed).then(|| terminal::spinner("reading"));
+        let selection = Selection { width, columns: self.column.clone(), decimal: self.decimal };
+        let table = input::read(path, &selection)?;
+        drop(spinner);
+        table.notes().iter().for_each(terminal::note);
+        Ok(Some(table))
+    }
+
+    /// These flags as words to type again.
+    pub fn words(&self) -> Vec<String> {
+        let columns = (!self.column.is_empty()).then(|| self.column.join(","));
+        [
+            flag("--input", self.input.as_deref().map(Path::display)),
+            flag("--column", columns),
+            flag("--decimal", self.decimal.map(DecimalMark::name)),
+            flag("--values", self.values.as_ref()),
+        ]
+        .concat()
+    }
+}
+
+// What a lab runs on. Each default is the lab's own.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Problem")]
+pub struct ProblemArgs {
+    /// How many elements, such as 1000, 1e6 or 2^20
+    #[arg(long, short, value_parser = count::<usize>, allow_negative_numbers = true)]
+    pub n: Option<usize>,
+    /// Threads in a block, from 1 to 1024
+    #[arg(long, value_name = "B", value_parser = count::<u32>, allow_negative_numbers = true)]
+    pub block: Option<u32>,
+    /// The operation, for reduce and tree
+    #[arg(long, value_parser = op_parser())]
+    pub op: Option<Op>,
+    /// Blocks to launch beyond those that the input needs, for reduce
+    #[arg(long, value_name = "K", value_parser = count::<u32>, allow_negative_numbers = true)]
+    pub spare_blocks: Option<u32>,
+    /// Coordinates in a point, for likelihood
+    #[arg(long, value_name = "D", value_parser = count::<usize>, allow_negative_numbers = true)]
+    pub dim: Option<usize>,
+    /// A mixture's `weights`, `means` and `variances`, for likelihood
+    #[arg(long, value_name = "FILE.json")]
+    pub model: Option<PathBuf>,
+    /// The shape of the generated data
+    #[arg(long, value_name = "SHAPE", value_parser = shape_parser())]
+    #[arg(conflicts_with_all = ["input", "values"])]
+    pub data: Option<Shape>,
+    /// Seeds the generated data
+    #[arg(long, value_name = "S", value_parser = count::<u64>, allow_negative_numbers = true)]
+    pub seed: Option<u64>,
+    /// Seeds another order for the simulator's blocks, warps and lanes
+    #[arg(long, value_name = "S", value_parser = count::<u64>, allow_negative_numbers = true)]
+    pub schedule: Option<u64>,
+    #[command(flatten)]
+    pub input: InputArgs,
+}
+
+impl ProblemArgs {
+    pub fn flags(&self) -> Flags {
+        let ProblemArgs { op, n, block, spare_blocks, dim, data: shape, .. } = *self;
+        Flags { op, n, block, spare_blocks, dim, shape }
+    }
+
+    /// Reads any input and model. For `--only`, what is left open is chosen to show the defect.
+    pub fn settings(&self, lab: &Lab, variant: Option<Variant>) -> anyhow::Result<Settings> {
+        let model = self.model.as_deref().map(Model::read).transpose()?;
+        let flags = self.flags();
+        // A list has no rows to show how many coordinates make a point.
+        let list_width = model.as_ref().map(Model::dim).or(lab.defaults.dim);
+        let width = lab.columns(&flags).or(self.input.values.as_ref().and(list_width));
+        let table = self.input.table(width.filter(|&width| width > 0))?.map(Arc::new);
+        let settings = Settings { flags, seed: self.seed, table, model };
+        Ok(match variant {
+            Some(Variant::Only(defect)) => settings.showing(defect),
+            _ => settings,
+        })
+    }
+
+    /// Words that ask again for this data with `flags`. The schedule is left out.
+    pub fn words(&self, flags: Flags) -> Vec<String> {
+        let model = flag("--model", self.model.as_deref().map(Path::display));
+        [flags.args(), flag("--seed", self.seed), self.input.words(), model].concat()
+    }
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceChoice {
+    /// The simulator, and the GPU too if there is one
+    #[default]
+    Auto,
+    /// The simulator alone, which says why
+    Sim,
+    /// The GPU alone, which shows what happens
+    Gpu,
+}
+
+// Where to run.
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// Where to run
+    #[arg(long, value_enum, default_value_t)]
+    pub device: DeviceChoice,
+    /// Run this many times and count the different answers; without a GPU, on as many schedules
+    #[arg(long, value_name = "R", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_REPEAT))]
+    pub repeat: u32,
+}
+
+impl DeviceArgs {
+    /// The GPU if it is wanted and there, and what to say about it. `--device gpu` insists on it.
+    pub fn open(&self, schedule: Option<u64>) -> anyhow::Result<(Option<Gpu>, Hardware)> {
+        if self.device == DeviceChoice::Sim {
+            return Ok((None, Hardware::NotAsked));
+        }
+        ensure!(
+            self.device == DeviceChoice::Auto || schedule.is_none(),
+            "a GPU chooses its own schedule; leave out --schedule, or use --device sim"
+        );
+        match Gpu::open() {
+            Ok(gpu) => {
+                let card = gpu.card().clone();
+                Ok((Some(gpu), Hardware::Used(card)))
+            }
+            Err(why) if self.device == DeviceChoice::Auto => {
+                Ok((None, Hardware::Missing(why.to_string())))
+            }
+            Err(why) => Err(why).context("--device gpu needs a GPU (--device sim does not)"),
+        }
+    }
+}

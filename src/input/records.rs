@@ -129,7 +129,9 @@ pub(super) fn separator(text: &str, decimal: Option<DecimalMark>) -> u8 {
     let is_data = |line: &&str| has_digit(line) && !line.trim_start().starts_with("# ");
     let lines: Vec<&str> = sample.split(['\r', '\n']).filter(is_data).collect();
     // Titles come first, and may hold any punctuation.
-    let body = lines[lines.len() / 2..].join("\n");
+    let (top, bottom) = lines.split_at(lines.len() / 2);
+    let wordless = top.iter().filter(|line| !line.contains(char::is_alphabetic));
+    let body = wordless.chain(bottom).copied().collect::<Vec<_>>().join("\n");
 
     let broken_numbers = |separator: u8| {
         let body = if separator == b' ' { body.replace('\t', " ") } else { body.clone() };
@@ -144,7 +146,7 @@ pub(super) fn separator(text: &str, decimal: Option<DecimalMark>) -> u8 {
             .then(|| rows.iter().flat_map(Row::cells).filter(is_broken).count())
     };
     let commas_separate = decimal != Some(DecimalMark::Comma) || body.contains('"');
-    let spaces_separate = !body.contains(';') && !(commas_separate && body.contains(','));
+    let spaces_separate = !(body.contains(';') || commas_separate && body.contains(','));
     let candidates =
         [(b'\t', true), (b';', true), (b',', commas_separate), (b' ', spaces_separate)];
     candidates

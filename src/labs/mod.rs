@@ -14,6 +14,7 @@ pub mod reference;
 mod run;
 mod settings;
 mod survey;
+pub mod tally;
 mod user_source;
 
 mod bincount;

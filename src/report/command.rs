@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::labs::{Program, Variant};
+
 /// A `lab` command line. It prints with each word quoted as a POSIX shell needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replay {
@@ -24,17 +26,35 @@ impl Replay {
         words.into_iter().fold(self, Replay::arg)
     }
 
-    /// A value that starts with a dash is joined to its flag, so that it is not taken for another.
-    pub fn flag(self, flag: &str, value: impl fmt::Display) -> Replay {
-        match value.to_string() {
-            value if value.starts_with('-') && value != "-" => self.arg(format!("{flag}={value}")),
-            value => self.arg(flag).arg(value),
-        }
+    pub fn flag(self, name: &str, value: impl fmt::Display) -> Replay {
+        self.optional(name, Some(value))
     }
 
     /// Adds the flag if it has a value.
-    pub fn optional(self, flag: &str, value: Option<impl fmt::Display>) -> Replay {
-        value.into_iter().fold(self, |replay, value| replay.flag(flag, value))
+    pub fn optional(self, name: &str, value: Option<impl fmt::Display>) -> Replay {
+        self.args(flag(name, value))
+    }
+
+    /// Adds the lab's name, and the flags that choose this version of it.
+    pub fn program(self, program: &Program) -> Replay {
+        let replay = self.arg(program.lab.name);
+        let replay = match program.variant {
+            Variant::Fixed if program.source_name().is_some() => replay,
+            Variant::Only(defect) => replay.flag("--only", defect.name),
+            Variant::FixedThrough(defect) => replay.flag("--fixed-through", defect.name),
+            variant => replay.arg(format!("--{variant}")),
+        };
+        replay.optional("--source", program.source_name())
+    }
+}
+
+/// A flag's words, or none if it has no value. A value that starts with a dash is joined to its
+/// flag, so that it is not taken for another.
+pub fn flag(name: &str, value: Option<impl fmt::Display>) -> Vec<String> {
+    match value.map(|value| value.to_string()) {
+        Some(value) if value.starts_with('-') && value != "-" => vec![format!("{name}={value}")],
+        Some(value) => vec![name.into(), value],
+        None => Vec::new(),
     }
 }
 

@@ -5,12 +5,9 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::style::plain;
+use super::style::{plain, wrapped};
 use crate::finding::{Finding, Label, Severity};
 use crate::source::Sources;
-
-/// Notes wrap here whatever the terminal, so that output is the same everywhere.
-const NOTE_WIDTH: usize = 88;
 
 /// Each finding in turn, with a blank line between them.
 pub fn render_all<'a>(
@@ -51,12 +48,11 @@ pub fn render(finding: &Finding, sources: &Sources) -> String {
             notes.push(format!("{}: {}", label.span, label.text));
         }
     }
-    let wrapping = textwrap::Options::new(NOTE_WIDTH)
-        .break_words(false)
-        .word_separator(textwrap::WordSeparator::AsciiSpace)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    // The renderer puts about this much before each line of a note.
+    let margin = " ".repeat("999 = note: ".len());
     for note in notes.iter().chain(&finding.notes) {
-        group = group.element(Level::NOTE.message(textwrap::fill(&plain(note), &wrapping)));
+        let lines = textwrap::dedent(&wrapped(&plain(note), &margin, &margin));
+        group = group.element(Level::NOTE.message(lines.trim_end().to_owned()));
     }
     Renderer::styled().render(&[group]) + "\n"
 }

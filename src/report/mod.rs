@@ -4,5 +4,9 @@
 
 pub mod command;
 pub mod finding;
+pub mod next;
+mod number;
+pub mod results;
+pub mod run;
 pub mod style;
 pub mod words;

@@ -12,6 +12,9 @@ pub const WARN: Style = AnsiColor::Yellow.on_default();
 /// Something to type.
 pub const COMMAND: Style = AnsiColor::Cyan.on_default();
 
+/// Prose wraps here whatever the terminal, so that output is the same everywhere.
+pub const WIDTH: usize = 90;
+
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
@@ -25,6 +28,34 @@ pub fn plain(text: &str) -> String {
         _ => symbol,
     };
     text.chars().map(visible).collect()
+}
+
+/// Text in lines of [`WIDTH`], broken only at spaces. It ends with a line break.
+pub fn wrapped(text: &str, first_indent: &str, indent: &str) -> String {
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(first_indent)
+        .subsequent_indent(indent)
+        .break_words(false)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(text, options) + "\n"
+}
+
+/// One file's unified diff, in the usual colours.
+pub fn diff(unified: &str) -> String {
+    let style = |index: usize, line: &str| match line.chars().next() {
+        _ if index < 2 => BOLD,
+        Some('+') => GOOD,
+        Some('-') => AnsiColor::Red.on_default(),
+        Some('@') => COMMAND,
+        _ => Style::new(),
+    };
+    unified
+        .lines()
+        .enumerate()
+        .map(|(index, line)| paint(style(index, line), line) + "\n")
+        .collect()
 }
 
 /// Rows of cells in aligned columns, each line indented by two spaces. Cells may be painted.

@@ -27,7 +27,7 @@ fn one_column_reads_the_same_however_it_was_saved() {
         "name,value\nrun 1,1.5\nrun 2,-2\nrun 3,1000\n",
         "Name;Wert\nMüller, A.;1,5\nB;-2\nC;1.000,0\n",
         "day\tvalue\n2024-01-01\t1.5\n2024-01-02\t-2\n2024-01-03\t1000\n",
-        "colour,value\n#ff0000,1.5\n#00ff00,-2\nblue,1000\n",
+        "colour,value\n#ff0000,1.5\n#aaff00,-2\nblue,1000\n",
         "value,remark\n1.5,\"two\nlines\"\n-2,\n1000,\"a, b\"\n",
         "1.5,-2,1000\n",
         "1.5 -2 1000",
