@@ -30,7 +30,7 @@ impl Mark {
             Mark::Unwritten => "?",
             Mark::Junk => "~",
             Mark::Doubled => "‡",
-            Mark::Dropped => "×",
+            Mark::Dropped => "✗",
         }
     }
 
@@ -51,7 +51,9 @@ impl Mark {
 pub enum Life {
     /// The step stored it, or was the last and read it.
     Fresh,
-    /// It is older, and is still to be read or is left behind.
+    /// It holds inputs that nothing will ever read.
+    Stranded,
+    /// It is older, and is still to be read.
     Held,
     /// It has been used, or was never needed.
     Spent,
@@ -137,7 +139,7 @@ impl<'a> Flow<'a> {
             || (is_last && now.transfers.iter().any(|t| t.target == place))
         {
             Life::Fresh
-        } else if self.is_awaited(phase, place) || self.is_stranded(phase, place) {
+        } else if self.is_stranded(phase, place) { Life::Stranded } else if self.is_awaited(phase, place) {
             Life::Held
         } else {
             Life::Spent

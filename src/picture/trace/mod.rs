@@ -73,7 +73,7 @@ impl Scene {
             ));
         }
         if tree.is_sparse() {
-            notes.push("Only the slots that matter are drawn. A row such as 9–13 counts the marks in the rest.".into());
+            notes.push("Only the slots that matter are drawn. A row for a range of slots counts the marks among them.".into());
         }
         let hidden: Vec<usize> =
             (0..trace.arrays.len()).filter(|array| !arrays.contains(array)).collect();

@@ -34,7 +34,11 @@ pub fn tell(flow: &Flow, phase: usize, arrays: &[usize]) -> Vec<Sentence> {
     let example = transfers
         .iter()
         .find(|transfer| transfer.stored && (1..=3).contains(&transfer.sources.len()));
-    story.extend(example.and_then(|transfer| detail(flow, phase, transfer)).map(plain));
+    if let Some(detail) = example.and_then(|transfer| detail(flow, phase, transfer)) {
+        // With one store, the example is the whole story.
+        if transfers.len() == 1 { story.clear(); }
+        story.push(plain(detail));
+    }
     for (mark, places) in flow.troubles(phase) {
         let places = shown(&places);
         if !places.is_empty() {

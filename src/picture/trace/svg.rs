@@ -11,8 +11,10 @@ pub const TREE_STYLE: &str = include_str!("../assets/tree.css");
 
 const HEADER: usize = 30;
 const CELL_HEIGHT: usize = 18;
-/// The room for edges between two columns.
-const REACH: usize = 34;
+/// The least and the most room for edges between two columns.
+const REACH: (usize, usize) = (32, 72);
+/// The room for half of a column's heading, which is wider than its cells.
+const OVERHANG: usize = 14;
 
 pub fn colour(mark: Option<Mark>) -> &'static str {
     match mark {
@@ -32,6 +34,8 @@ pub struct Drawing<'a> {
     tree: &'a Tree,
     /// The height of each row's middle.
     middles: Vec<usize>,
+    /// The room before each column. Long edges get more, so that they stay apart.
+    reaches: Vec<usize>,
     cell_width: usize,
     pub labels_width: usize,
     pub columns_width: usize,
@@ -49,12 +53,15 @@ impl<'a> Drawing<'a> {
         let characters = tree.columns.iter().map(Column::text_width).max().unwrap_or(0);
         let glyph = if tree.marks().is_empty() { 0 } else { 12 };
         let cell_width = (mono_width(characters) + glyph + 10).max(36);
-        Drawing {
-            tree,
-            middles,
-            cell_width,
+        let reach = |column: &Column| {
+            let rises = column.edges.iter().map(|edge| middles[edge.from].abs_diff(middles[edge.to]));
+            (rises.max().unwrap_or(0) * 2 / 5).clamp(REACH.0, REACH.1)
+        };
+        let reaches: Vec<usize> = std::iter::once(OVERHANG).chain(tree.columns.iter().skip(1).map(reach)).collect();
+        Drawing { tree, middles, cell_width,
             labels_width: mono_width(tree.label_width()) + 6,
-            columns_width: tree.columns.len() * (cell_width + REACH),
+            columns_width: reaches.iter().sum::<usize>() + tree.columns.len() * cell_width + OVERHANG + 6,
+reaches,
             height: height + 6,
         }
     }
@@ -70,19 +77,20 @@ impl<'a> Drawing<'a> {
 
     /// A group of class `column` for each barrier, and the arrays' names.
     pub fn columns(&self) -> String {
-        let mut markup = String::new();
-        for (index, column) in self.tree.columns.iter().enumerate() {
-            let x = REACH / 2 - 4 + index * (self.cell_width + REACH);
+        let (mut markup, mut right) = (String::new(), 0);
+for (column, &reach) in self.tree.columns.iter().zip(&self.reaches) {
+let x = right + reach;
+right = x + self.cell_width;
             markup += &format!(
                 "<g class=\"column\" transform=\"translate({x})\">{}{}{}</g>\n",
                 self.header(column),
-                self.edges(column),
+                self.edges(column, reach),
                 self.cells(column)
             );
         }
         for (row, y) in self.tree.rows.iter().zip(&self.middles) {
             if row.kind == RowKind::Heading {
-                markup += &text("mono", REACH / 2 - 4, y + 5, &row.label);
+                markup += &text("mono", OVERHANG - 4, y + 5, &row.label);
             }
         }
         markup
@@ -99,18 +107,18 @@ impl<'a> Drawing<'a> {
         )
     }
 
-    fn edges(&self, column: &Column) -> String {
+    fn edges(&self, column: &Column, reach: usize) -> String {
         let mut paths = BTreeMap::<String, String>::new();
         for edge in &column.edges {
             let mut class = format!("edges {}", colour(edge.mark));
             class += if edge.stored { "" } else { " unstored" };
             class += if self.tree.rows[edge.from].kind == RowKind::Gap { " faint" } else { "" };
-            *paths.entry(class).or_default() += &self.curve(edge);
+            *paths.entry(class).or_default() += &self.curve(edge, reach);
         }
         paths.iter().map(|(class, path)| format!(r#"<path class="{class}" d="{path}"/>"#)).collect()
     }
 
-    fn curve(&self, edge: &Edge) -> String {
+    fn curve(&self, edge: &Edge, reach: usize) -> String {
         let y = self.middles[edge.from];
         let rise = self.middles[edge.to] as i64 - y as i64;
         match rise {
@@ -118,8 +126,8 @@ impl<'a> Drawing<'a> {
                 let bulge = 8 + (rise.abs() / 12).min(16);
                 format!("M{} {y}c{bulge} 0 {bulge} {rise} 0 {rise}", self.cell_width)
             }
-            0 => format!("M-{REACH} {y}H0"),
-            _ => format!("M-{REACH} {y}c14 0 {} {rise} {REACH} {rise}", REACH - 14),
+            0 => format!("M-{reach} {y}H0"),
+            _ => format!("M-{reach} {y}c16 0 {} {rise} {reach} {rise}", reach - 16),
         }
     }
 
@@ -149,7 +157,8 @@ fn cell_class(cell: &Cell) -> String {
     let look = match (cell.life, cell.mark) {
         (Life::Spent, _) => return "cells quiet spent".into(),
         (_, Some(Mark::Unwritten | Mark::OutOfBounds)) => " unwritten",
-        (Life::Held, _) => " held",
+        (Life::Stranded, _) => " stranded",
+(Life::Held, _) => " held",
         (Life::Fresh, _) => "",
     };
     format!("cells {}{look}", colour(cell.mark))

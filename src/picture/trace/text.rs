@@ -159,9 +159,15 @@ impl Wire {
     /// Edges from a gap are left out, since a terminal cannot draw them faintly.
     fn all(tree: &Tree, column: &Column) -> Vec<Wire> {
         let mut sources = BTreeMap::<usize, Vec<usize>>::new();
-        for edge in column.edges.iter().filter(|edge| tree.rows[edge.from].kind == RowKind::Slot) {
+        for edge in &column.edges {
             sources.entry(edge.to).or_default().push(edge.from);
         }
+        let is_drawn = |row: usize| tree.rows[row].kind == RowKind::Slot;
+        sources.retain(|&to, from| {
+            let is_whole = from.iter().all(|&row| is_drawn(row));
+            from.retain(|&row| is_drawn(row));
+            is_whole || from.iter().any(|&row| row != to)
+        });
         let mut wires: Vec<Wire> = Vec::new();
         for (to, from) in sources {
             let (top, bottom) =

@@ -1,0 +1,59 @@
+//! Traces written out by hand, for the corners of drawing that no lab reaches.
+
+use reduction_lab::check::trace::{Access, Array, Slot, Step, Target, Trace};
+use reduction_lab::source::Span;
+use reduction_lab::value::Type;
+
+pub const FILE: &str = "mine.cu";
+
+/// A block with one shared array of integers, in which a thread stores the sum of what it read.
+pub struct Stage {
+    pub trace: Trace,
+    pub slots: Vec<Slot>,
+    accesses: Vec<Access>,
+}
+
+impl Stage {
+    pub fn new(name: &str, len: usize) -> Stage {
+        let blank = Slot { value: 0.into(), unwritten: true, junk: false, dropped: false, doubled: false, contested: false };
+        let trace = Trace {
+            target: Target::default(),
+            kernel: name.into(),
+            threads: len as u32,
+            arrays: vec![Array { name: name.into(), ty: Type::I32, len }],
+            steps: Vec::new(),
+            truncated: false,
+        };
+        Stage { trace, slots: vec![blank; len], accesses: Vec::new() }
+    }
+
+    /// A stage on which each thread has stored 1 in its slot, and met a barrier.
+    pub fn filled(name: &str, len: usize) -> Stage {
+        let mut stage = Stage::new(name, len);
+        for thread in 0..len as u32 {
+            stage.store(thread, &[], thread.into());
+        }
+        stage.barrier();
+        stage
+    }
+
+    pub fn store(&mut self, thread: u32, reads: &[i64], target: i64) {
+        for (&slot, writes) in reads.iter().map(|slot| (slot, false)).chain([(&target, true)]) {
+            self.accesses.push(Access { thread, array: 0, slot, writes, span: Some(line(1)) });
+        }
+        let values = reads.iter().filter_map(|&slot| self.slots.get(slot as usize));
+        let sum: f64 = values.map(|slot| slot.value.to_f64()).sum();
+        if let Some(slot) = self.slots.get_mut(target as usize) {
+            (slot.value, slot.unwritten) = ((sum as i32).max(1).into(), false);
+        }
+    }
+
+    pub fn barrier(&mut self) {
+        let accesses = std::mem::take(&mut self.accesses);
+        self.trace.steps.push(Step { barrier: Some(line(2)), accesses, slots: vec![self.slots.clone()] });
+    }
+}
+
+fn line(line: u32) -> Span {
+    Span { file: FILE.into(), line, column: 1 }
+}
