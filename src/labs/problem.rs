@@ -60,9 +60,10 @@ impl Problem {
     fn build<T: Element + Send + Sync + 'static>(
         lab: &'static Lab,
         settings: &Settings,
-        Size { op, n, block, spare_blocks, dim }: Size,
+        size: Size,
         narrow: fn(f64) -> T,
     ) -> Result<Problem, Refusal> {
+        let Size { op, n, block, spare_blocks, dim } = size;
         let seed = settings.seed.unwrap_or(DEFAULT_SEED);
         let model = (lab.width == Width::Point)
             .then(|| likelihood::model(settings.model.as_ref(), seed, n, dim))
@@ -77,11 +78,10 @@ impl Problem {
         };
 
         let columns: Vec<&[T]> = vectors.iter().map(Vec::as_slice).collect();
-        // No order of additions that a lab's launch shape allows makes a longer chain than this.
-        let depth = block as usize + n.div_ceil(block as usize) + 32;
+        let depth = size.depth();
         let reference = match (op, &model) {
             (Op::Histogram, _) => bincount::reference(columns[0])?,
-            (_, Some(model)) => likelihood::reference(columns[0], model, block)?,
+            (_, Some(model)) => likelihood::reference(columns[0], model, depth)?,
             _ => {
                 Reference::of(op, &columns, Rules { result: lab.ty, depth, nan_may_vanish: false })?
             }
@@ -224,6 +224,16 @@ impl Size {
             spare_blocks: flags.spare_blocks.unwrap_or(0),
             dim: flags.dim.unwrap_or(1),
         })
+    }
+
+    /// The most additions that one input may pass through, in any kernel that fits the driver.
+    fn depth(&self) -> usize {
+        let across_blocks = match self.op {
+            // These merge blocks in a tree or in f64, but a tuned thread takes many inputs in turn.
+            Op::Variance | Op::LogLikelihood => self.n / 4096,
+            _ => self.n.div_ceil(self.block as usize),
+        };
+        self.block as usize + across_blocks + 32
     }
 
     fn check(&self, max_len: usize) -> Result<(), Refusal> {

@@ -73,7 +73,7 @@ impl<'a> Component<'a> {
 pub fn reference<T: Copy + Into<Value>>(
     points: &[T],
     model: &Model,
-    block: u32,
+    depth: usize,
 ) -> Result<Reference, Refusal> {
     let weighted = (0..model.weights.len()).filter(|&index| model.weights[index] > 0.0);
     let components: Vec<_> = weighted.map(|index| Component::new(model, index)).collect();
@@ -105,9 +105,7 @@ pub fn reference<T: Copy + Into<Value>>(
     let precision = Precision::F32;
     precision.check("a point's squared distance from a component", greatest)?;
     precision.check("the log-likelihood of these points", magnitude)?;
-    let n = points.len() / model.dim();
     let per_point = precision.after(2 * (model.dim() + components.len()) + 16);
-    // Sums stay in f32 within a block, whose threads take several points each in a tuned kernel.
-    let summing = precision.after(n.min(block as usize + 32 + n / 4096));
+    let summing = precision.after(depth.min(points.len() / model.dim()));
     Ok(Reference::within(per_point * size + summing * magnitude, total))
 }
