@@ -1,6 +1,6 @@
 //! Floating-point references, and bounds on a correct kernel's rounding error.
 
-use xsum::{Xsum, XsumAuto};
+use xsum::{Xsum, XsumSmall};
 
 use super::{Op, OutOfRange, Reference};
 use crate::check::Combine;
@@ -52,7 +52,8 @@ impl Precision {
 
 /// The sum, rounded once.
 pub fn exact_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
-    let mut total = XsumAuto::new();
+    // XsumLarge is faster, but in xsum 0.1.6 it miscounts after 4096 terms with one exponent.
+    let mut total = XsumSmall::new();
     let mut non_finite = 0.0;
     for term in terms {
         if !term.is_finite() {

@@ -1,6 +1,6 @@
 //! References and tolerances.
 
-use reduction_lab::labs::reference::{Rules, fold};
+use reduction_lab::labs::reference::{Rules, exact_sum, fold};
 use reduction_lab::labs::{Answer, Flags, LABS, Op, Problem, Reference, Settings, Shape};
 use reduction_lab::value::{Element, Type, Value};
 
@@ -107,4 +107,21 @@ fn partials_fold_in_wider_arithmetic() {
     assert_eq!(fold(Op::Sum, &[i32::MAX, i32::MAX]), Some(Value::I64(4_294_967_294)));
     assert_eq!(fold(Op::MinAbs, &[3f32, 2.0]), Some(Value::F64(2.0)));
     assert!(fold(Op::Max, &[1.0, f64::NAN, 2.0]).unwrap().to_f64().is_nan());
+}
+
+#[test]
+fn long_exact_sums_agree_with_integer_arithmetic() {
+    let scrambled = |i: i64| i.wrapping_mul(0x5851_f42d_4c95_7f2d) >> 11;
+    let terms: [&dyn Fn(i64) -> i128; 4] = [
+        &|_| (1 << 53) - 1,
+        &|_| -3,
+        &|i| scrambled(i).into(),
+        &|i| i128::from(scrambled(i)) << (i % 50),
+    ];
+    for term in terms {
+        for n in [1, 2, 2047, 2048, 4097, 100_000] {
+            let exact: i128 = (0..n).map(term).sum();
+            assert_eq!(exact_sum((0..n).map(|i| term(i) as f64)), exact as f64, "{n} terms");
+        }
+    }
 }
