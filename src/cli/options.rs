@@ -206,7 +206,8 @@ impl ProblemArgs {
         // A list has no rows to show how many coordinates make a point.
         let list_width = model.as_ref().map(Model::dim).or(lab.defaults.dim);
         let width = lab.columns(&flags).or(self.input.values.as_ref().and(list_width));
-        let table = self.input.table(width.filter(|&width| width > 0))?.map(Arc::new);
+        ensure!(width != Some(0), "--dim is 0, but a point has at least one coordinate");
+        let table = self.input.table(width)?.map(Arc::new);
         let settings = Settings { flags, seed: self.seed, table, model };
         Ok(match variant {
             Some(Variant::Only(defect)) => settings.showing(defect),

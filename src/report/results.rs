@@ -199,7 +199,7 @@ impl Cells<'_> {
         let (runs, wrong) = (tally.runs(), tally.wrong());
         let verdict = match (tally.outcomes.len(), runs) {
             (1, 1) => self.verdict(first, row.severity),
-            (1, _) => format!("{}, the same in all {runs} runs", self.verdict(first, None)),
+            (1, _) => format!("{}; same in all {runs} runs", self.verdict(first, None)),
             (answers, _) => {
                 let share = match wrong {
                     0 => paint(GOOD, "all right"),

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::command::Replay;
 use super::results::{self, Hardware, Results};
-use super::style::{BAD, BOLD, COMMAND, DIM, WARN, paint, plain, wrapped};
+use super::style::{BAD, BOLD, COMMAND, DIM, WARN, WIDTH, paint, plain, wrapped};
 use super::words::counted;
 use super::{finding, next};
 use crate::device::gpu::Card;
@@ -52,7 +52,7 @@ impl<'a> Report<'a> {
 
     pub fn text(&self) -> String {
         let reference = self.problem.reference.answer.as_ref();
-        let mut parts = vec![self.title(), results::table(reference, &self.results)];
+        let mut parts = vec![self.heading(), results::table(reference, &self.results)];
         parts.push(self.hardware.text());
         let mut shown: Vec<Kind> = Vec::new();
         for (program, results) in self.programs.iter().zip(&self.results) {
@@ -106,26 +106,19 @@ impl<'a> Report<'a> {
         Replay::new(command).program(program).args(&self.words)
     }
 
-    fn title(&self) -> String {
-        let Report { problem, programs, .. } = self;
-        let lab = problem.lab;
-        let mut parts = vec![paint(BOLD, lab.name)];
-        if let [program] = programs {
-            parts.push(match program.source_name() {
-                Some(file) => format!("{} with the {} host", plain(file), host(program.variant)),
-                None => program.variant.to_string(),
-            });
-        }
-        let data = plain(&problem.description);
-        parts.push(if lab.ops.len() > 1 { format!("{} of {data}", problem.op) } else { data });
-        // Tuned drivers choose their own launch.
-        if programs.iter().any(|program| program.variant != Variant::Tuned) {
-            parts.push(format!("{} a block", counted(problem.block as usize, "thread")));
-            if lab.defaults.spare_blocks.is_some() && problem.spare_blocks > 0 {
-                parts.push(counted(problem.spare_blocks as usize, "spare block"));
+    /// The title, broken between its parts where it is too long for one line.
+    fn heading(&self) -> String {
+        let name = self.problem.lab.name;
+        let mut lines = vec![name.to_owned()];
+        for part in &title_parts(self.problem, self.programs)[1..] {
+            match lines.last_mut() {
+                Some(line) if line.chars().count() + part.chars().count() + 3 <= WIDTH => {
+                    *line += &format!(" · {part}");
+                }
+                _ => lines.push(part.clone()),
             }
         }
-        parts.join(" · ") + "\n"
+        lines.join("\n").replacen(name, &paint(BOLD, name), 1) + "\n"
     }
 
     /// What the search found, for a race that left the answer right.
@@ -143,6 +136,33 @@ impl<'a> Report<'a> {
             None => String::new(),
         }
     }
+}
+
+/// What ran, on what: `variance · buggy · 2048 values in 0..4 · 512 threads a block`.
+/// With several programs, it names none.
+pub fn title(problem: &Problem, programs: &[Program]) -> String {
+    title_parts(problem, programs).join(" · ")
+}
+
+fn title_parts(problem: &Problem, programs: &[Program]) -> Vec<String> {
+    let lab = problem.lab;
+    let mut parts = vec![lab.name.to_owned()];
+    if let [program] = programs {
+        parts.push(match program.source_name() {
+            Some(file) => format!("{} with the {} host", plain(file), host(program.variant)),
+            None => program.variant.to_string(),
+        });
+    }
+    let data = plain(&problem.description);
+    parts.push(if lab.ops.len() > 1 { format!("{} of {data}", problem.op) } else { data });
+    // Tuned drivers choose their own launch.
+    if programs.iter().any(|program| program.variant != Variant::Tuned) {
+        parts.push(format!("{} a block", counted(problem.block as usize, "thread")));
+        if problem.spare_blocks > 0 {
+            parts.push(counted(problem.spare_blocks as usize, "spare block"));
+        }
+    }
+    parts
 }
 
 fn host(variant: Variant) -> String {
