@@ -1,7 +1,5 @@
 //! Floating-point references, and bounds on a correct kernel's rounding error.
 
-use xsum::{Xsum, XsumSmall};
-
 use super::{Op, OutOfRange, Reference};
 use crate::check::Combine;
 use crate::value::{Type, Value};
@@ -50,20 +48,41 @@ impl Precision {
     }
 }
 
-/// The sum, rounded once.
+/// The sum, rounded once, by Shewchuk's method: what each addition rounds away is kept as well.
 pub fn exact_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
-    // XsumLarge is faster, but in xsum 0.1.6 it miscounts after 4096 terms with one exponent.
-    let mut total = XsumSmall::new();
+    // Their bits do not overlap, and the smallest comes first.
+    let mut parts: Vec<f64> = Vec::new();
     let mut non_finite = 0.0;
-    for term in terms {
-        if !term.is_finite() {
-            non_finite += term;
-        } else if term != 0.0 {
-            total.add(term);
+    for mut sum in terms.into_iter().filter(|&term| term != 0.0) {
+        parts.retain_mut(|part| {
+            (sum, *part) = add_exactly(sum, *part);
+            *part != 0.0
+        });
+        if sum.is_finite() {
+            parts.push(sum);
+        } else {
+            non_finite += sum;
+            parts.clear();
         }
     }
-    // Adding 0 also turns the -0 of an empty sum into 0.
-    total.sum() + non_finite
+
+    let (mut sum, mut lost) = (non_finite, 0.0);
+    while lost == 0.0
+        && let Some(part) = parts.pop()
+    {
+        (sum, lost) = add_exactly(sum, part);
+    }
+    // If that last rounding was a tie, the parts that remain break it.
+    let leans_away = parts.last().is_some_and(|rest| rest.signum() == lost.signum());
+    let away = sum + 2.0 * lost;
+    if leans_away && away - sum == 2.0 * lost { away } else { sum }
+}
+
+/// The rounded sum, and what the rounding lost.
+fn add_exactly(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let from_b = sum - a;
+    (sum, (a - (sum - from_b)) + (b - from_b))
 }
 
 /// The sum of the products of `pairs`.

@@ -139,7 +139,9 @@ impl<'a> Flow<'a> {
             || (is_last && now.transfers.iter().any(|t| t.target == place))
         {
             Life::Fresh
-        } else if self.is_stranded(phase, place) { Life::Stranded } else if self.is_awaited(phase, place) {
+        } else if self.is_stranded(phase, place) {
+            Life::Stranded
+        } else if self.is_awaited(phase, place) {
             Life::Held
         } else {
             Life::Spent

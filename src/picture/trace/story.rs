@@ -36,7 +36,9 @@ pub fn tell(flow: &Flow, phase: usize, arrays: &[usize]) -> Vec<Sentence> {
         .find(|transfer| transfer.stored && (1..=3).contains(&transfer.sources.len()));
     if let Some(detail) = example.and_then(|transfer| detail(flow, phase, transfer)) {
         // With one store, the example is the whole story.
-        if transfers.len() == 1 { story.clear(); }
+        if transfers.len() == 1 {
+            story.clear();
+        }
         story.push(plain(detail));
     }
     for (mark, places) in flow.troubles(phase) {

@@ -54,14 +54,22 @@ impl<'a> Drawing<'a> {
         let glyph = if tree.marks().is_empty() { 0 } else { 12 };
         let cell_width = (mono_width(characters) + glyph + 10).max(36);
         let reach = |column: &Column| {
-            let rises = column.edges.iter().map(|edge| middles[edge.from].abs_diff(middles[edge.to]));
+            let rises =
+                column.edges.iter().map(|edge| middles[edge.from].abs_diff(middles[edge.to]));
             (rises.max().unwrap_or(0) * 2 / 5).clamp(REACH.0, REACH.1)
         };
-        let reaches: Vec<usize> = std::iter::once(OVERHANG).chain(tree.columns.iter().skip(1).map(reach)).collect();
-        Drawing { tree, middles, cell_width,
+        let reaches: Vec<usize> =
+            std::iter::once(OVERHANG).chain(tree.columns.iter().skip(1).map(reach)).collect();
+        Drawing {
+            tree,
+            middles,
+            cell_width,
             labels_width: mono_width(tree.label_width()) + 6,
-            columns_width: reaches.iter().sum::<usize>() + tree.columns.len() * cell_width + OVERHANG + 6,
-reaches,
+            columns_width: reaches.iter().sum::<usize>()
+                + tree.columns.len() * cell_width
+                + OVERHANG
+                + 6,
+            reaches,
             height: height + 6,
         }
     }
@@ -78,9 +86,9 @@ reaches,
     /// A group of class `column` for each barrier, and the arrays' names.
     pub fn columns(&self) -> String {
         let (mut markup, mut right) = (String::new(), 0);
-for (column, &reach) in self.tree.columns.iter().zip(&self.reaches) {
-let x = right + reach;
-right = x + self.cell_width;
+        for (column, &reach) in self.tree.columns.iter().zip(&self.reaches) {
+            let x = right + reach;
+            right = x + self.cell_width;
             markup += &format!(
                 "<g class=\"column\" transform=\"translate({x})\">{}{}{}</g>\n",
                 self.header(column),
@@ -158,7 +166,7 @@ fn cell_class(cell: &Cell) -> String {
         (Life::Spent, _) => return "cells quiet spent".into(),
         (_, Some(Mark::Unwritten | Mark::OutOfBounds)) => " unwritten",
         (Life::Stranded, _) => " stranded",
-(Life::Held, _) => " held",
+        (Life::Held, _) => " held",
         (Life::Fresh, _) => "",
     };
     format!("cells {}{look}", colour(cell.mark))

@@ -18,6 +18,7 @@ fn reference<T: Element>(op: Op, values: &[T]) -> Reference {
 fn a_float_sum_is_rounded_once() {
     assert_eq!(reference(Op::Sum, &[1e100, 1.0, -1e100]).answer, Some(1.0.into()));
     let x = 1.0 + f64::EPSILON;
+    assert_eq!(exact_sum([1.0, f64::EPSILON / 2.0, 1e-100]), x);
     let dot = Reference::of(Op::InnerProduct, &[&[x, -1.0], &[x, x * x]], rules(Type::F64));
     assert_eq!(dot.unwrap().answer, Some((f64::EPSILON * f64::EPSILON).into()));
 }
@@ -112,12 +113,10 @@ fn partials_fold_in_wider_arithmetic() {
 #[test]
 fn long_exact_sums_agree_with_integer_arithmetic() {
     let scrambled = |i: i64| i.wrapping_mul(0x5851_f42d_4c95_7f2d) >> 11;
-    let terms: [&dyn Fn(i64) -> i128; 4] = [
-        &|_| (1 << 53) - 1,
-        &|_| -3,
-        &|i| scrambled(i).into(),
-        &|i| i128::from(scrambled(i)) << (i % 50),
-    ];
+    let terms: [&dyn Fn(i64) -> i128; 4] =
+        [&|_| (1 << 53) - 1, &|_| -3, &|i| scrambled(i).into(), &|i| {
+            i128::from(scrambled(i)) << (i % 50)
+        }];
     for term in terms {
         for n in [1, 2, 2047, 2048, 4097, 100_000] {
             let exact: i128 = (0..n).map(term).sum();

@@ -15,7 +15,14 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(name: &str, len: usize) -> Stage {
-        let blank = Slot { value: 0.into(), unwritten: true, junk: false, dropped: false, doubled: false, contested: false };
+        let blank = Slot {
+            value: 0.into(),
+            unwritten: true,
+            junk: false,
+            dropped: false,
+            doubled: false,
+            contested: false,
+        };
         let trace = Trace {
             target: Target::default(),
             kernel: name.into(),
@@ -50,7 +57,11 @@ impl Stage {
 
     pub fn barrier(&mut self) {
         let accesses = std::mem::take(&mut self.accesses);
-        self.trace.steps.push(Step { barrier: Some(line(2)), accesses, slots: vec![self.slots.clone()] });
+        self.trace.steps.push(Step {
+            barrier: Some(line(2)),
+            accesses,
+            slots: vec![self.slots.clone()],
+        });
     }
 }
 
