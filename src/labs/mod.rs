@@ -15,6 +15,7 @@ mod run;
 mod settings;
 mod survey;
 pub mod tally;
+pub mod tuned;
 mod user_source;
 
 mod bincount;

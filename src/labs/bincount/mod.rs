@@ -3,7 +3,7 @@
 mod buggy;
 mod fixed;
 mod host;
-mod tuned;
+pub(super) mod tuned;
 
 use super::data::{Recipe, whole};
 use super::lab::HostText;

@@ -3,7 +3,7 @@
 mod buggy;
 mod fixed;
 pub(super) mod host;
-mod tuned;
+pub(super) mod tuned;
 
 use rand::RngExt;
 

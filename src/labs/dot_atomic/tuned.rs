@@ -1,8 +1,3 @@
-//! The host driver of the tuned kernels.
+//! With the atomic gone, the tuned host program is that of dot.
 
-use crate::device::{Device, Error, Result};
-use crate::labs::{Answer, Problem, Program};
-
-pub fn run(_: &mut dyn Device, _: &Program, _: &Problem) -> Result<Answer> {
-    Err(Error::Unavailable("this lab has no tuned kernel yet".into()))
-}
+pub use crate::labs::dot::tuned::run;

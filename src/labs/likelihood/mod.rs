@@ -4,7 +4,7 @@ mod buggy;
 mod fixed;
 mod host;
 mod mixture;
-mod tuned;
+pub(super) mod tuned;
 
 pub use mixture::MAX_WORK;
 pub(super) use mixture::{model, reference};

@@ -1,0 +1,12 @@
+// What `lab bench` launches besides the kernels that it times.
+
+// The cost of a launch, and nothing else.
+extern "C" __global__ void nothing() {}
+
+// Stands in for a host that zeroes a total before each call. It is quicker than cudaMemset.
+extern "C" __global__ void clear(unsigned char *bytes, size_t n)
+{
+    size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (i < n)
+        bytes[i] = 0;
+}
