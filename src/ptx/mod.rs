@@ -1,6 +1,25 @@
 //! PTX text to a decoded program.
 
+mod decode;
+mod lexer;
+mod names;
+pub mod op;
+mod parser;
+mod places;
+pub mod program;
+mod spellings;
+mod syntax;
+mod usage;
+
+use std::sync::{Arc, OnceLock};
+
+pub use decode::OTHER_OPCODES;
+pub use spellings::{Spelling, supported_mnemonics};
+pub use syntax::{Datum, Variable};
+pub use usage::Usage;
+
 use crate::source::Span;
+use program::Program;
 
 /// Why PTX cannot be simulated. Neither is a fault of the kernel.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -18,6 +37,8 @@ pub enum Error {
 pub struct Module {
     text: String,
     entries: Vec<Entry>,
+    syntax: syntax::File,
+    programs: Vec<OnceLock<Result<Arc<Program>, Error>>>,
 }
 
 /// A kernel's signature.
@@ -38,7 +59,11 @@ pub struct Entry {
 
 impl Module {
     pub fn parse(text: impl Into<String>) -> Result<Module, Error> {
-        Ok(Module { text: text.into(), entries: Vec::new() })
+        let text = text.into();
+        let syntax = parser::parse(&text)?;
+        let entries: Vec<Entry> = syntax.kernels().map(|(_, kernel)| Entry::of(kernel)).collect();
+        let programs = entries.iter().map(|_| OnceLock::new()).collect();
+        Ok(Module { text, entries, syntax, programs })
     }
 
     pub fn text(&self) -> &str {
@@ -47,5 +72,33 @@ impl Module {
 
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// The variables declared outside any function.
+    pub fn variables(&self) -> &[Variable] {
+        &self.syntax.variables
+    }
+
+    /// The decoded form of `entries()[index]`.
+    pub fn program(&self, index: usize) -> Result<Arc<Program>, Error> {
+        let decode = || {
+            let (function, _) =
+                self.syntax.kernels().nth(index).expect("one program for each kernel");
+            decode::decode(&self.syntax, function, self.entries[index].clone()).map(Arc::new)
+        };
+        self.programs[index].get_or_init(decode).clone()
+    }
+}
+
+impl Entry {
+    fn of(kernel: &syntax::Function) -> Entry {
+        Entry {
+            symbol: kernel.name.clone(),
+            name: names::function_name(&kernel.name),
+            cpp_params: names::parameter_types(&kernel.name),
+            param_sizes: kernel.params.iter().map(|param| param.bytes).collect(),
+            max_threads: kernel.max_threads,
+            span: kernel.span.clone(),
+        }
     }
 }

@@ -1,1 +1,25 @@
-//! Executes decoded PTX a warp at a time, and tells an observer what happened.
+//! Executes decoded PTX a warp at a time, and tells an [`Observer`] what happened.
+//!
+//! One step runs one instruction for the lanes of a warp that stand at it. Memory is sequentially
+//! consistent: a store is visible to everyone at once. Whether a kernel *relies* on that, or on
+//! the order in which warps happen to run, is for the checkers to judge.
+
+mod access;
+pub mod alu;
+mod block;
+mod collective;
+mod event;
+mod execute;
+mod lanes;
+mod launch;
+mod memory;
+mod printf;
+mod schedule;
+mod sites;
+mod warp;
+
+pub use event::{BlockId, Event, Meeting, Observer, Part, Release, Step, Touch, Waiters};
+pub use lanes::{ALL_LANES, Row, WARP_SIZE, for_lanes, lanes, lanes_where};
+pub use launch::{MULTIPROCESSORS, Machine, Shape, Stop};
+pub use memory::{Memory, Region, RegionId, Storage};
+pub use sites::{Site, Sites};

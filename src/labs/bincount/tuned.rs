@@ -49,7 +49,8 @@ pub fn count(device: &mut dyn Device, program: &Program, input: Buffer) -> Resul
     let shared_bins = bins.min(MAX_SHARED_BINS);
     let out = device.upload("out", &vec![0i64; bins], Content::Constant)?;
     let args = vec![input.into(), n.into(), (shared_bins as u32).into(), out.into()];
-    let (kernel, shared_bytes) = (program.kernel("bincount_large")?, shared_bins * size_of::<u32>());
+    let (kernel, shared_bytes) =
+        (program.kernel("bincount_large")?, shared_bins * size_of::<u32>());
     device.launch(&Launch::new(&kernel, blocks, MAX_BLOCK, shared_bytes, args))?;
     Ok(Answer::Histogram(device.download(out, Purpose::Result)?))
 }

@@ -1,0 +1,130 @@
+//! Accesses that miss their array, or are misaligned.
+
+use super::wording::{Element, by_cause, counted, other_names, quoted_list, who};
+use crate::finding::{Finding, Kind, ThreadId};
+use crate::sim::{Event, Memory, Observer, Site, Sites, Step, Storage, Touch};
+
+/// A null pointer plus an index lands below this.
+const NULL_REACH: i64 = 1 << 36;
+
+#[derive(Default)]
+pub struct Bounds {
+    /// One for each instruction and array.
+    strays: Vec<Stray>,
+}
+
+struct Stray {
+    site: Site,
+    thread: ThreadId,
+    verb: &'static str,
+    element: Element,
+    offset: i64,
+    storage: Storage,
+    extent: usize,
+    width: usize,
+    align: u8,
+    count: u64,
+}
+
+impl Observer for Bounds {
+    #[inline(always)]
+    fn observe(&mut self, event: Event, memory: &Memory) {
+        match event {
+            Event::Loaded(step, touch, _) if touch.stray != 0 => {
+                self.note(step, touch, "reads", memory)
+            }
+            Event::Stored(step, touch, _) if touch.stray != 0 => {
+                self.note(step, touch, "writes", memory)
+            }
+            Event::Updated(step, touch, ..) if touch.stray != 0 => {
+                self.note(step, touch, "updates", memory)
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Bounds {
+    #[cold]
+    fn note(&mut self, step: &Step, touch: &Touch, verb: &'static str, memory: &Memory) {
+        let (region, count) = (&memory.regions[touch.region], touch.stray.count_ones().into());
+        if let Some(known) = self
+            .strays
+            .iter_mut()
+            .find(|known| known.site == step.site && known.element.array == region.name)
+        {
+            known.count += count;
+            return;
+        }
+        let lane = touch.stray.trailing_zeros() as usize;
+        self.strays.push(Stray {
+            site: step.site,
+            thread: step.thread(lane),
+            verb,
+            element: Element::touched(touch, lane, memory),
+            offset: touch.offsets[lane],
+            storage: region.storage,
+            extent: region.extent,
+            width: touch.access.ty.bytes(),
+            align: touch.access.align,
+            count,
+        });
+    }
+
+    pub fn findings(&self, sites: &Sites) -> Vec<Finding> {
+        // One bad index into several arrays is one cause.
+        let alike = |a: &&Stray, b: &&Stray| {
+            a.element.array == b.element.array
+                || (a.thread, a.element.index) == (b.thread, b.element.index)
+        };
+        by_cause(&self.strays, alike).iter().map(|cause| finding(cause, sites)).collect()
+    }
+}
+
+fn finding(cause: &[&Stray], sites: &Sites) -> Finding {
+    let (first, count) = (cause[0], cause.iter().map(|stray| stray.count).sum());
+    let Stray { verb, element, offset, extent, width, .. } = first;
+    let (array, length) = (&element.array, counted((extent / width) as u64, "element", "elements"));
+    let is_inside =
+        usize::try_from(*offset).is_ok_and(|offset| offset.saturating_add(*width) <= *extent);
+    let has_name = !matches!(first.storage, Storage::Nowhere | Storage::Local);
+    let message = match first.storage {
+        Storage::Nowhere if (0..NULL_REACH).contains(offset) => {
+            format!("a thread {verb} through a null pointer")
+        }
+        Storage::Nowhere => format!("a thread {verb} an address that belongs to no array"),
+        Storage::Local if is_inside => {
+            format!("a thread {verb} a local array at a misaligned address")
+        }
+        Storage::Local => format!("a thread {verb} outside its local arrays"),
+        _ if is_inside => format!(
+            "a thread {verb} {0} bytes at byte {offset} of `{array}`, which is no multiple of {0}",
+            first.align
+        ),
+        _ if *offset < 0 => format!("`{element}` lies before the start of `{array}`"),
+        _ => format!("`{element}` lies past the end of `{array}`, which has {length}"),
+    };
+    let mut finding = Finding::error(Kind::OutOfBounds, message)
+        .at(sites, first.site, format!("{} {verb} it here", who(first.thread)))
+        .first_seen(first.thread, has_name.then_some(element), count);
+    for other in &cause[1..] {
+        finding.see_also(
+            sites,
+            other.site,
+            format!("thread {} {} `{}` here", other.thread.thread, other.verb, other.element),
+        );
+    }
+    if first.storage == Storage::DynamicShared && !is_inside {
+        finding.notes.push(format!("the launch gave `{array}` {extent} bytes of shared memory, and each element takes {width}"));
+    }
+    if count > 1 {
+        let others = other_names(cause.iter().map(|stray| &stray.element.array));
+        let elsewhere = if others.is_empty() {
+            String::new()
+        } else {
+            format!(", in {} too", quoted_list(&others))
+        };
+        finding.notes.push(format!("{count} accesses go astray{elsewhere}"));
+    }
+    finding
+}

@@ -1,0 +1,280 @@
+//! Where values came from: a graph whose leaves are inputs and marks, and whose nodes are the
+//! operations that joined them. A node is always younger than its two parents.
+
+use std::sync::Arc;
+
+use crate::check::numeric::Mishap;
+use crate::check::wording::Element;
+use crate::finding::ThreadId;
+use crate::ptx::op::Ty;
+use crate::sim::{Site, Storage};
+
+/// At 16 bytes each. Past this the graph stops growing, and lineage accuses no one.
+const MOST_NODES: usize = 1 << 26;
+const MOST_SIGHTINGS: usize = 1 << 24;
+
+/// What a register's or an element's value came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tag(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Plain,
+    /// A plain value that has been through memory, where this site put it.
+    Constant(Site),
+    Input(usize),
+    Mark(usize),
+    Node(usize),
+}
+
+impl Tag {
+    /// In a register, a value that owes nothing to the data. In memory, an unwritten element.
+    pub const PLAIN: Tag = Tag(0);
+
+    const JUNK: u32 = 1 << 31;
+    const DATA: u32 = 1 << 30;
+    const INDEX_BITS: u32 = 28;
+    const CONSTANT: u32 = 1 << Tag::INDEX_BITS;
+    const INPUT: u32 = 2 << Tag::INDEX_BITS;
+    const MARK: u32 = 3 << Tag::INDEX_BITS;
+    pub const MOST_INPUTS: usize = 1 << Tag::INDEX_BITS;
+
+    pub fn constant(site: Site) -> Tag {
+        Tag(Tag::CONSTANT | site.0)
+    }
+
+    pub fn input(index: usize) -> Tag {
+        Tag(Tag::DATA | Tag::INPUT | index as u32)
+    }
+
+    #[inline(always)]
+    pub fn origin(self) -> Origin {
+        let index = self.0 % (1 << Tag::INDEX_BITS);
+        match self.0 & Tag::MARK {
+            Tag::CONSTANT => Origin::Constant(Site(index)),
+            Tag::INPUT => Origin::Input(index as usize),
+            Tag::MARK => Origin::Mark(index as usize),
+            _ if self == Tag::PLAIN => Origin::Plain,
+            _ => Origin::Node(index as usize),
+        }
+    }
+
+    /// It depends on memory that no one wrote.
+    pub fn is_junk(self) -> bool {
+        self.0 & Tag::JUNK != 0
+    }
+
+    /// It carries inputs.
+    pub fn is_data(self) -> bool {
+        self.0 & Tag::DATA != 0
+    }
+
+    /// It has no history worth a node.
+    #[inline(always)]
+    pub fn is_blank(self) -> bool {
+        self == Tag::PLAIN || self.0 >> Tag::INDEX_BITS == 1
+    }
+
+    pub fn born_at(self) -> Option<Site> {
+        if let Origin::Constant(site) = self.origin() { Some(site) } else { None }
+    }
+}
+
+/// How a node's parents enter it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Link {
+    Add,
+    Subtract,
+    /// In some way that cannot be counted.
+    #[default]
+    Mix,
+}
+
+/// Something that happened to a value, and matters only if the value does.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub site: Site,
+    pub thread: ThreadId,
+    pub what: What,
+}
+
+#[derive(Clone, Debug)]
+pub enum What {
+    Junk(Junk),
+    /// A constant joined a sum.
+    Foreign {
+        ty: Ty,
+        bits: u64,
+        born: Option<Site>,
+    },
+    Mishap(Mishap),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Junk {
+    Unwritten(Element, Storage),
+    UnsetRegister,
+    /// A shuffle read this lane, which was not taking part.
+    AbsentLane {
+        lane: usize,
+        is_live: bool,
+    },
+    /// Already reported, as out of bounds.
+    Stray,
+}
+
+/// An instruction of one warp that handled values.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub site: Site,
+    /// The warp's lane 0.
+    pub thread: ThreadId,
+    /// The array that it stored them in.
+    pub array: Option<Arc<str>>,
+}
+
+/// What is known of an input or a node, besides its parents.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trail {
+    /// Where it was last stored or, failing that, loaded or made. Zero is nowhere.
+    pub sighting: u32,
+    /// The element there, or the lane; `u16::MAX` if too large.
+    pub slot: u16,
+    pub link: Link,
+    pub alibi: Alibi,
+}
+
+/// A way in which a value may have counted without flowing into the result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Alibi {
+    #[default]
+    None,
+    /// A comparison looked at it. That will do if the result is right.
+    Tested,
+    /// It lost to a constant, or went with a store that is already reported.
+    Excused,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Node {
+    pub parents: [Tag; 2],
+    pub trail: Trail,
+}
+
+pub struct Graph {
+    pub inputs: Vec<Trail>,
+    pub nodes: Vec<Node>,
+    pub marks: Vec<Mark>,
+    pub sightings: Vec<Sighting>,
+    /// Pairs of values that a branch chose between. If one counts, so does the other.
+    pub rivals: Vec<[Tag; 2]>,
+    pub is_incomplete: bool,
+    /// Where new nodes are being made.
+    pub here: Trail,
+    nodes_when_sighted: Option<usize>,
+}
+
+impl Default for Graph {
+    fn default() -> Graph {
+        Graph {
+            inputs: Vec::new(),
+            nodes: vec![Node::default()],
+            marks: Vec::new(),
+            sightings: vec![Sighting {
+                site: Site::HOST,
+                thread: ThreadId::default(),
+                array: None,
+            }],
+            rivals: Vec::new(),
+            is_incomplete: false,
+            here: Trail::default(),
+            nodes_when_sighted: None,
+        }
+    }
+}
+
+impl Graph {
+    #[inline]
+    pub fn node(&mut self, link: Link, a: Tag, b: Tag) -> Tag {
+        if self.nodes.len() == MOST_NODES {
+            self.is_incomplete = true;
+            return if b.is_junk() { b } else { a };
+        }
+        self.nodes.push(Node { parents: [a, b], trail: Trail { link, ..self.here } });
+        Tag((a.0 | b.0) & (Tag::JUNK | Tag::DATA) | (self.nodes.len() - 1) as u32)
+    }
+
+    /// A value that depends on both. It makes a node only if neither already covers the other.
+    #[inline(always)]
+    pub fn union(&mut self, a: Tag, b: Tag) -> Tag {
+        if a == b || b == Tag::PLAIN {
+            a
+        } else if a.is_blank() {
+            b
+        } else if b.is_blank() {
+            a
+        } else {
+            self.mix(a, b)
+        }
+    }
+
+    fn mix(&mut self, a: Tag, b: Tag) -> Tag {
+        let covers = |whole: Tag, part: Tag| match whole.origin() {
+            Origin::Node(index) => {
+                self.nodes[index].trail.link == Link::Mix
+                    && self.nodes[index].parents.contains(&part)
+            }
+            _ => false,
+        };
+        if covers(a, b) {
+            a
+        } else if covers(b, a) {
+            b
+        } else {
+            self.node(Link::Mix, a, b)
+        }
+    }
+
+    /// A value made of these pieces, as by a wide load. Padding and spare bytes are often unwritten,
+    /// so it is junk only if they all are.
+    pub fn assemble(&mut self, pieces: impl Iterator<Item = Tag> + Clone) -> Tag {
+        let all_junk = pieces.clone().all(Tag::is_junk);
+        pieces
+            .filter(|piece| all_junk || !piece.is_junk())
+            .fold(Tag::PLAIN, |whole, piece| self.union(whole, piece))
+    }
+
+    pub fn mark(&mut self, mark: Mark) -> Tag {
+        let junk = if matches!(mark.what, What::Junk(_)) { Tag::JUNK } else { 0 };
+        self.marks.push(mark);
+        Tag(junk | Tag::MARK | (self.marks.len() - 1) as u32)
+    }
+
+    #[inline(always)]
+    pub fn trail_mut(&mut self, tag: Tag) -> Option<&mut Trail> {
+        match tag.origin() {
+            Origin::Input(index) => Some(&mut self.inputs[index]),
+            Origin::Node(index) => Some(&mut self.nodes[index].trail),
+            _ => None,
+        }
+    }
+
+    pub fn give_alibi(&mut self, tag: Tag, alibi: Alibi) {
+        if let Some(trail) = self.trail_mut(tag) {
+            trail.alibi = trail.alibi.max(alibi);
+        }
+    }
+
+    /// Makes a sighting the current one. `is_kept` says that a trail is about to point to it.
+    #[inline]
+    pub fn sight(&mut self, sighting: Sighting, is_kept: bool) {
+        // Most instructions make no node, and the next can take their place.
+        let is_unused = self.nodes_when_sighted == Some(self.nodes.len());
+        if is_unused || self.sightings.len() == MOST_SIGHTINGS {
+            self.sightings.pop();
+        }
+        self.nodes_when_sighted = (!is_kept).then_some(self.nodes.len());
+        self.here.sighting = self.sightings.len() as u32;
+        self.sightings.push(sighting);
+    }
+}

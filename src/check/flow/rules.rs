@@ -1,0 +1,303 @@
+//! The tag of an operation's result, from the tags of its operands.
+//!
+//! Sums keep count of each input, so they tell additions from everything else. The other
+//! reductions only need to know which inputs a value depends on. When in doubt a rule mixes: the
+//! inputs then count as having arrived, an unknown number of times.
+
+use super::Flow;
+use super::graph::{Alibi, Link, Origin, Tag, What};
+use crate::check::{Combine, numeric};
+use crate::finding::ThreadId;
+use crate::ptx::op::{Code, Op, Ty};
+use crate::sim::alu::Format;
+use crate::sim::{Site, Step};
+
+const MOST_CONTESTS: usize = 64;
+
+/// An operation, with what is known of its result's use.
+pub struct Operation {
+    pub op: Op,
+    pub steers: bool,
+    pub unsigned: bool,
+}
+
+/// A constant beat an input in a search for a minimum or maximum.
+pub struct Contest {
+    pub site: Site,
+    pub thread: ThreadId,
+    pub born: Option<Site>,
+    pub constant: u64,
+    pub input: u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Select,
+    Compare,
+    Extreme,
+    Assemble,
+    Sum(Link),
+    Negate,
+    Product,
+    Other,
+}
+
+fn is_zero(ty: Ty, cell: u64) -> bool {
+    if ty.is_float() && ty != Ty::F16x2 {
+        Format::of(ty).magnitude(cell) == 0
+    } else {
+        cell & ty.mask() == 0
+    }
+}
+
+fn is_less(ty: Ty, a: u64, b: u64) -> bool {
+    if ty.is_float() {
+        Format::of(ty).value(a) < Format::of(ty).value(b)
+    } else {
+        ty.integer(a) < ty.integer(b)
+    }
+}
+
+impl Flow {
+    pub(super) fn copies_its_operand(&self, op: &Op) -> bool {
+        match op.code {
+            Code::Mov | Code::Convert { .. } | Code::Unpack { .. } => true,
+            Code::Abs
+            | Code::Neg
+            | Code::Not
+            | Code::Ex2
+            | Code::Lg2
+            | Code::Rcp
+            | Code::Sqrt
+            | Code::Rsqrt => self.combine != Combine::Sum,
+            _ => false,
+        }
+    }
+
+    pub(super) fn rule_for(&self, op: &Op) -> Rule {
+        let counts = self.combine == Combine::Sum;
+        match op.code {
+            Code::Select => Rule::Select,
+            Code::Compare(_) | Code::Test(_) => Rule::Compare,
+            Code::Min | Code::Max if self.combine.is_extreme() => Rule::Extreme,
+            Code::Pack | Code::Mov | Code::Convert { .. } => Rule::Assemble,
+            Code::Add if counts || self.combine == Combine::Histogram => Rule::Sum(Link::Add),
+            Code::Sub if counts => Rule::Sum(Link::Subtract),
+            Code::Neg if counts => Rule::Negate,
+            Code::Mul | Code::MulWide | Code::Mad | Code::MadWide if counts => Rule::Product,
+            _ => Rule::Other,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(
+        &mut self,
+        rule: Rule,
+        operation: &Operation,
+        step: &Step,
+        lane: usize,
+        tags: [Tag; 4],
+        values: [u64; 4],
+    ) -> Tag {
+        let (op, [a, b, c, _]) = (&operation.op, tags);
+        match rule {
+            Rule::Select => self.graph.union(if values[2] & 1 != 0 { a } else { b }, c),
+            Rule::Compare => self.compare(operation, step, lane, [a, b], [values[0], values[1]]),
+            Rule::Extreme => {
+                if a.is_data() != b.is_data() {
+                    self.meet_constant(op.ty, step, lane, [a, b], [values[0], values[1]]);
+                }
+                self.graph.union(a, b)
+            }
+            Rule::Assemble => {
+                let parts = if op.code == Code::Pack { op.ty.bytes() / op.from.bytes() } else { 1 };
+                self.graph.assemble(tags.into_iter().take(parts))
+            }
+            Rule::Sum(link) => self.add(link, op.ty, step, lane, [a, b], [values[0], values[1]]),
+            Rule::Negate if a.is_data() => self.graph.node(Link::Subtract, Tag::PLAIN, a),
+            Rule::Negate => a,
+            Rule::Product => {
+                let product = self.multiply(op.ty, [a, b], [values[0], values[1]]);
+                // What a product of two constants adds is not to hand, so it goes unremarked.
+                self.add(Link::Add, op.result_type(), step, lane, [product, c], [0, values[2]])
+            }
+            Rule::Other => {
+                let all = tags.into_iter().fold(Tag::PLAIN, |all, tag| self.graph.union(all, tag));
+                if all.is_junk() {
+                    self.without_idle_junk(op, tags, values).unwrap_or(all)
+                } else if self.combine == Combine::Sum {
+                    self.blur(all)
+                } else {
+                    all
+                }
+            }
+        }
+    }
+
+    /// The result's tag if its junk operand cannot have affected it, as in `false && junk`.
+    #[cold]
+    fn without_idle_junk(&mut self, op: &Op, tags: [Tag; 4], values: [u64; 4]) -> Option<Tag> {
+        let absorbing = match op.code {
+            Code::And | Code::Mul | Code::MulWide if !op.ty.is_float() => 0,
+            Code::Or => op.ty.mask(),
+            Code::Prmt | Code::Bfi => return Some(self.graph.assemble(tags.into_iter().take(2))),
+            _ => return None,
+        };
+        (0..2)
+            .find(|&at| !tags[at].is_junk() && values[at] & op.ty.mask() == absorbing)
+            .map(|at| tags[at])
+    }
+
+    /// The same inputs, no longer counted.
+    fn blur(&mut self, tag: Tag) -> Tag {
+        let is_blurred = matches!(tag.origin(), Origin::Node(index) if self.graph.nodes[index].trail.link == Link::Mix);
+        if tag.is_data() && !is_blurred { self.graph.node(Link::Mix, tag, Tag::PLAIN) } else { tag }
+    }
+
+    #[inline(always)]
+    pub(super) fn add(
+        &mut self,
+        link: Link,
+        ty: Ty,
+        step: &Step,
+        lane: usize,
+        [a, b]: [Tag; 2],
+        values: [u64; 2],
+    ) -> Tag {
+        if a.is_data() && b.is_data() {
+            return self.graph.node(link, a, b);
+        }
+        if !a.is_data() && !b.is_data() {
+            return self.graph.union(a, b);
+        }
+        let mut term = |tag: Tag, bits: u64| match tag {
+            _ if !tag.is_blank() => tag,
+            _ if self.combine != Combine::Sum || is_zero(ty, bits) => Tag::PLAIN,
+            _ => self.shared_mark(step.site, step.thread(lane), bits & ty.mask() >> 1, || {
+                What::Foreign { ty, bits, born: tag.born_at() }
+            }),
+        };
+        match (term(a, values[0]), term(b, values[1]), link) {
+            (only, Tag::PLAIN, _) | (Tag::PLAIN, only, Link::Add) => only,
+            (a, b, _) => self.graph.node(link, a, b),
+        }
+    }
+
+    fn multiply(&mut self, ty: Ty, [a, b]: [Tag; 2], values: [u64; 2]) -> Tag {
+        // `a[i] * b[i]` and `x * x` are one term of input i.
+        if a == b && matches!(a.origin(), Origin::Input(_)) {
+            return a;
+        }
+        // A zero masks its partner out, but a float of junk could be NaN.
+        let masks = |zero: Tag, bits: u64, other: Tag| {
+            zero.is_blank() && is_zero(ty, bits) && !(ty.is_float() && other.is_junk())
+        };
+        if masks(a, values[0], b) || masks(b, values[1], a) {
+            return Tag::PLAIN;
+        }
+        let both = self.graph.union(a, b);
+        self.blur(both)
+    }
+
+    fn compare(
+        &mut self,
+        operation: &Operation,
+        step: &Step,
+        lane: usize,
+        [a, b]: [Tag; 2],
+        values: [u64; 2],
+    ) -> Tag {
+        if !self.combine.is_extreme() {
+            self.graph.give_alibi(a, Alibi::Tested);
+            self.graph.give_alibi(b, Alibi::Tested);
+            let counts = matches!(self.combine, Combine::Sum | Combine::Histogram);
+            return if counts && !a.is_junk() && !b.is_junk() {
+                Tag::PLAIN
+            } else {
+                self.graph.union(a, b)
+            };
+        }
+        if a.is_data() != b.is_data() && matches!(operation.op.code, Code::Compare(_)) {
+            let has_lost = self.meet_constant(operation.op.ty, step, lane, [a, b], values);
+            if has_lost && operation.steers {
+                self.graph.give_alibi(if a.is_data() { a } else { b }, Alibi::Excused);
+            }
+        } else if operation.steers && a != b && a.is_data() && b.is_data() {
+            self.graph.rivals.push([a, b]);
+        } else if operation.steers
+            && operation.op.ty.is_float()
+            && Format::of(operation.op.ty).is_nan(values[0])
+        {
+            // A kernel may skip NaNs on purpose.
+            self.graph.give_alibi(a, Alibi::Tested);
+        }
+        self.graph.union(a, b)
+    }
+
+    /// Returns whether the input failed to beat the constant.
+    fn meet_constant(
+        &mut self,
+        ty: Ty,
+        step: &Step,
+        lane: usize,
+        tags: [Tag; 2],
+        values: [u64; 2],
+    ) -> bool {
+        let (input, other) = if tags[0].is_data() { (0, 1) } else { (1, 0) };
+        let beats = |a: usize, b: usize| match self.combine {
+            Combine::Min => is_less(ty, values[a], values[b]),
+            _ => is_less(ty, values[b], values[a]),
+        };
+        let (has_won, has_lost, constant) =
+            (beats(input, other), beats(other, input), values[other] & ty.mask());
+        if has_lost
+            && tags[other].is_blank()
+            && self.contests.len() < MOST_CONTESTS
+            && self.contests.iter().all(|known| known.constant != constant)
+        {
+            let (born, input) = (tags[other].born_at(), values[input]);
+            self.contests.push(Contest {
+                site: step.site,
+                thread: step.thread(lane),
+                born,
+                constant,
+                input,
+            });
+        }
+        !has_won
+    }
+
+    /// Adds a mark to a result that wrapped or left the range of its float type.
+    pub(super) fn mark_mishap(
+        &mut self,
+        operation: &Operation,
+        step: &Step,
+        lane: usize,
+        tag: Tag,
+        values: [u64; 4],
+        result: u64,
+    ) -> Tag {
+        // Junk overflows all the time, and is reported for what it is.
+        let Some(mishap) = numeric::mishap(operation, values, result).filter(|_| !tag.is_junk())
+        else {
+            return tag;
+        };
+        // An infinity that was made on the way has its mark already.
+        if mishap.slip == numeric::Slip::Inherited
+            && !matches!(tag.origin(), Origin::Plain | Origin::Constant(_))
+        {
+            return tag;
+        }
+        let mark = self.shared_mark(
+            step.site,
+            step.thread(lane),
+            u64::MAX - 3 - mishap.slip as u64,
+            || What::Mishap(mishap),
+        );
+        if self.combine == Combine::Sum && tag.is_data() {
+            self.graph.node(Link::Add, tag, mark)
+        } else {
+            self.graph.union(tag, mark)
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Inputs that never reach the result or reach it twice, and constants that reach it at all.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::flow::Flow;
+use super::flow::graph::{Graph, Trail, What};
+use super::reach::{Reach, Share};
+use super::wording::{Element, counted, number, some_numbers, which_block, who};
+use super::{Combine, Verdict};
+use crate::finding::{Finding, Kind, ThreadId};
+use crate::sim::{Site, Sites};
+use crate::value::Value;
+
+/// `raced` names the arrays with a data race, which explains whatever was lost in them.
+pub fn findings(
+    flow: &Flow,
+    reach: &Reach,
+    verdict: &Verdict,
+    raced: &[Arc<str>],
+    sites: &Sites,
+) -> Vec<Finding> {
+    let is_wrong = matches!(verdict, Verdict::Wrong { .. });
+    // A histogram that is right has counted everything, whatever path the counts took.
+    let can_be_lucky = flow.combine != Combine::Histogram;
+    // One float term too many can hide in the tolerance; with integers it would have shown.
+    let can_hide_a_term =
+        flow.combine == Combine::Sum && flow.results.iter().any(|(_, value)| value.ty().is_float());
+    let counts = matches!(flow.combine, Combine::Sum | Combine::Histogram);
+    let mut findings = Vec::new();
+    if is_wrong || can_be_lucky {
+        findings.extend(dropped(&flow.graph, reach, is_wrong, raced, sites));
+    }
+    if counts && is_wrong || can_hide_a_term {
+        findings.extend(repeated(&flow.graph, reach, sites).filter(|_| raced.is_empty()));
+    }
+    if let Verdict::Wrong { result: Some(result), .. } = verdict {
+        findings.extend(foreign(flow, reach, *result, sites));
+    }
+    findings
+}
+
+/// What lineage can say of a wrong result that no checker explains.
+pub fn clearance(flow: &Flow, reach: Option<&Reach>) -> &'static str {
+    match reach {
+        None => "lineage could not follow this run, so it cannot say whether every input arrived",
+        Some(reach)
+            if flow.combine == Combine::Sum
+                && reach.inputs().iter().any(|share| share.uncounted) =>
+        {
+            "every input reaches the result, but lineage cannot tell how many times"
+        }
+        Some(_) => {
+            "every input reaches the result and every access is sound, so look at the arithmetic"
+        }
+    }
+}
+
+/// "333 of 1000 inputs …: elements 2, 5, 8, …"
+fn headline(
+    reach: &Reach,
+    is_named: impl Fn(&Share) -> bool,
+    [one, many]: [&str; 2],
+) -> Option<(String, usize, u64)> {
+    let named = || {
+        reach
+            .inputs()
+            .iter()
+            .enumerate()
+            .filter(|(_, share)| is_named(share))
+            .map(|(index, _)| index)
+    };
+    let (first, count) = (named().next()?, named().count() as u64);
+    let (verb, noun) = if count == 1 { (one, "element") } else { (many, "elements") };
+    let of = counted(reach.inputs().len() as u64, "input", "inputs");
+    Some((format!("{count} of {of} {verb}: {noun} {}", some_numbers(named())), first, count))
+}
+
+/// Where a value was last seen.
+struct Whereabouts {
+    site: Site,
+    thread: ThreadId,
+    array: Option<Arc<str>>,
+    element: Option<Element>,
+}
+
+impl Whereabouts {
+    fn of(graph: &Graph, trail: &Trail) -> Option<Whereabouts> {
+        let sighting =
+            graph.sightings.get(trail.sighting as usize).filter(|_| trail.sighting != 0)?;
+        let element = sighting
+            .array
+            .clone()
+            .filter(|_| trail.slot != u16::MAX)
+            .map(|array| Element { array, index: trail.slot.into() });
+        let lane = if sighting.array.is_none() { u32::from(trail.slot) % 32 } else { 0 };
+        let thread = ThreadId { thread: sighting.thread.thread + lane, ..sighting.thread };
+        Some(Whereabouts { site: sighting.site, thread, array: sighting.array.clone(), element })
+    }
+
+    fn phrase(&self) -> String {
+        match (&self.element, &self.array) {
+            (Some(element), _) => format!("in `{element}`, by {}", which_block(self.thread)),
+            (None, Some(array)) => format!("in `{array}`, by {}", which_block(self.thread)),
+            (None, None) => format!("by {}", who(self.thread)),
+        }
+    }
+
+    /// The youngest value that descends from an input and is of interest, best one that was stored.
+    fn latest(
+        graph: &Graph,
+        reach: &Reach,
+        input: usize,
+        is_of_interest: impl Fn(Share) -> bool,
+    ) -> Option<Whereabouts> {
+        let descends = reach.descendants(graph, |index| index == input);
+        let trails = graph.inputs.iter().chain(graph.nodes.iter().map(|node| &node.trail));
+        let line = trails
+            .enumerate()
+            .filter(|&(place, _)| descends[place] && is_of_interest(reach.share(place)));
+        Whereabouts::of(graph, line.max_by_key(|(_, trail)| trail.sighting)?.1)
+    }
+}
+
+fn dropped(
+    graph: &Graph,
+    reach: &Reach,
+    is_wrong: bool,
+    raced: &[Arc<str>],
+    sites: &Sites,
+) -> Option<Finding> {
+    let (message, _, count) = headline(
+        reach,
+        |share| !share.arrives(),
+        ["never reaches the result", "never reach the result"],
+    )?;
+    let lost = || (0..graph.inputs.len()).filter(|&input| !reach.share(input).arrives());
+    let unread = || lost().filter(|&input| graph.inputs[input].sighting == 0);
+    let mut finding = Finding { count, ..Finding::error(Kind::DroppedInput, message) };
+    if let Some(input) = lost().find(|&input| graph.inputs[input].sighting != 0) {
+        let last = Whereabouts::latest(graph, reach, input, |share| !share.arrives())?;
+        if last.array.as_ref().is_some_and(|array| raced.contains(array)) {
+            return None;
+        }
+        let label = format!("element {input} is last held here, {}", last.phrase());
+        finding = finding.at(sites, last.site, label).first_seen(
+            last.thread,
+            last.element.as_ref(),
+            count,
+        );
+    }
+    match unread().count() as u64 {
+        0 => {}
+        all if all == count => finding
+            .notes
+            .push(format!("no thread reads {}", if count == 1 { "it" } else { "them" })),
+        some => finding
+            .notes
+            .push(format!("no thread even reads {some} of them: {}", some_numbers(unread()))),
+    }
+    if !is_wrong {
+        finding.notes.push("the result is right for this data, but would not be for all".into());
+    }
+    Some(finding)
+}
+
+fn repeated(graph: &Graph, reach: &Reach, sites: &Sites) -> Option<Finding> {
+    let (message, input, count) = headline(
+        reach,
+        |share| share.repeats(),
+        ["is counted more than once", "are counted more than once"],
+    )?;
+    let mut finding = Finding { count, ..Finding::error(Kind::RepeatedInput, message) };
+    // The culprit is the first addition whose two sides both hold the input.
+    let descends = reach.descendants(graph, |index| index == input);
+    let holds = |tag| reach.place(tag).is_some_and(|place| descends[place]);
+    let mut additions = graph
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|&(index, _)| reach.share(graph.inputs.len() + index).arrives());
+    let culprit = additions
+        .find(|(_, node)| node.parents.into_iter().all(holds))
+        .and_then(|(_, node)| Whereabouts::of(graph, &node.trail));
+    if let Some(seen) = culprit.or_else(|| Whereabouts::latest(graph, reach, input, Share::arrives))
+    {
+        let label = format!("element {input} is added again here, {}", seen.phrase());
+        finding = finding.at(sites, seen.site, label).first_seen(
+            seen.thread,
+            seen.element.as_ref(),
+            count,
+        );
+    }
+    finding.notes.push(format!("element {input} is counted {} times", reach.share(input).times));
+    Some(finding)
+}
+
+/// A constant that changed the result.
+struct Intruder {
+    value: String,
+    /// Where it was stored, if it came through memory.
+    born: Option<Site>,
+    /// Where it met the data, unless that was in the host's fold.
+    met: Option<(Site, ThreadId)>,
+}
+
+fn order(a: Value, b: Value) -> Option<Ordering> {
+    a.to_integer()
+        .zip(b.to_integer())
+        .map_or(a.to_f64().partial_cmp(&b.to_f64()), |(a, b)| Some(a.cmp(&b)))
+}
+
+fn intruder(flow: &Flow, reach: &Reach, result: Value) -> Option<Intruder> {
+    let constants = || flow.results.iter().filter(|(tag, _)| tag.is_blank());
+    let in_fold = |&(tag, value): &(super::flow::graph::Tag, Value)| Intruder {
+        value: value.to_string(),
+        born: tag.born_at(),
+        met: None,
+    };
+    if flow.combine == Combine::Sum {
+        let added = reach.marks.iter().map(|&index| &flow.graph.marks[index]).find_map(|mark| {
+            match mark.what {
+                What::Foreign { ty, bits, born } => {
+                    let ty =
+                        if ty.is_float() { ty } else { ty.with_sign(!result.ty().is_unsigned()) };
+                    Some(Intruder {
+                        value: number(ty, bits),
+                        born,
+                        met: Some((mark.site, mark.thread)),
+                    })
+                }
+                _ => None,
+            }
+        });
+        let joins_data = flow.results.iter().any(|(tag, _)| tag.is_data());
+        return added.or_else(|| {
+            constants().find(|(_, value)| joins_data && value.to_f64() != 0.0).map(in_fold)
+        });
+    }
+    let winning = match flow.combine {
+        Combine::Min => Some(Ordering::Less),
+        Combine::Max => Some(Ordering::Greater),
+        _ => return None,
+    };
+    let as_result = |bits: u64| Value::from_bits(result.ty(), bits);
+    let contest = flow.contests.iter().find(|contest| {
+        as_result(contest.constant) == result && order(result, as_result(contest.input)) == winning
+    });
+    let beats_data =
+        flow.results.iter().any(|&(tag, value)| tag.is_data() && order(result, value) == winning);
+    let won = contest.map(|contest| Intruder {
+        value: result.to_string(),
+        born: contest.born,
+        met: Some((contest.site, contest.thread)),
+    });
+    won.or_else(|| constants().find(|(_, value)| beats_data && *value == result).map(in_fold))
+}
+
+fn foreign(flow: &Flow, reach: &Reach, result: Value, sites: &Sites) -> Option<Finding> {
+    let Intruder { value, born, met } = intruder(flow, reach, result)?;
+    let (effect, meeting, identity) = match flow.combine {
+        Combine::Sum => ("is added to the sum", "adds it", "a sum's is 0"),
+        Combine::Min => {
+            ("wins the minimum", "lets it beat an input", "a minimum's is the type's largest value")
+        }
+        _ => (
+            "wins the maximum",
+            "lets it beat an input",
+            "a maximum's is the type's most negative value",
+        ),
+    };
+    let mut finding = Finding::error(
+        Kind::ForeignValue,
+        format!("the constant {value}, which is no input, {effect}"),
+    );
+    let meeting = met.map(|(site, thread)| (site, format!("{} {meeting} here", who(thread))));
+    match (born.filter(|&site| site != Site::HOST), meeting) {
+        (Some(born), meeting) => {
+            finding = finding.at(sites, born, "it is stored here");
+            meeting.map(|(site, label)| finding.see_also(sites, site, label));
+        }
+        (None, Some((site, label))) => finding = finding.at(sites, site, label),
+        (None, None) => {}
+    }
+    finding.first = met.map(|(_, thread)| thread);
+    if born == Some(Site::HOST) {
+        finding.notes.push("it was in memory before the kernel started".into());
+    }
+    finding
+        .notes
+        .push(format!("only the identity is safe as padding or as a starting value: {identity}"));
+    Some(finding)
+}

@@ -1,0 +1,151 @@
+//! Junk that mattered. Correct kernels load and shuffle junk and then discard it, so it is reported
+//! only once it decides a branch or an address, or the host reads it, and always at its source.
+
+use rustc_hash::FxHashSet;
+
+use super::flow::graph::{Junk, Mark, What};
+use super::flow::{Flow, UnwrittenRead, Use};
+use super::wording::{Element, by_cause, counted, other_names, quoted_list, some_numbers, who};
+use crate::finding::{Finding, Kind};
+use crate::sim::{Site, Sites, Storage};
+
+/// The junk that one instruction brought in from one array.
+struct Source<'a> {
+    mark: &'a Mark,
+    junk: &'a Junk,
+    used: Use,
+    count: u64,
+}
+
+impl Source<'_> {
+    fn element(&self) -> Option<&Element> {
+        match self.junk {
+            Junk::Unwritten(element, storage) if *storage != Storage::Local => Some(element),
+            _ => None,
+        }
+    }
+
+    /// Slots of several arrays that one thread failed to fill are one cause.
+    fn is_like(&self, other: &Source) -> bool {
+        match (self.element(), other.element()) {
+            (Some(a), Some(b)) => {
+                a.array == b.array || (self.mark.thread, a.index) == (other.mark.thread, b.index)
+            }
+            (None, None) => std::mem::discriminant(self.junk) == std::mem::discriminant(other.junk),
+            _ => false,
+        }
+    }
+}
+
+/// Junk that `early_reads` brought in is left to the race that caused it.
+pub fn findings(
+    flow: &Flow,
+    early_reads: &FxHashSet<Site>,
+    ran_whole: bool,
+    sites: &Sites,
+) -> Vec<Finding> {
+    let mut used = flow.used_junk.clone();
+    used.sort_by_key(|&(mark, _)| mark);
+    let mut sources: Vec<Source> = Vec::new();
+    for (index, used) in used {
+        let mark = &flow.graph.marks[index];
+        let What::Junk(junk) = &mark.what else { continue };
+        let source = Source { mark, junk, used, count: 1 };
+        let array = |source: &Source| source.element().map(|element| element.array.clone());
+        match sources
+            .iter_mut()
+            .find(|known| known.mark.site == mark.site && array(known) == array(&source))
+        {
+            Some(known) => known.count += 1,
+            None if *junk == Junk::Stray || early_reads.contains(&mark.site) => {}
+            None => sources.push(source),
+        }
+    }
+    let in_kernels =
+        by_cause(sources, Source::is_like).into_iter().map(|cause| in_kernel(&cause, sites));
+    in_kernels.chain(flow.unwritten_reads.iter().filter(|_| ran_whole).map(by_host)).collect()
+}
+
+fn in_kernel(cause: &[Source], sites: &Sites) -> Finding {
+    let (first, count) = (&cause[0], cause.iter().map(|source| source.count).sum());
+    let reader = who(first.mark.thread);
+    let (kind, message, label) = match first.junk {
+        Junk::AbsentLane { lane, is_live } => {
+            let why = if *is_live { "is not taking part" } else { "has exited or does not exist" };
+            (
+                Kind::WarpSync,
+                format!("a shuffle reads lane {lane}, which {why}"),
+                format!("{reader} gets junk here"),
+            )
+        }
+        _ => {
+            let what =
+                first.element().map_or("a local variable".into(), |element| format!("`{element}`"));
+            (
+                Kind::UninitRead,
+                format!("{what} is read before anything has written it"),
+                format!("{reader} reads it here"),
+            )
+        }
+    };
+    let mut finding = Finding::error(kind, message).at(sites, first.mark.site, label).first_seen(
+        first.mark.thread,
+        first.element(),
+        count,
+    );
+    for other in &cause[1..] {
+        let what =
+            other.element().map_or("junk".into(), |element| format!("unwritten `{element}`"));
+        finding.see_also(
+            sites,
+            other.mark.site,
+            format!("thread {} reads {what} here", other.mark.thread.thread),
+        );
+    }
+    let (site, effect) = match first.used {
+        Use::Branch(site) => (site, "decides a branch"),
+        Use::Address(site) => (site, "decides an address"),
+        Use::Host => (Site::HOST, "reaches what the host reads"),
+    };
+    finding.see_also(sites, site, format!("the junk {effect} here"));
+    let others = other_names(cause.iter().filter_map(|source| Some(&source.element()?.array)));
+    let elsewhere = if others.is_empty() {
+        String::new()
+    } else {
+        format!(", of {} too,", quoted_list(&others))
+    };
+    finding.notes.push(format!(
+        "junk from {}{elsewhere} {effect}",
+        counted(count, "such read", "such reads")
+    ));
+    finding.notes.extend(match first.junk {
+        Junk::Unwritten(_, storage) if storage.is_shared() => {
+            Some("shared memory starts with whatever an earlier block left in it".into())
+        }
+        Junk::Unwritten(_, Storage::Buffer) => {
+            Some("`cudaMalloc` does not clear memory, though fresh memory is often zero".into())
+        }
+        _ => None,
+    });
+    finding
+}
+
+fn by_host(UnwrittenRead { array, elements }: &UnwrittenRead) -> Finding {
+    let (count, first) =
+        (elements.len() as u64, Element { array: array.clone(), index: elements[0] as i64 });
+    let message = match count {
+        1 => format!("the host uses `{first}`, which nothing has written"),
+        _ => format!(
+            "the host uses {count} elements of `{array}` that nothing has written: {}",
+            some_numbers(elements.iter().copied())
+        ),
+    };
+    let notes =
+        vec!["`cudaMalloc` does not clear memory, though fresh memory is often zero".into()];
+    Finding {
+        count,
+        notes,
+        element: Some(first.to_string()),
+        ..Finding::error(Kind::UninitRead, message)
+    }
+}

@@ -1,0 +1,84 @@
+//! What each register's value is later used for. PTX has lost the source's intent, such as which
+//! integers are unsigned, and this recovers what the checkers need of it.
+
+use super::op::{Code, Ty};
+use super::program::{Action, Compute, Instruction, Reg, Update};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// It can end up in memory, so it is data rather than an index.
+    pub stored: bool,
+    /// It can decide a branch.
+    pub steers: bool,
+    /// It is widened or divided as an unsigned number.
+    pub unsigned: bool,
+    /// It is the first guess of a compare-and-swap loop, where a stale value costs only a retry.
+    pub guess: bool,
+}
+
+pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
+    let mut usage = vec![Usage::default(); registers];
+    let mut writers: Vec<Vec<&Action>> = vec![Vec::new(); registers];
+    for Instruction { guard, action } in code {
+        if let Some(guard) = guard {
+            usage[guard.predicate as usize].steers = true;
+        }
+        match action {
+            Action::Store { src, .. } => usage[*src as usize].stored = true,
+            Action::Atomic(atomic) => {
+                usage[atomic.operand as usize].stored = true;
+                if let Update::CompareAndSwap { expected } = atomic.update {
+                    usage[expected as usize].guess = true;
+                }
+            }
+            Action::Compute(Compute { op, dst, src }) => {
+                let widens = matches!(op.code, Code::Convert { .. })
+                    && (op.ty.is_float() || op.ty.bytes() > op.from.bytes());
+                if (widens || matches!(op.code, Code::Div | Code::MulWide))
+                    && matches!(op.from, Ty::U32 | Ty::U64)
+                {
+                    src[..2].iter().for_each(|&reg| usage[reg as usize].unsigned = true);
+                }
+                writers[*dst as usize].push(action);
+            }
+            Action::Collective(collective) => {
+                writers[collective.dst as usize].push(action);
+                writers[collective.flag as usize].push(action);
+            }
+            _ => {}
+        }
+    }
+    let mut pending: Vec<Reg> = (0..registers).map(|reg| reg as Reg).collect();
+    while let Some(reg) = pending.pop() {
+        for writer in &writers[reg as usize] {
+            let (sources, inherited) = inheritance(writer, usage[reg as usize]);
+            for &source in sources {
+                let before = usage[source as usize];
+                let after = Usage {
+                    stored: before.stored | inherited.stored,
+                    steers: before.steers | inherited.steers,
+                    unsigned: before.unsigned | inherited.unsigned,
+                    guess: before.guess | inherited.guess,
+                };
+                if after != before {
+                    usage[source as usize] = after;
+                    pending.push(source);
+                }
+            }
+        }
+    }
+    usage
+}
+
+/// An instruction's sources, and which uses of its result are also uses of them.
+fn inheritance(writer: &Action, result: Usage) -> (&[Reg], Usage) {
+    match writer {
+        Action::Compute(Compute { op, src, .. }) => {
+            let stored = result.stored && op.result_type() != Ty::Pred;
+            let unsigned = result.unsigned && matches!(op.code, Code::Mov | Code::Add | Code::Mad);
+            (src, Usage { stored, unsigned, guess: result.guess && op.code == Code::Mov, ..result })
+        }
+        Action::Collective(collective) => (&collective.src[..1], Usage { guess: false, ..result }),
+        _ => (&[], result),
+    }
+}

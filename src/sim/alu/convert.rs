@@ -1,0 +1,57 @@
+//! Conversions between integers and floats of every width.
+
+use super::Lanes;
+use super::float::finish;
+use super::rounding::Format;
+use crate::ptx::op::{Op, Round, Ty};
+
+pub fn execute(op: &Op, whole: bool, lanes: Lanes) {
+    let (to, from) = (op.ty, op.from);
+    let (least, most) = to.integer_range();
+    let (widen_source, widen_result) = (from.extender(), to.extender());
+    let read = |cell: u64| {
+        let value = Format::of(from).value(if op.flush && from == Ty::F32 {
+            Format::SINGLE.flushed(cell)
+        } else {
+            cell
+        });
+        if whole { round_to_whole(value, op.round) } else { value }
+    };
+    match (from.is_float(), to.is_float()) {
+        (false, false) if op.saturate => {
+            lanes.map(|a, _, _, _| from.integer(a).clamp(least, most) as u64)
+        }
+        (false, false) => lanes.map(|a, _, _, _| widen_result(widen_source(a))),
+        (false, true) if to == Ty::F64 && from.bits() <= 32 => {
+            lanes.map(|a, _, _, _| (widen_source(a) as i64 as f64).to_bits())
+        }
+        (false, true) => lanes.map(|a, _, _, _| {
+            let integer = from.integer(a);
+            Format::of(to).encode(integer < 0, integer.unsigned_abs() as u64, 0, op.round)
+        }),
+        (true, false) => lanes.map(|a, _, _, _| match read(a) {
+            // The ISA: NaN becomes zero, or the sign bit alone if either type has 64 bits.
+            value if value.is_nan() => {
+                widen_result(u64::from(from == Ty::F64 || to.bits() == 64) << (to.bits() - 1))
+            }
+            value => (value as i128).clamp(least, most) as u64,
+        }),
+        (true, true) => lanes.map(|a, _, _, _| {
+            let (format, value) = (Format::of(to), read(a));
+            finish(
+                &Op { flush: op.flush && to == Ty::F32, ..*op },
+                format,
+                format.narrow(value, op.round),
+            )
+        }),
+    }
+}
+
+fn round_to_whole(value: f64, round: Round) -> f64 {
+    match round {
+        Round::Nearest => value.round_ties_even(),
+        Round::Zero => value.trunc(),
+        Round::Down => value.floor(),
+        Round::Up => value.ceil(),
+    }
+}

@@ -1,0 +1,168 @@
+//! Floating-point operations. Approximate instructions give the correctly rounded result, which
+//! lies within every error bound that the ISA states.
+
+use std::cmp::Ordering;
+
+use super::Lanes;
+use super::rounding::{Format, exact_sign, redirect, sticky_sum};
+use crate::ptx::op::{Code, FloatClass, Op, Round, Ty};
+
+pub fn execute(op: &Op, lanes: Lanes) {
+    let is_plain = op.round == Round::Nearest && !op.flush && !op.saturate && !op.approximate;
+    // The common operations use the host's arithmetic. Hosts differ in the NaNs that they make,
+    // so those take the long way.
+    macro_rules! native {
+        ($float:ty, $bits:ty, $apply:expr) => {
+            lanes.map(|a, b, c, _| {
+                let read = |cell: u64| <$float>::from_bits(cell as $bits);
+                let apply: fn($float, $float, $float) -> $float = $apply;
+                let result = apply(read(a), read(b), read(c));
+                if result.is_nan() { scalar(op, a, b, c) } else { result.to_bits().into() }
+            })
+        };
+    }
+    match (op.ty, op.code) {
+        (Ty::F32, Code::Add) if is_plain => native!(f32, u32, |a, b, _| a + b),
+        (Ty::F32, Code::Sub) if is_plain => native!(f32, u32, |a, b, _| a - b),
+        (Ty::F32, Code::Mul) if is_plain => native!(f32, u32, |a, b, _| a * b),
+        (Ty::F32, Code::Div) if is_plain => native!(f32, u32, |a, b, _| a / b),
+        (Ty::F32, Code::Mad) if is_plain => native!(f32, u32, f32::mul_add),
+        (Ty::F64, Code::Add) if is_plain => native!(f64, u64, |a, b, _| a + b),
+        (Ty::F64, Code::Sub) if is_plain => native!(f64, u64, |a, b, _| a - b),
+        (Ty::F64, Code::Mul) if is_plain => native!(f64, u64, |a, b, _| a * b),
+        (Ty::F64, Code::Div) if is_plain => native!(f64, u64, |a, b, _| a / b),
+        (Ty::F64, Code::Mad) if is_plain => native!(f64, u64, f64::mul_add),
+        (Ty::F16x2, _) => lanes.map(|a, b, c, _| {
+            scalar(op, a, b, c) & 0xFFFF | scalar(op, a >> 16, b >> 16, c >> 16) << 16
+        }),
+        _ => lanes.map(|a, b, c, _| scalar(op, a, b, c)),
+    }
+}
+
+#[inline(never)]
+fn scalar(op: &Op, a: u64, b: u64, c: u64) -> u64 {
+    let format = Format::of(op.ty);
+    let read = |cell: u64| if op.flush { format.flushed(cell) } else { cell };
+    let (a, b, c) = (read(a), read(b), read(c));
+    let (x, y, z) = (format.value(a), format.value(b), format.value(c));
+    let result = match op.code {
+        Code::Compare(relation) => {
+            return u64::from(match x.partial_cmp(&y) {
+                Some(Ordering::Less) => relation.less,
+                Some(Ordering::Equal) => relation.equal,
+                Some(Ordering::Greater) => relation.greater,
+                None => relation.unordered,
+            });
+        }
+        Code::Test(class) => return is_in_class(format, a, class).into(),
+        Code::Copysign => return a & format.sign() | format.magnitude(b),
+        Code::Min | Code::Max
+            if x.is_nan() && y.is_nan() || op.keeps_nan && (x.is_nan() || y.is_nan()) =>
+        {
+            nan(format, [b, a, 0])
+        }
+        Code::Min | Code::Max if x.is_nan() => b,
+        Code::Min | Code::Max
+            if y.is_nan() || x.total_cmp(&y).is_lt() == (op.code == Code::Min) =>
+        {
+            a
+        }
+        Code::Min | Code::Max => b,
+        Code::Abs | Code::Neg if x.is_nan() => nan(format, [a, 0, 0]),
+        Code::Abs => format.magnitude(a),
+        Code::Neg => a ^ format.sign(),
+        _ => {
+            let value =
+                if op.ty == Ty::F64 { double(op, x, y, z) } else { before_narrowing(op, x, y, z) };
+            if value.is_nan() { nan(format, [b, a, c]) } else { format.narrow(value, op.round) }
+        }
+    };
+    finish(op, format, result)
+}
+
+/// Applies `.ftz` and `.sat` to a result.
+pub fn finish(op: &Op, format: Format, result: u64) -> u64 {
+    let result = if op.flush { format.flushed(result) } else { result };
+    if !op.saturate {
+        return result;
+    }
+    let value = format.value(result);
+    format.narrow(if value > 0.0 { value.min(1.0) } else { 0.0 }, Round::Nearest)
+}
+
+/// Doubles pass an operand's NaN on; the narrower types have just one.
+fn nan(format: Format, operands: [u64; 3]) -> u64 {
+    const QUIET: u64 = 1 << 51;
+    let given = operands.into_iter().find(|&cell| format == Format::DOUBLE && format.is_nan(cell));
+    given.map_or(format.default_nan(), |cell| cell | QUIET)
+}
+
+fn is_in_class(format: Format, cell: u64, class: FloatClass) -> bool {
+    let size = format.magnitude(cell);
+    let is_subnormal = size != 0 && format.is_tiny(cell);
+    match class {
+        FloatClass::Finite => size < format.infinity(),
+        FloatClass::Infinite => size == format.infinity(),
+        FloatClass::Number => size <= format.infinity(),
+        FloatClass::NotANumber => size > format.infinity(),
+        // The ISA counts zeros as normal.
+        FloatClass::Normal => size < format.infinity() && !is_subnormal,
+        FloatClass::Subnormal => is_subnormal,
+    }
+}
+
+/// The result for halves or floats, with enough bits to spare that narrowing it rounds correctly.
+fn before_narrowing(op: &Op, x: f64, y: f64, z: f64) -> f64 {
+    match op.code {
+        Code::Add => sticky_sum(x, y, op.round),
+        Code::Sub => sticky_sum(x, -y, op.round),
+        Code::Mad => sticky_sum(x * y, z, op.round),
+        Code::Sin => libm::sin(x),
+        Code::Cos => libm::cos(x),
+        Code::Lg2 => libm::log2(x),
+        Code::Ex2 => libm::exp2(x),
+        Code::Tanh => libm::tanh(x),
+        _ => nearest(op.code, x, y, z),
+    }
+}
+
+fn nearest(code: Code, x: f64, y: f64, z: f64) -> f64 {
+    match code {
+        Code::Add => x + y,
+        Code::Sub => x - y,
+        Code::Mul => x * y,
+        Code::Mad => x.mul_add(y, z),
+        Code::Div => x / y,
+        Code::Rcp => 1.0 / x,
+        Code::Sqrt => x.sqrt(),
+        Code::Rsqrt => 1.0 / x.sqrt(),
+        _ => unreachable!("{code:?} is no float operation"),
+    }
+}
+
+fn double(op: &Op, x: f64, y: f64, z: f64) -> f64 {
+    let result = nearest(op.code, x, y, z);
+    let (x, y, z) = match op.code {
+        Code::Add => (x, 1.0, y),
+        Code::Sub => (x, 1.0, -y),
+        Code::Rcp => (1.0, x, 0.0),
+        _ => (x, y, z),
+    };
+    let divides = matches!(op.code, Code::Div | Code::Rcp);
+    if op.round == Round::Nearest
+        || result.is_nan()
+        || ![x, y, z].iter().all(|v| v.is_finite())
+        || divides && y == 0.0
+    {
+        return result;
+    }
+    let sums = matches!(op.code, Code::Add | Code::Sub | Code::Mad);
+    if sums && result == 0.0 && op.round == Round::Down && exact_sign(&[(x, y), (z, 1.0)]).is_eq() {
+        return -(-x).mul_add(y, -z);
+    }
+    redirect(result, op.round, || match op.code {
+        _ if divides => exact_sign(&[(x, y.signum()), (-result, y.abs())]),
+        Code::Sqrt => exact_sign(&[(x, 1.0), (-result, result)]),
+        _ => exact_sign(&[(x, y), (z, 1.0), (result, -1.0)]),
+    })
+}
