@@ -22,7 +22,9 @@ pub fn findings(
 ) -> Vec<Finding> {
     let is_wrong = matches!(verdict, Verdict::Wrong { .. });
     // A histogram that is right has counted everything, whatever path the counts took.
-    let can_be_lucky = flow.combine != Combine::Histogram;
+    // And the variance of one value is zero whatever the value.
+    let can_be_lucky = flow.combine != Combine::Histogram
+        && (flow.combine != Combine::Blend || flow.graph.inputs.len() > 1);
     // One float term too many can hide in the tolerance; with integers it would have shown.
     let can_hide_a_term =
         flow.combine == Combine::Sum && flow.results.iter().any(|(_, value)| value.ty().is_float());

@@ -3,7 +3,7 @@
 //! Two accesses to one element race if one writes, they are not both atomic, and nothing in
 //! [`order`] puts one before the other.
 //!
-//! Each element remembers its last plain write and two other accesses since: the latest, and the
+//! Each element remembers its last plain write and two reads or atomics: the latest, and the
 //! one furthest from it in the grid. So a race can be missed when three or more threads read an
 //! element and just those two are then ordered before a write. No race is ever invented.
 
@@ -166,7 +166,7 @@ impl Races {
                     }
                 }
                 if is_plain_write {
-                    *history = History { write: now, others: Default::default() };
+                    history.write = now;
                 } else {
                     let kept = match open {
                         [_, Some(latest), Some(other)] => {
