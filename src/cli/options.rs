@@ -36,7 +36,7 @@ fn op_parser() -> impl TypedValueParser<Value = Op> {
     PossibleValuesParser::new(names).try_map(|name| Op::from_name(&name).ok_or("no such operation"))
 }
 
-fn shape_parser() -> impl TypedValueParser<Value = Shape> {
+pub fn shape_parser() -> impl TypedValueParser<Value = Shape> {
     let names = Shape::ALL.map(|shape| PossibleValue::new(shape.name()).help(shape.summary()));
     PossibleValuesParser::new(names).try_map(|name| Shape::from_name(&name).ok_or("no such shape"))
 }

@@ -5,7 +5,7 @@
 pub mod command;
 pub mod finding;
 pub mod next;
-mod number;
+pub mod number;
 pub mod results;
 pub mod run;
 pub mod style;

@@ -173,7 +173,7 @@ fn host(variant: Variant) -> String {
 }
 
 /// What the kernels wrote with `printf`.
-fn printed(run: &Run) -> String {
+pub fn printed(run: &Run) -> String {
     const MOST_LINES: usize = 20;
     if run.printed.is_empty() {
         return String::new();

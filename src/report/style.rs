@@ -32,7 +32,11 @@ pub fn plain(text: &str) -> String {
 
 /// Text in lines of [`WIDTH`], broken only at spaces. It ends with a line break.
 pub fn wrapped(text: &str, first_indent: &str, indent: &str) -> String {
-    let options = textwrap::Options::new(WIDTH)
+    wrapped_to(WIDTH, text, first_indent, indent)
+}
+
+pub fn wrapped_to(width: usize, text: &str, first_indent: &str, indent: &str) -> String {
+    let options = textwrap::Options::new(width)
         .initial_indent(first_indent)
         .subsequent_indent(indent)
         .break_words(false)
