@@ -114,7 +114,7 @@ fn finding(cause: &[&Stray], sites: &Sites) -> Finding {
             format!("thread {} {} `{}` here", other.thread.thread, other.verb, other.element),
         );
     }
-    if first.storage == Storage::DynamicShared && !is_inside {
+    if first.storage == Storage::DynamicShared && !is_inside && *offset >= 0 {
         finding.notes.push(format!("the launch gave `{array}` {extent} bytes of shared memory, and each element takes {width}"));
     }
     if count > 1 {

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::flow::Flow;
-use super::flow::graph::{Graph, Trail, What};
+use super::flow::graph::{Graph, Tag, Trail, What};
 use super::reach::{Reach, Share};
-use super::wording::{Element, counted, number, some_numbers, which_block, who};
+use super::wording::{Element, counted, number, some_numbers, who};
 use super::{Combine, Verdict};
 use crate::finding::{Finding, Kind, ThreadId};
 use crate::sim::{Site, Sites};
@@ -102,13 +102,26 @@ impl Whereabouts {
 
     fn phrase(&self) -> String {
         match (&self.element, &self.array) {
-            (Some(element), _) => format!("in `{element}`, by {}", which_block(self.thread)),
-            (None, Some(array)) => format!("in `{array}`, by {}", which_block(self.thread)),
+            (Some(element), _) => format!("in `{element}`, by block {}", self.thread.block),
+            (None, Some(array)) => format!("in `{array}`, by block {}", self.thread.block),
             (None, None) => format!("by {}", who(self.thread)),
         }
     }
 
-    /// The youngest value that descends from an input and is of interest, best one that was stored.
+    /// Where branches choose between values, the last winner of the contests that an input entered.
+    fn champion(graph: &Graph, reach: &Reach, input: usize) -> Option<Whereabouts> {
+        let descends = reach.descendants(graph, |index| index == input);
+        let champion = graph.rivals.iter().fold(None, |champion, &[winner, loser]| {
+            let is_ours = |tag: Tag| {
+                champion
+                    .map_or(reach.place(tag).is_some_and(|place| descends[place]), |own| own == tag)
+            };
+            if is_ours(winner) || is_ours(loser) { Some(winner) } else { champion }
+        })?;
+        Whereabouts::of(graph, graph.trails().nth(reach.place(champion)?)?)
+    }
+
+    /// The youngest value that descends from an input and is of interest.
     fn latest(
         graph: &Graph,
         reach: &Reach,
@@ -116,8 +129,8 @@ impl Whereabouts {
         is_of_interest: impl Fn(Share) -> bool,
     ) -> Option<Whereabouts> {
         let descends = reach.descendants(graph, |index| index == input);
-        let trails = graph.inputs.iter().chain(graph.nodes.iter().map(|node| &node.trail));
-        let line = trails
+        let line = graph
+            .trails()
             .enumerate()
             .filter(|&(place, _)| descends[place] && is_of_interest(reach.share(place)));
         Whereabouts::of(graph, line.max_by_key(|(_, trail)| trail.sighting)?.1)
@@ -140,11 +153,17 @@ fn dropped(
     let unread = || lost().filter(|&input| graph.inputs[input].sighting == 0);
     let mut finding = Finding { count, ..Finding::error(Kind::DroppedInput, message) };
     if let Some(input) = lost().find(|&input| graph.inputs[input].sighting != 0) {
-        let last = Whereabouts::latest(graph, reach, input, |share| !share.arrives())?;
+        let (last, subject) = match Whereabouts::champion(graph, reach, input) {
+            Some(last) => (last, format!("the best of element {input} and its rivals")),
+            None => (
+                Whereabouts::latest(graph, reach, input, |share| !share.arrives())?,
+                format!("element {input}"),
+            ),
+        };
         if last.array.as_ref().is_some_and(|array| raced.contains(array)) {
             return None;
         }
-        let label = format!("element {input} is last held here, {}", last.phrase());
+        let label = format!("{subject} is last held here, {}", last.phrase());
         finding = finding.at(sites, last.site, label).first_seen(
             last.thread,
             last.element.as_ref(),
@@ -158,7 +177,7 @@ fn dropped(
             .push(format!("no thread reads {}", if count == 1 { "it" } else { "them" })),
         some => finding
             .notes
-            .push(format!("no thread even reads {some} of them: {}", some_numbers(unread()))),
+            .push(format!("{some} of them no thread even reads: {}", some_numbers(unread()))),
     }
     if !is_wrong {
         finding.notes.push("the result is right for this data, but would not be for all".into());
@@ -214,7 +233,7 @@ fn order(a: Value, b: Value) -> Option<Ordering> {
 
 fn intruder(flow: &Flow, reach: &Reach, result: Value) -> Option<Intruder> {
     let constants = || flow.results.iter().filter(|(tag, _)| tag.is_blank());
-    let in_fold = |&(tag, value): &(super::flow::graph::Tag, Value)| Intruder {
+    let in_fold = |&(tag, value): &(Tag, Value)| Intruder {
         value: value.to_string(),
         born: tag.born_at(),
         met: None,

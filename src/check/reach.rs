@@ -120,9 +120,9 @@ impl Reach {
     /// Counts the values that have a good enough alibi, and the rivals of every value that counts.
     fn hear_alibis(&mut self, graph: &Graph, enough: Alibi) {
         let next_rival = self.rings(graph);
-        let trails = graph.inputs.iter().chain(graph.nodes.iter().map(|node| &node.trail));
+
         let mut pending: Vec<usize> = Vec::new();
-        for (place, trail) in trails.enumerate() {
+        for (place, trail) in graph.trails().enumerate() {
             pending.extend((trail.alibi >= enough).then_some(place));
             pending.extend(
                 next_rival

@@ -1,6 +1,6 @@
 //! Findings for launches that did not run to their end.
 
-use super::wording::{which_block, who};
+use super::wording::who;
 use crate::finding::{Finding, Kind, Label};
 use crate::ptx::Entry;
 use crate::sim::{Sites, Stop};
@@ -28,8 +28,8 @@ pub fn describe(stop: &Stop, kernel: &Entry, sites: &Sites) -> Finding {
         Stop::Deadlock(waits) => {
             let (site, thread) = waits[0];
             let message = format!(
-                "the threads of {} wait at barriers that can never open",
-                which_block(thread)
+                "the threads of block {} wait at barriers that can never open",
+                thread.block
             );
             let mut finding = Finding::error(Kind::Hang, message).at(
                 sites,

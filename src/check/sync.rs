@@ -1,6 +1,6 @@
 //! Barriers that not every thread reaches, and masks that name the wrong lanes.
 
-use super::wording::{counted, some_numbers, which_block, who};
+use super::wording::{counted, some_numbers, who};
 use crate::finding::{Finding, Kind, Severity, ThreadId};
 use crate::sim::{Event, Meeting, Memory, Observer, Release, Site, Sites, Step, Waiters, lanes};
 
@@ -101,7 +101,7 @@ fn split(seen: &Seen<Vec<Waiters>>, sites: &Sites) -> Finding {
         1 => format!("thread {} waits here", waiters.first),
         count => format!("{count} threads, from thread {}, wait here", waiters.first),
     };
-    let message = format!("the threads of {} wait at different barriers", which_block(seen.thread));
+    let message = format!("the threads of block {} wait at different barriers", seen.thread.block);
     let mut finding = Finding::error(Kind::BarrierDivergence, message)
         .at(sites, seen.what[0].site, label(&seen.what[0]))
         .first_seen(seen.thread, None, seen.count);
@@ -118,10 +118,10 @@ fn split(seen: &Seen<Vec<Waiters>>, sites: &Sites) -> Finding {
 }
 
 fn skipped(seen: &Seen<(Site, u32)>, sites: &Sites) -> Finding {
-    let ((site, exited), block) = (seen.what, which_block(seen.thread));
+    let ((site, exited), block) = (seen.what, seen.thread.block);
     let message = match exited {
-        1 => format!("1 thread of {block} exits without reaching a barrier"),
-        _ => format!("{exited} threads of {block} exit without reaching a barrier"),
+        1 => format!("1 thread of block {block} exits without reaching a barrier"),
+        _ => format!("{exited} threads of block {block} exit without reaching a barrier"),
     };
     let mut finding = Finding::new(Kind::BarrierDivergence, Severity::Warning, message)
         .at(sites, site, format!("thread {} never comes here", seen.thread.thread))

@@ -105,7 +105,7 @@ fn in_kernel(cause: &[Source], sites: &Sites) -> Finding {
     let (site, effect) = match first.used {
         Use::Branch(site) => (site, "decides a branch"),
         Use::Address(site) => (site, "decides an address"),
-        Use::Host => (Site::HOST, "reaches what the host reads"),
+        Use::Host => (Site::HOST, "reaches the host"),
     };
     finding.see_also(sites, site, format!("the junk {effect} here"));
     let others = other_names(cause.iter().filter_map(|source| Some(&source.element()?.array)));

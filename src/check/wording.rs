@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::finding::{Finding, Label, ThreadId};
 use crate::ptx::op::Ty;
+use crate::ptx::program::Place;
 use crate::sim::alu::Format;
 use crate::sim::{Memory, Site, Sites, Touch};
 use crate::value::Value;
@@ -36,21 +37,7 @@ impl Display for Element {
 
 /// "thread 3 of block 1"
 pub fn who(thread: ThreadId) -> String {
-    format!("thread {} of {}", thread.thread, which_block(thread))
-}
-
-/// "block 1", or "block 1 in the 2nd launch".
-pub fn which_block(thread: ThreadId) -> String {
-    let number = thread.launch + 1;
-    let suffix = match number % 10 {
-        _ if number == 1 => return format!("block {}", thread.block),
-        _ if number % 100 / 10 == 1 => "th",
-        1 => "st",
-        2 => "nd",
-        3 => "rd",
-        _ => "th",
-    };
-    format!("block {} in the {number}{suffix} launch", thread.block)
+    format!("thread {} of block {}", thread.thread, thread.block)
 }
 
 /// `one` or `many` after the count.
@@ -108,7 +95,7 @@ impl Finding {
 
     /// Adds a related place, unless its line is already marked.
     pub(super) fn see_also(&mut self, sites: &Sites, site: Site, text: impl Into<String>) -> bool {
-        let marked = |place: &&crate::ptx::program::Place| {
+        let marked = |place: &&Place| {
             self.place.iter().chain(&self.related).any(|label| label.span.same_line(&place.span))
         };
         let Some(place) =

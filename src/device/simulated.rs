@@ -63,7 +63,17 @@ impl Simulator {
 
     /// Refused launches, hangs and failed asserts that the simulator saw are among the findings.
     pub fn finish(self, verdict: &Verdict) -> Diagnosis {
-        let (findings, trace) = self.checkers.finish(self.stops, verdict, &self.machine.sites);
+        let (mut findings, trace) = self.checkers.finish(self.stops, verdict, &self.machine.sites);
+        for finding in &mut findings {
+            // A kernel that is launched again runs on partials, which the reader needs to know.
+            let Some(launch) = finding.first.map(|thread| thread.launch as usize) else { continue };
+            let kernel = &self.launches[launch].kernel;
+            let earlier =
+                self.launches[..launch].iter().filter(|other| other.kernel == *kernel).count();
+            if earlier > 0 {
+                finding.notes.push(format!("first seen in pass {} of `{kernel}`", earlier + 1));
+            }
+        }
         Diagnosis { findings, launches: self.launches, printed: self.machine.printed, trace }
     }
 

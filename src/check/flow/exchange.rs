@@ -5,7 +5,7 @@ use super::graph::{Junk, Tag};
 use super::registers::Tags;
 use super::rules::Operation;
 use crate::ptx::program::Exchange;
-use crate::sim::{Meeting, Step, for_lanes, lanes};
+use crate::sim::{Meeting, Row, Step, for_lanes, lanes};
 
 impl Flow {
     pub(super) fn met(&mut self, step: &Step, meeting: &Meeting) {
@@ -61,13 +61,7 @@ impl Flow {
     }
 
     /// Inputs first, so that each constant meets them in turn and is seen.
-    fn reduce(
-        &mut self,
-        step: &Step,
-        operation: &Operation,
-        offered: &Tags,
-        values: &crate::sim::Row,
-    ) -> Tag {
+    fn reduce(&mut self, step: &Step, operation: &Operation, offered: &Tags, values: &Row) -> Tag {
         let mut order: Vec<usize> = lanes(step.mask).collect();
         order.sort_by_key(|&lane| !offered[lane].is_data());
         let (rule, first) = (self.rule_for(&operation.op), order[0]);

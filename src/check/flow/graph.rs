@@ -166,7 +166,7 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     pub marks: Vec<Mark>,
     pub sightings: Vec<Sighting>,
-    /// Pairs of values that a branch chose between. If one counts, so does the other.
+    /// Pairs of values that a branch chose between, the winner first. If one counts, so does the other.
     pub rivals: Vec<[Tag; 2]>,
     pub is_incomplete: bool,
     /// Where new nodes are being made.
@@ -257,6 +257,11 @@ impl Graph {
             Origin::Node(index) => Some(&mut self.nodes[index].trail),
             _ => None,
         }
+    }
+
+    /// The inputs' trails, then the nodes'.
+    pub fn trails(&self) -> impl Iterator<Item = &Trail> {
+        self.inputs.iter().chain(self.nodes.iter().map(|node| &node.trail))
     }
 
     pub fn give_alibi(&mut self, tag: Tag, alibi: Alibi) {

@@ -50,14 +50,6 @@ fn is_zero(ty: Ty, cell: u64) -> bool {
     }
 }
 
-fn is_less(ty: Ty, a: u64, b: u64) -> bool {
-    if ty.is_float() {
-        Format::of(ty).value(a) < Format::of(ty).value(b)
-    } else {
-        ty.integer(a) < ty.integer(b)
-    }
-}
-
 impl Flow {
     pub(super) fn copies_its_operand(&self, op: &Op) -> bool {
         match op.code {
@@ -223,7 +215,8 @@ impl Flow {
                 self.graph.give_alibi(if a.is_data() { a } else { b }, Alibi::Excused);
             }
         } else if operation.steers && a != b && a.is_data() && b.is_data() {
-            self.graph.rivals.push([a, b]);
+            let has_won = self.beats(operation.op.ty, values[0], values[1]);
+            self.graph.rivals.push(if has_won { [a, b] } else { [b, a] });
         } else if operation.steers
             && operation.op.ty.is_float()
             && Format::of(operation.op.ty).is_nan(values[0])
@@ -232,6 +225,15 @@ impl Flow {
             self.graph.give_alibi(a, Alibi::Tested);
         }
         self.graph.union(a, b)
+    }
+
+    fn beats(&self, ty: Ty, a: u64, b: u64) -> bool {
+        let (low, high) = if self.combine == Combine::Min { (a, b) } else { (b, a) };
+        if ty.is_float() {
+            Format::of(ty).value(low) < Format::of(ty).value(high)
+        } else {
+            ty.integer(low) < ty.integer(high)
+        }
     }
 
     /// Returns whether the input failed to beat the constant.
@@ -244,12 +246,11 @@ impl Flow {
         values: [u64; 2],
     ) -> bool {
         let (input, other) = if tags[0].is_data() { (0, 1) } else { (1, 0) };
-        let beats = |a: usize, b: usize| match self.combine {
-            Combine::Min => is_less(ty, values[a], values[b]),
-            _ => is_less(ty, values[b], values[a]),
-        };
-        let (has_won, has_lost, constant) =
-            (beats(input, other), beats(other, input), values[other] & ty.mask());
+        let (has_won, has_lost) = (
+            self.beats(ty, values[input], values[other]),
+            self.beats(ty, values[other], values[input]),
+        );
+        let constant = values[other] & ty.mask();
         if has_lost
             && tags[other].is_blank()
             && self.contests.len() < MOST_CONTESTS

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::order::{Entry, Role, Stamp};
-use crate::check::wording::{
-    Element, by_cause, other_names, quoted_list, some_numbers, which_block, who,
-};
+use crate::check::wording::{Element, by_cause, other_names, quoted_list, some_numbers, who};
 use crate::finding::{Finding, Kind, Label, Severity, ThreadId};
 use crate::ptx::program::{Scope, Strength};
 use crate::sim::{RegionId, Site, Sites, Step, WARP_SIZE};
@@ -214,7 +212,7 @@ fn headline(conflict: &Conflict) -> (String, String) {
     let of_block = if conflict.crosses_blocks() {
         String::new()
     } else {
-        format!(" of {}", which_block(writer.thread))
+        format!(" of block {}", writer.thread.block)
     };
     (
         format!("{} {noun}s {verb} `{element}` {between}", numbers.len()),
