@@ -1,9 +1,145 @@
-use super::Status;
+pub(super) mod files;
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+
+use super::options::{ProblemArgs, VariantArgs, count};
+use super::{Status, terminal};
+use crate::labs::{self, Flags, Lab, Problem, Program, Settings, Variant};
+use crate::picture::trace::{Arrays, Scene, Wish, page, record};
+use crate::report::run::title;
+use files::{Files, block_size};
+
+const MAX_BLOCK_SIZES: usize = 8;
+
+const EXAMPLES: &str = "\
+Examples:
+  lab trace tree --block 12             see a third of the input get lost
+  lab trace variance --svg race.svg     a large run: the block and slots that matter
+  lab trace tree --blocks 8,12,96 --html tree.html
+  lab trace reduce --launch 1           the second pass
+  lab trace mine.cu --op sum --block 16";
 
 /// Draw the reduction tree from a real execution
+///
+/// The picture shows one block on the simulator: a column of shared memory for each barrier, and an
+/// edge from each slot that a thread read to the slot that it wrote.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A lab (with no version named, the buggy one), or a .cu or .ptx file
+    #[arg(value_name = "LAB-OR-FILE")]
+    subject: PathBuf,
+    /// Draw the tree in this file; - is standard output
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    /// Write a page that steps through the barriers, with a lab's fixed version beside it
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Replace a file that is not a picture as lab drew it
+    #[arg(long)]
+    force: bool,
+    /// Several block sizes to compare
+    #[arg(long, value_name = "B,B", value_delimiter = ',', value_parser = block_size)]
+    #[arg(conflicts_with_all = ["block", "svg"])]
+    blocks: Vec<u32>,
+    /// The launch to draw, from 0 [default: that of the first fault]
+    #[arg(long, value_name = "L", value_parser = count::<u32>)]
+    launch: Option<u32>,
+    /// The block to draw, from 0 [default: that of the first fault]
+    #[arg(long, value_name = "I", value_parser = count::<u32>)]
+    block_index: Option<u32>,
+    /// The shared arrays to draw [default: those that matter]
+    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
+    array: Vec<String>,
+    #[command(flatten)]
+    version: VariantArgs,
+    #[command(flatten)]
+    problem: ProblemArgs,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`lab trace` is not written yet")
+impl Args {
+    /// Each block size once, or `None` alone if there is no list.
+    fn block_sizes(&self) -> Vec<Option<u32>> {
+        let firsts = self
+            .blocks
+            .iter()
+            .enumerate()
+            .filter(|(index, block)| !self.blocks[..*index].contains(block));
+        if self.blocks.is_empty() {
+            vec![None]
+        } else {
+            firsts.map(|(_, &block)| Some(block)).collect()
+        }
+    }
+
+    fn wish(&self) -> Wish<'static> {
+        Wish { launch: self.launch, block: self.block_index, ..Wish::default() }
+    }
+
+    fn arrays(&self) -> Arrays<'_> {
+        if self.array.is_empty() { Arrays::Telling } else { Arrays::Named(&self.array) }
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    ensure!(
+        args.block_sizes().len() <= MAX_BLOCK_SIZES,
+        "--blocks takes at most {MAX_BLOCK_SIZES} sizes"
+    );
+    let files = Files::new(
+        [&args.svg, &args.html].into_iter().flatten().map(PathBuf::as_path),
+        args.force,
+    )?;
+    let name = args.subject.to_string_lossy();
+    let (scenes, partners) = trace_lab(&args, labs::find(&name)?)?;
+
+    if let Some(path) = &args.svg {
+        files.save(path, &scenes[0].to_svg())?;
+    }
+    if let Some(path) = &args.html {
+        files
+            .save(path, &page(&format!("lab trace {name}"), &[&scenes[..], &partners].concat()))?;
+    }
+    if args.svg.is_none() && args.html.is_none() {
+        let pictures: Vec<String> =
+            scenes.iter().map(|scene| scene.to_text(terminal::width())).collect();
+        terminal::print(pictures.join("\n"))?;
+    }
+    Ok(Status::Done)
+}
+
+/// A scene for each block size, and for a page, the fixed program's scenes too.
+fn trace_lab(args: &Args, lab: &'static Lab) -> anyhow::Result<(Vec<Scene>, Vec<Scene>)> {
+    let program = args.version.program(lab)?.unwrap_or(Program::new(lab, Variant::Buggy));
+    let settings = args.problem.settings(lab, Some(program.variant))?;
+    let is_fixed = program.variant == Variant::Fixed && program.source_name().is_none();
+    let partner = (args.html.is_some() && !is_fixed).then(|| Program::new(lab, Variant::Fixed));
+
+    let _spinner = terminal::spinner("simulating");
+    let (mut scenes, mut partners) = (Vec::new(), Vec::new());
+    for block in args.block_sizes() {
+        let flags = Flags { block: block.or(settings.flags.block), ..settings.flags };
+        let problem = Problem::new(lab, &Settings { flags, ..settings.clone() })?;
+        let draw = |program: &Program, wish, arrays| {
+            let simulate =
+                |target| Ok(program.simulate(&problem, args.problem.schedule, Some(target))?);
+            let mut run = record(simulate, Wish { subject: lab.name, ..wish })?;
+            if let Some(file) = program.source_name() {
+                run.variant = file.to_owned();
+            }
+            Scene::new(title(&problem, std::slice::from_ref(program)), problem.block, run, arrays)
+        };
+        let scene = draw(&program, args.wish(), args.arrays())?;
+        if let Some(partner) = &partner {
+            partners.push(draw(
+                partner,
+                Wish { beside: Some(&scene.run), ..Wish::default() },
+                Arrays::Like(&scene),
+            )?);
+        }
+        scenes.push(scene);
+    }
+    Ok((scenes, partners))
 }

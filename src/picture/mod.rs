@@ -1,6 +1,5 @@
 //! Sweeps and traces as terminal text, SVG and HTML.
 
-mod markup;
-pub mod output;
+pub(crate) mod markup;
 pub mod sweep;
 pub mod trace;

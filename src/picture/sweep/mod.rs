@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use serde::Serialize;
 
-use crate::finding::{Finding, Kind};
+use crate::finding::Kind;
+use crate::labs::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,15 +44,9 @@ pub struct Cell {
 }
 
 impl Cell {
-    pub fn new(n: usize, block: u32, correct: bool, findings: &[Finding]) -> Cell {
-        let mut kinds: Vec<Kind> = findings
-            .iter()
-            .filter(|finding| finding.is_fault())
-            .map(|finding| finding.kind)
-            .collect();
-        kinds.sort();
-        kinds.dedup();
-        let state = match (correct, kinds.is_empty()) {
+    pub fn new(n: usize, block: u32, run: &Run) -> Cell {
+        let kinds = run.kinds();
+        let state = match (run.correct, kinds.is_empty()) {
             (false, _) => State::Wrong,
             (true, false) => State::Unsafe,
             (true, true) => State::Clean,

@@ -30,7 +30,7 @@ impl Listing {
             let spans: BTreeSet<&Span> = scene.tree.columns.iter().flat_map(spans).collect();
             for span in spans {
                 for line in span.line.saturating_sub(CONTEXT)..=span.line.saturating_add(CONTEXT) {
-                    if let Some(text) = scene.sources.line(&Span { line, ..span.clone() }) {
+                    if let Some(text) = scene.run.sources.line(&Span { line, ..span.clone() }) {
                         lines.insert(
                             (span.file.clone(), line),
                             text.trim_end().replace('\t', "    "),

@@ -1,121 +1,175 @@
-//! The reduction tree of one block, drawn from a [`Trace`]: a column of shared memory per barrier.
+//! The reduction tree of one block, drawn from its trace: a column of shared memory per barrier.
 //!
-//! `flow` works out where values went, `focus` picks the slots of a large block, `story` words each
-//! step and `tree` lays them out. `text`, `svg` and `page` only draw.
+//! `record` picks the block, `flow` works out where its values went, `focus` picks the slots of a
+//! large one, `story` words each step and `tree` lays them out. `text`, `svg` and `page` only draw.
 
 mod flow;
 mod focus;
 mod listing;
 mod page;
+mod record;
 mod story;
 mod svg;
 mod text;
 mod tree;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 
 pub use page::page;
+pub use record::{Wish, record};
 
 use crate::check::trace::Trace;
-use crate::finding::Finding;
-use crate::source::Sources;
+use crate::labs::Run;
+use crate::report::number;
+use crate::report::words::listed;
 use flow::Flow;
 use tree::Tree;
 
-/// What a picture says of the whole run.
-#[derive(Clone, Debug, Default)]
-pub struct Caption {
-    /// The program and its input.
-    pub title: String,
-    /// `buggy`, `fixed`, or whatever else tells this program from the others on a page.
-    pub variant: String,
-    /// The block size that was asked for.
-    pub block: u32,
-    /// The result beside the reference.
-    pub outcome: String,
-    /// `None` with no reference.
-    pub correct: Option<bool>,
-    pub findings: Vec<Finding>,
-    /// Which launch and block this is, among how many.
-    pub whereabouts: String,
-}
+/// The most findings that a caption lists.
+const MOST_FINDINGS: usize = 3;
 
 /// One block of one run, ready to draw.
 #[derive(Clone, Debug)]
 pub struct Scene {
-    caption: Caption,
+    title: String,
+    /// The block size that was asked for, which a launch need not keep to.
+    block: u32,
+    pub run: Run,
     tree: Tree,
-    arrays: Vec<String>,
+    /// The names of the arrays that are drawn.
+    pub arrays: Vec<String>,
     /// What the picture leaves out.
     notes: Vec<String>,
-    sources: Sources,
+}
+
+/// Which shared arrays to draw.
+#[derive(Clone, Copy, Debug)]
+pub enum Arrays<'a> {
+    /// Those that matter.
+    Telling,
+    /// These, which must exist.
+    Named(&'a [String]),
+    /// Those that another scene draws, if this one has them.
+    Like(&'a Scene),
 }
 
 impl Scene {
-    /// Draws the arrays called `names`, or with none named, those that matter.
-    pub fn new(
-        caption: Caption,
-        trace: &Trace,
-        sources: Sources,
-        names: &[String],
-    ) -> Result<Scene> {
-        let flow = Flow::new(trace);
-        let arrays =
-            if names.is_empty() { focus::arrays(&flow) } else { find_arrays(trace, names)? };
-        let tree = Tree::new(&flow, &arrays);
-
-        let mut notes = Vec::new();
-        if tree.rows.is_empty() {
-            notes.push(format!(
-                "This block of `{}` touches no shared memory, so there is no tree to draw: \
-                 its values stay in registers and global memory.",
-                trace.kernel
-            ));
-        }
-        if tree.is_sparse() {
-            notes.push("Only the slots that matter are drawn. A row for a range of slots counts the marks among them.".into());
-        }
-        let hidden: Vec<usize> =
-            (0..trace.arrays.len()).filter(|array| !arrays.contains(array)).collect();
-        if !hidden.is_empty() {
-            notes
-                .push(format!("Not drawn: {}. Choose with `--array`.", list_arrays(trace, hidden)));
-        }
-        if trace.truncated {
-            notes.push(format!("The block goes on after these {} barriers.", trace.steps.len()));
-        }
-        let arrays = arrays.iter().map(|&array| trace.arrays[array].name.clone()).collect();
-        Ok(Scene { caption, tree, arrays, notes, sources })
+    pub fn new(title: String, block: u32, run: Run, arrays: Arrays) -> Result<Scene> {
+        let (tree, arrays, notes) = match &run.trace {
+            Some(trace) => {
+                let flow = Flow::new(trace);
+                let drawn = choose(&flow, arrays)?;
+                let tree = Tree::new(&flow, &drawn);
+                let notes = notes(trace, &tree, &drawn);
+                (tree, drawn.iter().map(|&array| trace.arrays[array].name.clone()).collect(), notes)
+            }
+            None => (
+                Tree::default(),
+                Vec::new(),
+                vec!["The block never ran, so there is no tree to draw.".into()],
+            ),
+        };
+        Ok(Scene { title, block, run, tree, arrays, notes })
     }
 
-    /// The names of the arrays that are drawn.
-    pub fn arrays(&self) -> &[String] {
-        &self.arrays
+    /// `None` with no reference to judge by.
+    fn is_correct(&self) -> Option<bool> {
+        (self.run.reference.is_some() || !self.run.correct).then_some(self.run.correct)
+    }
+
+    fn outcome(&self) -> String {
+        let Run { result, reference, correct, .. } = &self.run;
+        let Some(result) = result else {
+            let why = self.run.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+            return format!("No result{}.", why.trim_end_matches('.'));
+        };
+        let pair = result.scalar().zip(reference.as_ref().and_then(|reference| reference.scalar()));
+        let digits = number::digits_to_tell(pair.filter(|_| !correct).as_slice());
+        let shown = number::answer(result, digits);
+        match reference {
+            None => format!("The result is {shown}."),
+            Some(_) if self.run.is_clean() => format!("The result, {shown}, is right."),
+            Some(_) if *correct => format!("The result, {shown}, is right but unsafe."),
+            Some(reference) if pair.is_none() => {
+                format!("The result is {}.", number::miss(reference, result))
+            }
+            Some(reference) => format!(
+                "The result, {shown}, is wrong: it should be {}.",
+                number::answer(reference, digits)
+            ),
+        }
     }
 
     /// The gravest findings, a line each.
-    fn findings(&self) -> impl Iterator<Item = String> {
-        let faults = self.caption.findings.iter().filter(|finding| finding.is_fault());
-        faults.take(3).map(|finding| format!("{}: {}", finding.kind, finding.message))
-    }
-}
-
-fn find_arrays(trace: &Trace, names: &[String]) -> Result<Vec<usize>> {
-    let all = 0..trace.arrays.len();
-    match names.iter().find(|name| trace.arrays.iter().all(|array| array.name != **name)) {
-        None => Ok(all.filter(|&array| names.contains(&trace.arrays[array].name)).collect()),
-        Some(name) if all.is_empty() => {
-            Err(anyhow!("this block uses no shared array, so none is called `{name}`"))
+    fn findings(&self) -> Vec<String> {
+        let faults = self.run.findings.iter().filter(|finding| finding.is_fault());
+        let mut lines: Vec<String> =
+            faults.map(|finding| format!("{}: {}", finding.kind, finding.message)).collect();
+        if lines.len() > MOST_FINDINGS {
+            let more = lines.drain(MOST_FINDINGS - 1..).count();
+            lines.push(format!("There are {more} more findings."));
         }
-        Some(name) => Err(anyhow!(
-            "this block uses no shared array called `{name}`; it has {}",
-            list_arrays(trace, all)
-        )),
+        lines
+    }
+
+    /// Which block of which launch this is.
+    fn whereabouts(&self) -> Option<String> {
+        let Trace { target, kernel, .. } = self.run.trace.as_ref()?;
+        let among = |index: u32, count: usize| match count {
+            1 => index.to_string(),
+            _ => format!("{index} of 0–{}", count - 1),
+        };
+        let launch = self.run.launches.get(target.launch as usize)?;
+        Some(format!(
+            "Shared memory of `{kernel}`: launch {}, block {}.",
+            among(target.launch, self.run.launches.len()),
+            among(target.block, record::blocks(launch))
+        ))
     }
 }
 
-fn list_arrays(trace: &Trace, arrays: impl IntoIterator<Item = usize>) -> String {
-    let names: Vec<String> =
-        arrays.into_iter().map(|array| format!("`{}`", trace.arrays[array].name)).collect();
-    names.join(", ")
+fn choose(flow: &Flow, wanted: Arrays) -> Result<Vec<usize>> {
+    let arrays = &flow.trace.arrays;
+    let names = match wanted {
+        Arrays::Telling => &[],
+        Arrays::Named(names) => names,
+        Arrays::Like(scene) => &scene.arrays[..],
+    };
+    let missing = names.iter().find(|name| arrays.iter().all(|array| array.name != **name));
+    match (missing, wanted) {
+        (Some(name), Arrays::Named(_)) => {
+            let known =
+                if arrays.is_empty() { "none".into() } else { quoted(flow.trace, 0..arrays.len()) };
+            bail!("this block uses no shared array called `{name}`; it uses {known}")
+        }
+        (None, _) if !names.is_empty() => {
+            Ok((0..arrays.len()).filter(|&array| names.contains(&arrays[array].name)).collect())
+        }
+        _ => Ok(focus::arrays(flow)),
+    }
+}
+
+fn notes(trace: &Trace, tree: &Tree, drawn: &[usize]) -> Vec<String> {
+    let mut notes = Vec::new();
+    if tree.rows.is_empty() {
+        notes.push("This block touches no shared memory, so there is no tree to draw.".into());
+    }
+    if tree.is_sparse() {
+        notes.push(
+            "Only the slots that matter are drawn. A range of slots shows how many are marked."
+                .into(),
+        );
+    }
+    if drawn.len() < trace.arrays.len() {
+        let hidden = (0..trace.arrays.len()).filter(|array| !drawn.contains(array));
+        notes.push(format!("Not drawn: {}. Choose with `--array`.", quoted(trace, hidden)));
+    }
+    if trace.truncated {
+        notes.push(format!("The block goes on after these {} barriers.", trace.steps.len()));
+    }
+    notes
+}
+
+fn quoted(trace: &Trace, arrays: impl Iterator<Item = usize>) -> String {
+    listed(arrays.map(|array| format!("`{}`", trace.arrays[array].name)))
 }

@@ -13,19 +13,19 @@ const SCRIPT: &str = include_str!("../assets/stepper.js");
 ///
 /// The part between the anchors stands by itself, for mdBook's `{{#include FILE:stepper}}`.
 pub fn page(title: &str, scenes: &[Scene]) -> String {
-    let variants = distinct(scenes.iter().map(|scene| scene.caption.variant.clone()));
-    let blocks = distinct(scenes.iter().map(|scene| scene.caption.block.to_string()));
+    let variants = distinct(scenes.iter().map(|scene| scene.run.variant.clone()));
+    let blocks = distinct(scenes.iter().map(|scene| scene.block.to_string()));
     let (mut listings, mut stories, mut pictures) = (String::new(), String::new(), String::new());
     for variant in &variants {
         let scenes: Vec<&Scene> =
-            scenes.iter().filter(|scene| scene.caption.variant == *variant).collect();
+            scenes.iter().filter(|scene| scene.run.variant == *variant).collect();
         let listing = Listing::new(&scenes);
         listings += &source(variant, &listing);
         for scene in scenes {
             let belongs = format!(
                 r#"data-variant="{}" data-block="{}" hidden"#,
                 escape(variant),
-                scene.caption.block
+                scene.block
             );
             let steps: String =
                 scene.tree.columns.iter().map(|column| step(column, &listing)).collect();
@@ -167,10 +167,10 @@ fn picture(scene: &Scene) -> String {
             legend.collect::<String>(),
         );
     }
-    markup += &paragraph(&format!("outcome {}", scene.outcome_colour()), &scene.caption.outcome);
-    markup.extend(scene.findings().map(|finding| paragraph("finding", &finding)));
-    markup +=
-        &paragraph("quiet", &format!("{}. {}", scene.caption.title, scene.caption.whereabouts));
+    markup += &paragraph(&format!("outcome {}", scene.outcome_colour()), &scene.outcome());
+    markup.extend(scene.findings().into_iter().map(|finding| paragraph("finding", &finding)));
+    markup += &paragraph("quiet", &scene.title);
+    markup.extend(scene.whereabouts().map(|whereabouts| paragraph("quiet", &whereabouts)));
     markup.extend(scene.notes.iter().map(|note| paragraph("quiet", note)));
     markup
 }

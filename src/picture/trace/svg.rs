@@ -216,7 +216,7 @@ pub fn legend(tree: &Tree) -> Vec<(String, String)> {
 
 impl Scene {
     pub(super) fn outcome_colour(&self) -> &'static str {
-        match self.caption.correct {
+        match self.is_correct() {
             Some(true) => "good",
             Some(false) => "bad",
             None => "quiet",
@@ -225,13 +225,14 @@ impl Scene {
 
     pub fn to_svg(&self) -> String {
         let drawing = Drawing::new(&self.tree);
-        let mut figure =
-            Figure::new(&self.caption.title, drawing.labels_width + drawing.columns_width);
-        figure.paragraph(self.outcome_colour(), &self.caption.outcome);
+        let mut figure = Figure::new(&self.title, drawing.labels_width + drawing.columns_width);
+        figure.paragraph(self.outcome_colour(), &self.outcome());
         for finding in self.findings() {
             figure.paragraph("", &finding);
         }
-        figure.paragraph("quiet", &self.caption.whereabouts);
+        if let Some(whereabouts) = self.whereabouts() {
+            figure.paragraph("quiet", &whereabouts);
+        }
         figure.space(12);
         if !self.tree.rows.is_empty() {
             let columns = format!(

@@ -26,11 +26,10 @@ impl Scene {
             format!("{}\n", paint(style, textwrap::fill(&plain(prose), options)))
         };
         let outcome =
-            self.caption.correct.map_or(Style::new(), |correct| if correct { GOOD } else { BAD });
-        let mut text =
-            paragraph(BOLD, &self.caption.title) + &paragraph(outcome, &self.caption.outcome);
-        text.extend(self.findings().map(|finding| paragraph(Style::new(), &finding)));
-        text += &paragraph(DIM, &self.caption.whereabouts);
+            self.is_correct().map_or(Style::new(), |correct| if correct { GOOD } else { BAD });
+        let mut text = paragraph(BOLD, &self.title) + &paragraph(outcome, &self.outcome());
+        text.extend(self.findings().into_iter().map(|finding| paragraph(Style::new(), &finding)));
+        text.extend(self.whereabouts().map(|whereabouts| paragraph(DIM, &whereabouts)));
         text += "\n";
         text += &bands(&self.tree, width);
         for mark in self.tree.marks() {

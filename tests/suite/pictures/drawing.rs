@@ -1,70 +1,105 @@
-use super::staged::*;
-use reduction_lab::finding::*;
-use reduction_lab::picture::sweep::*;
-use reduction_lab::picture::trace::*;
+//! The renderers, on staged traces.
+
+use anstream::adapter::strip_str;
+use reduction_lab::finding::{Finding, Kind};
+use reduction_lab::picture::trace::{Scene, page};
+
+use super::staged::{FILE, Stage, scene};
+use super::texts;
+
+const HOSTILE: &str = "</script><script>alert(1)</script>]]>--> \"&{{#include x}}\u{1b}[2J\u{ffff}";
+
+fn text(scene: &Scene, width: usize) -> String {
+    strip_str(&scene.to_text(width)).to_string()
+}
+
+fn hostile_scene() -> Scene {
+    let mut stage = Stage::filled(HOSTILE, 4);
+    stage.store(0, &[0, 1], 0);
+    stage.barrier();
+    let mut run = stage.run();
+    run.variant = HOSTILE.into();
+    run.sources.insert(FILE, format!("s[t] += s[t + 1]; // {HOSTILE}\r\n\t__syncthreads();\n\n"));
+    run.findings.push(Finding::error(Kind::DataRace, HOSTILE));
+    scene(HOSTILE, run)
+}
+
 #[test]
-fn dump() {
-    let mut scenes = vec![];
-    for n in [12usize, 96] {
-        let mut s = Stage::new("cache", n);
-        for t in 0..n {
-            s.store(t as u32, &[], t as i64);
-            s.slots[t].value = ((t * 7 % 13 + 4) as i32).into();
-            s.slots[t].dropped = t % 3 == 2;
-        }
-        s.barrier();
-        let mut k = n / 2;
-        while k > 0 {
-            for t in 0..k {
-                s.store(t as u32, &[t as i64, (t + k) as i64], t as i64);
-            }
-            s.barrier();
-            k /= 2;
-        }
-        s.barrier();
-        let l = s.trace.steps.last_mut().unwrap();
-        l.barrier = None;
-        l.accesses.push(reduction_lab::check::trace::Access {
-            thread: 0,
-            array: 0,
-            slot: 0,
-            writes: false,
-            span: None,
-        });
-        let mut src = reduction_lab::source::Sources::default();
-        src.insert(FILE, "    cache[t] += cache[t + stride];\n    __syncthreads();\n}\n\nif (t == 0) out[0] = cache[0];");
-        let c = Caption {
-            title: format!("tree · buggy · 1000 values · {n} threads a block"),
-            variant: "buggy".into(),
-            block: n as u32,
-            outcome: "Wrong: 200, where the reference is 300.".into(),
-            correct: Some(false),
-            findings: vec![Finding::error(
-                Kind::DroppedInput,
-                "333 of 1000 inputs never reach the result: elements 2, 5, 8, …",
-            )],
-            whereabouts: "Block 0 of 6, in launch 0 of `reductionSum`.".into(),
-        };
-        let sc = Scene::new(c, &s.trace, src, &[]).unwrap();
-        println!("{}", anstream::adapter::strip_str(&sc.to_text(100)));
-        std::fs::write(format!("/tmp/pic/t{n}.svg"), sc.to_svg()).unwrap();
-        scenes.push(sc);
+fn hostile_text_stays_text_in_a_page() {
+    let html = page(HOSTILE, &[hostile_scene()]);
+    assert!(html.contains("// &lt;/script&gt;&lt;script&gt;alert(1)"));
+    assert_eq!((html.matches("<script").count(), html.matches("</script").count()), (1, 1));
+    assert_eq!(html.matches("-->").count(), 2, "only the anchors are comments");
+    for forbidden in ["{{", "\u{1b}", "\r", "\n\n", " \"&"] {
+        assert!(!html.contains(forbidden), "{forbidden:?}");
     }
-    std::fs::write("/tmp/pic/p.html", page("tree", &scenes)).unwrap();
-    let m = Map::survey::<()>(
-        "tree · buggy".into(),
-        Axis::new([32, 64, 256, 1024, 2048, 4096, 1, 33, 100, 1000, 1001, 1500, 3072]),
-        Axis::new([32, 64, 128, 256, 512, 1024, 24, 48, 96, 100, 192, 384, 1000]),
-        |n, b| {
-            Ok(Cell::new(
-                n,
-                b,
-                b.is_power_of_two() || n < 10,
-                &if n % 2 == 1 { vec![Finding::error(Kind::DroppedInput, "")] } else { vec![] },
-            ))
-        },
-    )
-    .unwrap();
-    println!("{}", anstream::adapter::strip_str(&m.to_text(100)));
-    std::fs::write("/tmp/pic/s.svg", m.to_svg()).unwrap();
+}
+
+#[test]
+fn hostile_text_stays_text_in_an_svg_and_a_terminal() {
+    let svg = hostile_scene().to_svg();
+    assert!(texts(&svg, "mono").iter().any(|text| text.starts_with("</script><script>alert(1)")));
+    assert!(!svg.contains("<script") && !svg.contains("{{") && !svg.contains("\n\n"));
+    assert!(!hostile_scene().to_text(80).contains("\u{1b}[2J"));
+}
+
+#[test]
+fn every_kind_of_trouble_has_a_glyph_of_its_own() {
+    let mut stage = Stage::new("s", 7);
+    for thread in 0..6 {
+        stage.store(thread, &[], thread.into());
+    }
+    stage.slots[4].dropped = true;
+    stage.slots[5].doubled = true;
+    stage.barrier();
+    stage.store(0, &[0, 6], 0);
+    stage.store(1, &[1, 5, 9], 1);
+    stage.store(2, &[2, 5], 1);
+    stage.store(3, &[3], -1);
+    stage.slots[0].junk = true;
+    stage.slots[1].contested = true;
+    stage.barrier();
+    let scene = scene("staged", stage.run());
+
+    let mut glyphs = texts(&scene.to_svg(), "glyph");
+    glyphs.sort();
+    glyphs.dedup();
+    assert_eq!(glyphs, ["!", "#", "?", "~", "‡", "✗"]);
+    let text = text(&scene, 80);
+    for sentence in [
+        "`s[-1, 9]` are outside",
+        "race on `s[1]`",
+        "`s[6]` is read, but no",
+        "No thread reads `s[4]`",
+    ] {
+        assert!(text.contains(sentence), "{sentence} is not in\n{text}");
+    }
+    crate::support::snapshot("pictures", "every-mark", &text);
+}
+
+#[test]
+fn a_sparse_view_keeps_a_lone_fault_deep_in_a_large_block() {
+    let mut stage = Stage::filled("s", 1024);
+    stage.store(700, &[700, 701], 700);
+    stage.slots[700].contested = true;
+    stage.barrier();
+    let labels = texts(&scene("staged", stage.run()).to_svg(), "end");
+    assert!(labels.len() < 20, "{labels:?}");
+    assert!(labels.ends_with(&["700".into(), "701".into(), "702–1023".into()]), "{labels:?}");
+}
+
+#[test]
+fn many_barriers_wrap_to_the_terminal() {
+    let mut stage = Stage::filled("s", 2);
+    for _ in 0..20 {
+        stage.store(0, &[0, 1], 0);
+        stage.barrier();
+    }
+    stage.trace.truncated = true;
+    let text = text(&scene("staged", stage.run()), 60);
+    assert!(text.lines().all(|line| line.chars().count() <= 60), "{text}");
+    assert!(
+        text.contains("barrier 21") && text.contains("goes on after these 21 barriers"),
+        "{text}"
+    );
 }

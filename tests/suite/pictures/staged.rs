@@ -1,7 +1,10 @@
 //! Traces written out by hand, for the corners of drawing that no lab reaches.
 
 use reduction_lab::check::trace::{Access, Array, Slot, Step, Target, Trace};
-use reduction_lab::source::Span;
+use reduction_lab::device::{Device, SimulatorOptions};
+use reduction_lab::labs::{Answer, Run};
+use reduction_lab::picture::trace::{Arrays, Scene};
+use reduction_lab::source::{Sources, Span};
 use reduction_lab::value::Type;
 
 pub const FILE: &str = "mine.cu";
@@ -55,6 +58,14 @@ impl Stage {
         }
     }
 
+    /// A run that launched nothing, and holds this trace.
+    pub fn run(self) -> Run {
+        let host = |_: &mut dyn Device| Ok(Answer::Scalar(0.into()));
+        let run =
+            Run::simulate("staged", SimulatorOptions::default(), Sources::default(), None, host);
+        Run { trace: Some(self.trace), ..run.unwrap() }
+    }
+
     pub fn barrier(&mut self) {
         let accesses = std::mem::take(&mut self.accesses);
         self.trace.steps.push(Step {
@@ -67,4 +78,8 @@ impl Stage {
 
 fn line(line: u32) -> Span {
     Span { file: FILE.into(), line, column: 1 }
+}
+
+pub fn scene(title: &str, run: Run) -> Scene {
+    Scene::new(title.into(), 4, run, Arrays::Telling).unwrap()
 }

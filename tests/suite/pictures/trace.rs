@@ -1,0 +1,125 @@
+//! `lab trace`.
+
+use reduction_lab::labs::LABS;
+
+use super::texts;
+use crate::support::{run, snapshot};
+
+#[track_caller]
+fn trace(flags: &str, expected: &[&str]) -> String {
+    let text = run(&format!("trace {flags}")).success();
+    let unwrapped = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for words in expected {
+        assert!(unwrapped.contains(words), "`{words}` is not in\n{text}");
+    }
+    text
+}
+
+#[test]
+fn halving_strands_every_third_slot() {
+    let flags = "tree --n 24 --block 12";
+    let text = trace(flags, &["dropped-input", "Before barrier 4: No thread reads `slots[2]`"]);
+    let marked = text.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        words.next()?.parse::<u32>().ok().filter(|_| line.contains('✗'))
+    });
+    assert_eq!(marked.collect::<Vec<_>>(), [2, 5, 8, 11]);
+    snapshot("pictures", "trace-halving", &text);
+
+    let svg = run(&format!("trace {flags} --svg -")).success();
+    assert!(texts(&svg, "stranded").contains(&"✗".to_owned()));
+    snapshot("pictures", "trace-halving-svg", &svg);
+}
+
+#[test]
+fn the_tree_ends_in_the_result() {
+    let svg = run("trace tree --fixed --values 1,2,3,4,5,6,7,8,9,10 --block 5 --svg -").success();
+    let values = texts(&svg, "sound");
+    assert_eq!(values[..5], ["7", "9", "11", "13", "15"]);
+    assert!(values.contains(&"55".to_owned()) && texts(&svg, "glyph").is_empty(), "{values:?}");
+}
+
+#[test]
+fn a_large_run_shows_the_array_and_slots_that_matter() {
+    let text = trace(
+        "variance",
+        &["Threads race on `counts[0]`", "Only the slots that matter", "Not drawn:"],
+    );
+    snapshot("pictures", "trace-count-slot", &text);
+    assert!(!trace("variance --array mean", &["mean[ ]"]).contains("counts[ ]"));
+    trace("variance --n 8 --block 4", &["mean[ ]", "var[ ]", "counts[ ]"]);
+}
+
+#[test]
+fn the_block_is_that_of_the_first_fault_unless_one_is_chosen() {
+    let text = trace(
+        "variance --only early-return --n 33 --block 4",
+        &["block 4 of 0–4", "no thread has written"],
+    );
+    snapshot("pictures", "trace-early-return", &text);
+    trace("variance --only early-return --n 33 --block 4 --block-index 1", &["block 1 of 0–4"]);
+    trace("reduce --fixed --launch 1", &["launch 1 of 0–1, block 0."]);
+}
+
+#[test]
+fn reads_of_unwritten_and_missing_slots_are_marked() {
+    snapshot(
+        "pictures",
+        "trace-uninit-cache",
+        &trace("dot --only uninit-cache --n 4 --block 4", &["start", "? read but never written"]),
+    );
+    snapshot(
+        "pictures",
+        "trace-overrun",
+        &trace("reduce --only overrun --block 48", &["outside the array"]),
+    );
+}
+
+#[test]
+fn no_fixed_lab_has_a_mark() {
+    for lab in LABS {
+        for block in [1, 6, 100] {
+            let svg = run(&format!("trace {} --fixed --n 150 --block {block} --svg -", lab.name))
+                .success();
+            assert!(!texts(&svg, "cells").is_empty(), "{} at {block} has no tree", lab.name);
+            assert_eq!(texts(&svg, "glyph"), [""; 0], "{} at {block}", lab.name);
+        }
+    }
+}
+
+#[test]
+fn a_block_without_a_tree_says_so() {
+    trace("variance --launch 0", &["initKernel", "touches no shared memory"]);
+    trace("variance --only empty-launch", &["launch-error", "no tree to draw"]);
+}
+
+#[test]
+fn a_page_holds_both_variants_at_each_block_size_and_needs_nothing_else() {
+    let html = run("trace tree --n 24 --blocks 6,8,6 --html -").success();
+    for variant in ["buggy", "fixed"] {
+        for block in [6, 8] {
+            let scene =
+                format!(r#"<div class="scene" data-variant="{variant}" data-block="{block}""#);
+            assert_eq!(html.matches(&scene).count(), 1, "{scene}");
+        }
+    }
+    assert!(!html.contains("http") && !html.contains(" src=") && !html.contains("url("));
+    assert!(html.len() < 40_000, "the book commits such pages, and this has {} bytes", html.len());
+    // mdBook would take a less-than sign in the script for a tag.
+    let script = html.split_once("<script>").unwrap().1.split_once("</script>").unwrap().0;
+    assert!(!script.contains('<'));
+}
+
+#[test]
+fn what_does_not_exist_is_refused() {
+    for (flags, cause) in [
+        ("tree --launch 1", "no launch 1"),
+        ("tree --block-index 6", "the largest launch has 6 blocks"),
+        ("tree --array cache", "it uses `slots`"),
+        ("tree --blocks 1,2,3,4,5,6,7,8,9", "at most 8"),
+        ("tres", "tree"),
+    ] {
+        let error = run(&format!("trace {flags}")).failure(2);
+        assert!(error.contains(cause), "{flags}: {error}");
+    }
+}
