@@ -1,1 +1,140 @@
-//! Times kernels on a GPU.
+//! Verifies programs on a GPU, and times them.
+//!
+//! A host program runs once, as it always does, and its answer is judged. The launches that it
+//! made are then replayed from a CUDA graph, so the time is the card's alone: copies to and from
+//! the host, and whatever the host adds up, are left out.
+
+mod recorder;
+mod replay;
+mod report;
+mod steps;
+mod workload;
+
+use anyhow::ensure;
+use cudarc::driver::sys::CUdevice_attribute;
+
+use crate::device::gpu::{Cuda, JUNK, Memory};
+use crate::device::{self, Content, Device, Error, Kernel, Purpose};
+use crate::labs::{Answer, Problem, Program, Variant, kernels};
+use crate::ptx;
+use recorder::Recorder;
+pub use report::{Outcome, Report, Row, Timing, length};
+pub use steps::{STEPS, Step};
+pub use workload::Workload;
+
+/// The buggy and fixed kernels index with `int`, and add a grid's worth to it.
+const MAX_UNTUNED_LEN: usize = 1 << 30;
+
+pub struct Bench {
+    cuda: Cuda,
+    report: Report,
+}
+
+impl Bench {
+    pub fn open() -> anyhow::Result<Bench> {
+        let mut cuda = Cuda::open()?;
+        let attribute = |which| cuda.context().attribute(which).map_err(replay::failure);
+        let kilohertz = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;
+        let bits = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?;
+        // Data moves on both edges of the clock.
+        let peak_gb_per_s = 2.0 * f64::from(kilohertz) * f64::from(bits / 8) / 1e6;
+        let empty_launch = replay::empty_launch(&mut cuda)?;
+        let card = cuda.card().clone();
+        Ok(Bench { cuda, report: Report { card, peak_gb_per_s, empty_launch, rows: Vec::new() } })
+    }
+
+    /// Times the buggy, fixed and tuned programs.
+    pub fn variants(&mut self, workload: &Workload) -> anyhow::Result<()> {
+        let problem = self.problem(workload)?;
+        for variant in [Variant::Buggy, Variant::Fixed, Variant::Tuned] {
+            self.program(workload, &problem, variant)?;
+        }
+        Ok(())
+    }
+
+    /// Times reduce's sum as fixed, after each of [`STEPS`], and as tuned.
+    pub fn steps(&mut self, workload: &Workload) -> anyhow::Result<()> {
+        let problem = self.problem(workload)?;
+        self.program(workload, &problem, Variant::Fixed)?;
+        for step in STEPS {
+            let outcome = self.measure(&problem, Variant::Tuned, |d| step.run(d, &problem))?;
+            self.report.rows.push(Row::new(workload, step.name, outcome));
+        }
+        self.program(workload, &problem, Variant::Tuned)
+    }
+
+    pub fn finish(self) -> Report {
+        self.report
+    }
+
+    fn problem(&self, workload: &Workload) -> anyhow::Result<Problem> {
+        // The input, two copies to rotate through, and the program's own buffers.
+        let (needed, present) = (4 * workload.bytes(), self.report.card.memory_bytes);
+        ensure!(
+            needed <= present,
+            "timing {} at a length of {} takes {} GiB, and the card has {}; use a smaller --n",
+            workload.lab.name,
+            length(workload.n),
+            needed.div_ceil(1 << 30),
+            present >> 30
+        );
+        Ok(workload.problem()?)
+    }
+
+    fn program(
+        &mut self,
+        workload: &Workload,
+        problem: &Problem,
+        variant: Variant,
+    ) -> anyhow::Result<()> {
+        let outcome = if variant != Variant::Tuned && problem.n > MAX_UNTUNED_LEN {
+            Outcome::NotRun { why: "its indices are 32-bit".into() }
+        } else {
+            let program = Program::new(problem.lab, variant);
+            self.measure(problem, variant, |device| program.drive(device, problem))?
+        };
+        self.report.rows.push(Row::new(workload, &variant.to_string(), outcome));
+        Ok(())
+    }
+
+    fn measure(
+        &mut self,
+        problem: &Problem,
+        variant: Variant,
+        host: impl FnOnce(&mut dyn Device) -> device::Result<Answer>,
+    ) -> device::Result<Outcome> {
+        self.cuda.begin(Memory::AsFound)?;
+        let mut recorder = Recorder::new(&mut self.cuda, variant);
+        let answer = match host(&mut recorder) {
+            Ok(answer) => answer,
+            Err(Error::Refused(why) | Error::Invalid(why) | Error::Hang(why)) => {
+                return Ok(Outcome::NotRun { why });
+            }
+            Err(error) => return Err(error),
+        };
+        let call = recorder.finish();
+        let (result, first_bytes) = &call.result;
+
+        // A tuned program promises the same bits every time, with nothing reset in between.
+        let must_repeat = variant == Variant::Tuned;
+        if must_repeat {
+            self.cuda.write(*result, &vec![JUNK; result.bytes()], Content::Constant)?;
+        }
+        let time = replay::time(&mut self.cuda, &call)?;
+        let repeats = !must_repeat || self.cuda.read(*result, Purpose::Result)? == *first_bytes;
+
+        Ok(Outcome::Timed {
+            correct: repeats && problem.reference.accepts(&answer),
+            launches: call.launches.len(),
+            host_adds: if answer.scalar().is_some() && result.len > 1 { result.len } else { 0 },
+            time,
+        })
+    }
+}
+
+/// A kernel of `kernels/tuned/FILE.cu` that belongs to no lab.
+fn kernel(file: &str, name: &str) -> device::Result<Kernel> {
+    let module = kernels::module(&format!("tuned/{file}"))?;
+    let index = module.entries().iter().position(|entry| entry.name == name);
+    Ok(Kernel { index: index.ok_or_else(|| ptx::Error::NoSuchKernel(name.into()))?, module })
+}

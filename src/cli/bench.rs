@@ -1,9 +1,100 @@
 use super::Status;
+use super::options::{count, lab_parser, op_parser};
+use crate::labs::{Lab, Op};
+
+const EXAMPLES: &str = "\
+Each program's answer is checked first. Its launches are then replayed over 1 GiB of copies of the
+input, so that none is in the cache, and timed by device events. The time is the median of 15.
+
+Examples:
+  lab bench                           every lab, at three lengths
+  lab bench variance --n 1e6,2^28     one lab, at lengths of your own
+  lab bench tree --op max --block 256
+  lab bench --steps                   from the fixed sum to the tuned one, a change at a time";
 
 /// Time the buggy, fixed and tuned kernels on a GPU
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The lab to time [default: all]
+    #[arg(value_parser = lab_parser())]
+    lab: Option<&'static Lab>,
+    /// Lengths, with commas between [default: 2^16,2^20,2^24; likelihood ends at 2^22]
+    #[arg(long, value_parser = count::<usize>, value_delimiter = ',')]
+    n: Vec<usize>,
+    /// The operation, for reduce and tree
+    #[arg(long, value_parser = op_parser(), requires = "lab")]
+    op: Option<Op>,
+    /// Threads a block, for the buggy and fixed kernels. The tuned ones choose their own
+    #[arg(long, value_parser = count::<u32>)]
+    block: Option<u32>,
+    /// Time each step from reduce's fixed sum to its tuned one
+    #[arg(long, conflicts_with_all = ["lab", "op"])]
+    steps: bool,
+    /// Print the measurements as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`lab bench` is not written yet")
+#[cfg(not(feature = "gpu"))]
+pub fn run(_: Args) -> anyhow::Result<Status> {
+    let why = "`lab bench` needs a GPU, and this build lacks the `gpu` feature";
+    Err(crate::device::Error::Unavailable(why.into()).into())
+}
+
+#[cfg(feature = "gpu")]
+pub use with_gpu::run;
+
+#[cfg(feature = "gpu")]
+mod with_gpu {
+    use anyhow::Context;
+
+    use super::{Args, Status};
+    use crate::bench::{Bench, Workload, length};
+    use crate::cli::terminal;
+    use crate::labs::{self, LABS, Op, Variant};
+
+    pub fn run(args: Args) -> anyhow::Result<Status> {
+        let workloads = workloads(&args)?;
+        let mut bench = Bench::open()
+            .context("`lab bench` needs a GPU, since the simulator does not model time")?;
+
+        let progress = terminal::progress(workloads.len(), "timing");
+        for workload in &workloads {
+            progress.set_message(format!("timing {} at {}", workload.lab.name, length(workload.n)));
+            if args.steps { bench.steps(workload) } else { bench.variants(workload) }?;
+            progress.inc(1);
+        }
+        drop(progress);
+
+        let report = bench.finish();
+        if args.json {
+            terminal::print_json(&report)?;
+        } else {
+            terminal::print(&report)?;
+        }
+        let buggy = Variant::Buggy.to_string();
+        let failed = report.rows.iter().any(|row| row.is_wrong() && row.variant != buggy);
+        Ok(if failed { Status::FoundError } else { Status::Done })
+    }
+
+    fn workloads(args: &Args) -> anyhow::Result<Vec<Workload>> {
+        let (chosen, op) = match args.steps {
+            true => (Some(labs::find("reduce")?), Some(Op::Sum)),
+            false => (args.lab, args.op),
+        };
+        let mut workloads = Vec::new();
+        for lab in chosen.map_or(LABS.to_vec(), |lab| vec![lab]) {
+            let defaults = Workload::default_lengths(lab);
+            for &n in if args.n.is_empty() { &defaults } else { &args.n[..] } {
+                match Workload::new(lab, op, n, args.block) {
+                    Ok(workload) => workloads.push(workload),
+                    // A length that suits the other labs need not suit this one.
+                    Err(why) if workloads.iter().any(|other| other.n == n) => terminal::note(why),
+                    Err(why) => return Err(why.into()),
+                }
+            }
+        }
+        Ok(workloads)
+    }
 }

@@ -30,7 +30,7 @@ pub fn defect_parser() -> PossibleValuesParser {
     PossibleValuesParser::new(names)
 }
 
-fn op_parser() -> impl TypedValueParser<Value = Op> {
+pub fn op_parser() -> impl TypedValueParser<Value = Op> {
     let is_offered = |op: &Op| LABS.iter().any(|lab| lab.ops.len() > 1 && lab.ops.contains(op));
     let names = Op::ALL.map(|op| PossibleValue::new(op.name()).hide(!is_offered(&op)));
     PossibleValuesParser::new(names).try_map(|name| Op::from_name(&name).ok_or("no such operation"))

@@ -1,0 +1,94 @@
+//! The data that programs are timed on.
+
+use std::sync::Arc;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::length;
+use crate::input::Table;
+use crate::input::model::Model;
+use crate::labs::{Flags, Lab, MAX_BLOCK, MAX_WORK, Op, Problem, Refusal, Settings, Width};
+
+/// Any shorter, and all the copies that a graph can take would fit in the cache together.
+const MIN_LEN: usize = 1 << 14;
+const MAX_LEN: usize = 1 << 32;
+
+// The defaults of bincount and likelihood are too small to be typical.
+const BINS: i64 = 256;
+const DIM: usize = 16;
+const COMPONENTS: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    pub lab: &'static Lab,
+    pub op: Op,
+    pub n: usize,
+    /// For the buggy and fixed programs. The tuned ones choose their own.
+    pub block: Option<u32>,
+}
+
+impl Workload {
+    /// Refuses at once what [`Workload::problem`] would be slow to.
+    pub fn new(
+        lab: &'static Lab,
+        op: Option<Op>,
+        n: usize,
+        block: Option<u32>,
+    ) -> Result<Workload, Refusal> {
+        let (name, op) = (lab.name, op.unwrap_or(lab.ops[0]));
+        let longest =
+            if lab.width == Width::Point { MAX_WORK / (DIM * COMPONENTS) } else { MAX_LEN };
+        let complaint = if !lab.ops.contains(&op) {
+            format!("{name} does not take --op {op}; `lab list` shows what it computes")
+        } else if !(MIN_LEN..=longest).contains(&n) {
+            let [n, least, most] = [n, MIN_LEN, longest].map(length);
+            format!("--n is {n}, but {name} is timed at lengths from {least} to {most}")
+        } else if block.is_some_and(|block| !(1..=MAX_BLOCK).contains(&block)) {
+            format!("a CUDA block has from 1 to {MAX_BLOCK} threads")
+        } else {
+            return Ok(Workload { lab, op, n, block });
+        };
+        Err(Refusal(complaint))
+    }
+
+    /// One length at which launches take the time, one at which memory does, and one between.
+    pub fn default_lengths(lab: &Lab) -> [usize; 3] {
+        [1 << 16, 1 << 20, if lab.width == Width::Point { 1 << 22 } else { 1 << 24 }]
+    }
+
+    /// What any program has to read.
+    pub fn bytes(&self) -> u64 {
+        let width = if self.lab.width == Width::Point { DIM } else { self.op.inputs() };
+        self.n as u64 * (width * self.lab.ty.size()) as u64
+    }
+
+    /// What is computed, in a few words.
+    pub fn task(&self) -> String {
+        let (op, ty) = (self.op, self.lab.ty);
+        match op {
+            Op::Histogram => format!("{BINS} bins of {ty}"),
+            Op::LogLikelihood => format!("{COMPONENTS} components in {DIM} dimensions of {ty}"),
+            _ => format!("{op} of {ty}"),
+        }
+    }
+
+    pub fn problem(&self) -> Result<Problem, Refusal> {
+        let flags = Flags { op: Some(self.op), n: Some(self.n), block: self.block, ..Flags::NONE };
+        let mut settings = Settings::from(flags);
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        if self.op == Op::Histogram {
+            let values = (0..self.n).map(|_| rng.random_range(0..BINS));
+            settings.table = Some(Arc::new(Table::from_rows("the benchmark", 1, values)));
+        } else if self.op == Op::LogLikelihood {
+            let mut rows = |low: f32, high: f32| {
+                let row = |_| (0..DIM).map(|_| rng.random_range(low..high)).collect();
+                (0..COMPONENTS).map(row).collect()
+            };
+            let weights = vec![1.0 / COMPONENTS as f32; COMPONENTS];
+            settings.model =
+                Some(Model { weights, means: rows(-0.5, 0.5), variances: rows(0.5, 2.0) });
+        }
+        Problem::with_limit(self.lab, &settings, MAX_LEN)
+    }
+}
