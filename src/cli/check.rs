@@ -1,9 +1,255 @@
-use super::Status;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use super::options::{DeviceArgs, DeviceChoice, InputArgs, count, shape_parser};
+use super::{Status, terminal};
+use crate::compiler::{self, Nvcc, Unit};
+use crate::device::{self, gpu::Gpu};
+use crate::examine::report::Page;
+use crate::examine::{self, Assignment, Dims, Examination, Request, Start, Subject};
+use crate::finding::Kind;
+use crate::input::model::Model;
+use crate::labs::{Op, Shape, tally};
+use crate::report::command::flag;
+use crate::report::results::Hardware;
+use crate::value::Type;
+
+const DETAILS: &str = "\
+A flag that you give is kept. The rest is inferred, and printed, or varied.
+
+Roles for --args, given in order (in,out,n,0.5) or by name (x=in,alpha=2):
+  arrays      in, out, in-place, scratch (zeroed working memory)
+  numbers     n, width, height, depth, bins, blocks, threads, identity, or the number itself
+  variance    mean, ones, zeros, out-count, out-mean, out-variance, out-sample-variance,
+              out-m2, out-sum, out-squares
+  likelihood  means, variances, weights, dim, components
+
+Examples:
+  lab check mine.cu --op sum
+  lab check mine.cu                                  memory, races and barriers only
+  lab check mine.cu --op max --block 96              a block size of your own
+  lab check lib.cu --op dot --kernel 'dot<double>' -D TILE=4 -I include
+  lab check mine.cu --op sum --args n,in,out,scratch --out-init uninit
+  lab check mine.ptx --op histogram --type i32 --bins 256 --input values.csv";
 
 /// Check a kernel of your own
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = DETAILS)]
+pub struct Args {
+    /// A CUDA file, whose host code is never run, or a .ptx file
+    file: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Where to run; the search is always on the simulator, and a GPU repeats the case reported
+    #[arg(
+        long,
+        value_enum,
+        default_value_t,
+        hide_possible_values = true,
+        value_name = "auto|sim|gpu"
+    )]
+    device: DeviceChoice,
+    #[command(flatten)]
+    flags: Flags,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`lab check` is not written yet")
+// Everything that describes a check, but for the file.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Flags {
+    /// What the kernel computes
+    #[arg(long, value_parser = op_parser())]
+    pub(super) op: Option<Op>,
+    /// How many elements, such as 1000, 1e6 or 2^20
+    #[arg(long, short, value_parser = count::<usize>, allow_negative_numbers = true)]
+    pub(super) n: Option<usize>,
+    /// Threads in a block: 256, or 16x16
+    #[arg(long, value_name = "B")]
+    pub(super) block: Option<Dims>,
+    /// The shape of the generated data
+    #[arg(long, value_name = "SHAPE", value_parser = shape_parser())]
+    #[arg(conflicts_with_all = ["input", "values"], hide_possible_values = true)]
+    pub(super) data: Option<Shape>,
+    /// Seeds the generated data
+    #[arg(long, value_name = "S", value_parser = count::<u64>)]
+    pub(super) seed: Option<u64>,
+    /// Seeds another order for the simulator's blocks, warps and lanes
+    #[arg(long, value_name = "S", value_parser = count::<u64>)]
+    pub(super) schedule: Option<u64>,
+    /// Coordinates in a point, for a log-likelihood
+    #[arg(long, value_name = "D", value_parser = count::<usize>)]
+    pub(super) dim: Option<usize>,
+    /// A mixture's `weights`, `means` and `variances`, for a log-likelihood
+    #[arg(long, value_name = "FILE.json")]
+    pub(super) model: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) kernel: KernelArgs,
+    #[command(flatten)]
+    pub(super) input: InputArgs,
+}
+
+// The flags that a lab has no need of.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Your own kernel")]
+pub struct KernelArgs {
+    /// The kernel to check, with template arguments if you like
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The type of the input's elements
+    #[arg(long = "type", value_name = "TYPE", value_parser = type_parser())]
+    ty: Option<Type>,
+    /// What each parameter is for
+    #[arg(long, value_name = "ROLE,..", value_delimiter = ',', allow_hyphen_values = true)]
+    args: Vec<Assignment>,
+    /// The input's width, height and depth, for a kernel that takes them: 40x30
+    #[arg(long, value_name = "WxH")]
+    size: Option<Dims>,
+    /// Blocks in the grid: 4, or 4x2
+    #[arg(long, value_name = "G")]
+    grid: Option<Dims>,
+    /// Bytes of dynamic shared memory
+    #[arg(long, value_name = "BYTES", value_parser = count::<usize>)]
+    shared: Option<usize>,
+    /// Slots in the output: 1 is the answer; more are partials, or a histogram's bins
+    #[arg(long, value_name = "L", value_parser = count::<usize>)]
+    out_len: Option<usize>,
+    /// What the output holds before the launch
+    #[arg(long, value_name = "VALUE|identity|uninit", allow_hyphen_values = true)]
+    out_init: Option<Start>,
+    /// A histogram's bins; each value is the index of its own
+    #[arg(long, value_parser = count::<usize>)]
+    bins: Option<usize>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Look for headers in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+}
+
+fn op_parser() -> impl TypedValueParser<Value = Op> {
+    let aliases =
+        [("dot", Op::InnerProduct), ("bincount", Op::Histogram), ("likelihood", Op::LogLikelihood)];
+    let names = Op::ALL.map(|op| PossibleValue::new(op.name()));
+    let names = names
+        .into_iter()
+        .chain(aliases.map(|(alias, op)| PossibleValue::new(alias).hide(op != Op::InnerProduct)));
+    PossibleValuesParser::new(names).try_map(move |name| {
+        let aliased = aliases.iter().find(|(alias, _)| *alias == name).map(|&(_, op)| op);
+        aliased.or(Op::from_name(&name)).ok_or("no such operation")
+    })
+}
+
+fn type_parser() -> impl TypedValueParser<Value = Type> {
+    PossibleValuesParser::new(Type::ALL.iter().map(|ty| ty.name()))
+        .try_map(|name| Type::from_name(&name).ok_or("no such type"))
+}
+
+impl Flags {
+    /// Reads any input and model.
+    pub(super) fn request(&self) -> anyhow::Result<Request> {
+        let KernelArgs { ty, size, grid, shared, out_len, out_init, bins, .. } = self.kernel;
+        let Flags { op, n, block, data, seed, schedule, dim, .. } = *self;
+        let model = self.model.as_deref().map(Model::read).transpose()?;
+        let width = match op {
+            Some(Op::LogLikelihood) => {
+                dim.or(model.as_ref().map(Model::dim)).or(self.input.values.as_ref().and(Some(2)))
+            }
+            op => op.map(Op::inputs),
+        };
+        let input = self.input.table(width.filter(|&width| width > 0))?.map(Arc::new);
+        let (kernel, args) = (self.kernel.kernel.clone(), self.kernel.args.clone());
+        #[rustfmt::skip]
+        let request = Request {
+            op, kernel, ty, args, n, size, grid, block, shared, out_len, out_init, bins, input, data,
+            seed, schedule, dim, model,
+        };
+        request.validate()?;
+        Ok(request)
+    }
+
+    /// Compiles the file and checks its kernels.
+    pub(super) fn examine(&self, path: &Path, request: &Request) -> anyhow::Result<Examination> {
+        let spinner = terminal::spinner("compiling");
+        let subject = if path.extension().is_some_and(|extension| extension == "ptx") {
+            let compiled = compiler::read_ptx(path)?;
+            Subject::from_ptx(compiled.ptx, compiled.sources)?
+        } else {
+            let unit = Unit::read(path)?;
+            let KernelArgs { defines, include_dirs, .. } = self.kernel.clone();
+            let options = compiler::Options { defines, include_dirs, ..Default::default() };
+            Subject::compile(&Nvcc::find()?, &unit, &options, request)?
+        };
+        spinner.set_message("checking");
+        examine::examine(&subject, request)
+    }
+
+    /// The flags that are the same in every case, as words to type again.
+    pub(super) fn words(&self) -> Vec<String> {
+        let kernel = &self.kernel;
+        let args = kernel.args.iter().map(Assignment::to_string).collect::<Vec<_>>().join(",");
+        let mut words = vec![
+            flag("--type", kernel.ty),
+            flag("--args", Some(args).filter(|args| !args.is_empty())),
+            flag("--out-len", kernel.out_len),
+            flag("--out-init", kernel.out_init),
+            flag("--bins", kernel.bins),
+            flag("--seed", self.seed),
+            flag("--dim", self.dim),
+            flag("--model", self.model.as_deref().map(Path::display)),
+            self.input.words(),
+        ];
+        words.extend(kernel.defines.iter().map(|define| flag("-D", Some(define))));
+        words.extend(kernel.include_dirs.iter().map(|dir| flag("-I", Some(dir.display()))));
+        words.concat()
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let request = args.flags.request()?;
+    let (gpu, hardware) = DeviceArgs { device: args.device, repeat: 1 }.open(request.schedule)?;
+    let found = args.flags.examine(&args.file, &request)?;
+    let file = args.file.display().to_string();
+    let mut page =
+        Page { hardware, words: args.flags.words(), ..Page::new(&file, &request, &found) };
+    if let Some(Err(error)) = gpu.map(|mut gpu| launch(&mut gpu, &mut page)) {
+        match error.downcast_ref() {
+            Some(device::Error::Unavailable(why)) if args.device == DeviceChoice::Auto => {
+                page.hardware = Hardware::Missing(why.clone());
+            }
+            _ => return Err(error),
+        }
+    }
+
+    if args.json {
+        terminal::print_json(&page.json())?;
+    } else {
+        terminal::print(page.text())?;
+    }
+    Ok(match found.skipped.iter().any(|skipped| skipped.is_missed) {
+        _ if page.failed() => Status::FoundError,
+        true => Status::BadInput,
+        false => Status::Done,
+    })
+}
+
+/// Adds the GPU's rows for each reported case that does not hang.
+fn launch(gpu: &mut Gpu, page: &mut Page) -> anyhow::Result<()> {
+    let _spinner = terminal::spinner("running on the GPU");
+    let mut jobs = Vec::new();
+    for (report, results) in page.found.reports.iter().zip(&mut page.results) {
+        let mut runs = report.wrong_schedule.iter().chain([&report.trial.run]);
+        results.withheld = runs.any(|run| run.kinds().contains(&Kind::Hang));
+        if !results.withheld {
+            jobs.push(report.job()?);
+        }
+    }
+    let jobs: Vec<tally::Job> = jobs.iter().map(|job| job as tally::Job).collect();
+    let launched = page.results.iter_mut().filter(|results| !results.withheld);
+    for (results, tallies) in launched.zip(tally::on_gpu(gpu, &jobs, 1, &|| ())?) {
+        results.tallies = tallies;
+    }
+    Ok(())
 }

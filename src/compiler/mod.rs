@@ -103,7 +103,7 @@ impl Nvcc {
         fs::write(&copy, unit.translation_unit(options)?)?;
 
         let folder = unit.folder().unwrap_or(&nest);
-        let names = Names::new(unit, folder, &options.include_dirs, &self.path)?;
+        let names = Names::new(unit, folder, &options.include_dirs, Some(&self.path))?;
         let (local_headers, search_path) =
             if cfg!(windows) { ("-I.", "INCLUDE") } else { ("-iquote,.", "CPATH") };
         let limit = time_limit()?;
@@ -145,6 +145,14 @@ impl Nvcc {
         let said = textwrap::indent(output.trim(), "  | ");
         Unavailable(format!("{} does not work:\n{said}\n  = help: {advice}", self.path.display()))
     }
+}
+
+/// Reads PTX that was compiled elsewhere, with whichever of its sources are on this machine.
+pub fn read_ptx(path: &Path) -> anyhow::Result<Compiled> {
+    let ptx = read_text(path, MAX_PTX_BYTES)?;
+    let unit = Unit::from_text(path.display().to_string(), "").beside(path)?;
+    let folder = unit.folder().context("the file is in no folder")?;
+    Ok(Names::new(&unit, folder, &[], None)?.rewrite(&ptx))
 }
 
 fn time_limit() -> anyhow::Result<Duration> {

@@ -34,19 +34,19 @@ impl<'a> Names<'a> {
         unit: &'a Unit,
         folder: &Path,
         include_dirs: &'a [PathBuf],
-        nvcc: &Path,
+        nvcc: Option<&Path>,
     ) -> anyhow::Result<Names<'a>> {
         let mut includes = Vec::new();
         for typed in include_dirs {
             ensure!(typed.is_dir(), "-I {}: there is no such folder", typed.display());
             includes.push((resolved(typed), typed.as_path()));
         }
-        let toolkit = resolved(&resolved(nvcc).join("../.."));
-        let libraries = [toolkit.join("include"), toolkit.join("targets")]
-            .into_iter()
-            .chain(["/usr/include", "/usr/lib"].map(PathBuf::from))
-            .map(|path| resolved(&path))
-            .collect();
+        let toolkit = nvcc.map(|nvcc| resolved(&resolved(nvcc).join("../..")));
+        let libraries =
+            (toolkit.iter().flat_map(|root| [root.join("include"), root.join("targets")]))
+                .chain(["/usr/include", "/usr/lib"].map(PathBuf::from))
+                .map(|path| resolved(&path))
+                .collect();
         Ok(Names { unit, folder: resolved(folder), includes, libraries })
     }
 
@@ -79,7 +79,10 @@ impl<'a> Names<'a> {
             let text = Some(self.unit.text().clone());
             return Named { name: self.unit.name().to_owned(), text };
         }
-        match self.as_typed(&path) {
+        // nvcc reaches its own headers through its `bin` folder, wherever it is installed.
+        let is_toolkit =
+            reported.replace('\\', "/").contains("/bin/../") || reported.starts_with("<cuda>");
+        match self.as_typed(&path).filter(|_| !is_toolkit) {
             Some(typed) => Named {
                 name: typed.display().to_string(),
                 text: read_text(&path, MAX_SOURCE_BYTES).ok().map(Arc::from),

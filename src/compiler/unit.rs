@@ -49,7 +49,7 @@ impl Unit {
         &self.text
     }
 
-    pub(super) fn folder(&self) -> Option<&Path> {
+    pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
     }
 

@@ -1,0 +1,351 @@
+//! Which buffer holds the answer, how long it is, and what it must hold beforehand.
+
+use super::probe::Reach;
+use super::{Inference, Lengths};
+use crate::check::Combine;
+use crate::check::footprint::Footprint;
+use crate::examine::plan::{Case, Coverage, Extent, Reading};
+use crate::examine::signature::Param;
+use crate::examine::{Role, Start, Unclear};
+use crate::labs::{MAX_BINS, Op, Shape};
+use crate::report::words::counted;
+
+/// What launches of one block and of three did to a buffer.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Use {
+    pub at: usize,
+    pub one: Reach,
+    pub three: Reach,
+}
+
+impl Use {
+    fn step(self) -> usize {
+        self.three.changed().saturating_sub(self.one.changed()).div_ceil(2)
+    }
+
+    /// Partials that the kernel itself reads back.
+    fn is_staging(self) -> bool {
+        self.step() > 0 && self.three.read > 0
+    }
+}
+
+impl Inference<'_> {
+    /// Whole blocks, as far as the kernel's lengths allow.
+    pub fn friendly(&self, blocks: u32) -> Case {
+        let case = self.plan.full_blocks(if self.is_single_block { 1 } else { blocks });
+        let named_grid =
+            self.named_grid().filter(|_| blocks > 1 && self.plan.coverage == Coverage::Strided);
+        let case = Case { grid: named_grid.unwrap_or(case.grid), ..case };
+        match self.lengths {
+            Lengths::Only(n) => Case { size: (n as u32).into(), ..case },
+            Lengths::MultiplesOf(_) => case,
+        }
+    }
+
+    pub(super) fn find_outputs(&mut self) -> anyhow::Result<()> {
+        if self.plan.op == Some(Op::Histogram) {
+            self.find_bins()?;
+        }
+        let uses = self.measure()?;
+        match self.plan.op {
+            None => self.take_all_outputs(&uses),
+            Some(Op::Variance) => self.find_statistics(&uses)?,
+            Some(op) => self.choose_output(op, &uses)?,
+        }
+        for at in self.open(Param::is_pointer) {
+            self.plan.params[at].role = Some(Role::Scratch);
+        }
+        if let Some(len) = self.request.out_len {
+            let results = self.plan.params.iter_mut().filter(|p| p.has(Role::is_result));
+            let mut extents: Vec<&mut Extent> = results.map(|param| &mut param.extent).collect();
+            self.slots_per_block =
+                extents.first().map(|extent| **extent).filter(|extent| extent.grows());
+            extents.iter_mut().for_each(|extent| **extent = Extent::fixed(len));
+            self.plan.reading = match self.plan.reading {
+                Reading::First | Reading::Spaced(_)
+                    if self.plan.position(Role::InPlace).is_some() =>
+                {
+                    self.plan.reading
+                }
+                _ => Reading::Slots,
+            };
+        }
+        self.settle_start(&uses);
+        Ok(())
+    }
+
+    /// Sizes every buffer that the kernel may write.
+    fn measure(&mut self) -> anyhow::Result<Vec<Use>> {
+        let [one, three] = [1, 3].map(|blocks| {
+            let case = self.friendly(blocks).with(Shape::Ramp);
+            Case { grid: if self.is_single_block { 1 } else { blocks }.into(), ..case }
+        });
+        let footprints = [self.probe(&one)?, self.probe(&three)?];
+        let few = 3 * self.plan.group;
+        let takes_length = self.plan.position(Role::Length).is_some();
+        let short = takes_length
+            .then(|| self.probe(&Case::new((few as u32).into(), 1.into())))
+            .transpose()?;
+
+        let mut uses = Vec::new();
+        for (at, param) in self.plan.params.iter_mut().enumerate().filter(|(_, p)| p.is_pointer()) {
+            let [first, last] = footprints.each_ref().map(|footprint| Reach::of(footprint, param));
+            let follows_length = |short: &Footprint| Reach::of(short, param).any() <= few;
+            let is_per_element = one.n() > few
+                && first.changed() >= one.n()
+                && (self.plan.op != Some(Op::Histogram) || first.atomic == 0)
+                && short.as_ref().is_none_or(follows_length);
+            let step = last.any().saturating_sub(first.any()).div_ceil(2);
+            param.extent = match is_per_element {
+                true => Extent::Input,
+                // Only some blocks of a short launch may have written.
+                false => Extent::Blocks { first: first.any().max(step).max(1), step },
+            };
+            uses.push(Use { at, one: first, three: last });
+        }
+        Ok(uses)
+    }
+
+    fn find_bins(&mut self) -> anyhow::Result<()> {
+        if self.request.bins.or(self.request.out_len).is_some() {
+            return Ok(());
+        }
+        let input = self.plan.inputs().next().map_or(crate::value::Type::I32, Param::ty);
+        if input.is_float() && self.request.input.is_none() {
+            let why = "it bins floats, and it is not clear how";
+            return Err(
+                Unclear::new(why, "if each value is its own bin's index, give --bins").into()
+            );
+        }
+        let constants = self.candidate.constants();
+        let named = constants.iter().find(|(name, bins)| {
+            crate::examine::names::Words::of(name).is_bin_count()
+                && (1..=MAX_BINS as i128).contains(bins)
+        });
+        let reason = match named {
+            _ if self.plan.position(Role::Bins).is_some() => "passed to it".to_owned(),
+            Some((name, bins)) => {
+                self.plan.bins = *bins as usize;
+                format!("as `{name}` says")
+            }
+            None => {
+                self.plan.bins = self.count_bins()?;
+                "as many as it fills".to_owned()
+            }
+        };
+        self.assume("--bins", format!("{}, {reason}", self.plan.bins));
+        let why = "it counts values in other bins than their own, and it is not clear how";
+        self.doubt =
+            Some(Unclear::new(why, "if each value is meant as its bin's index, give --bins"));
+        Ok(())
+    }
+
+    /// The bins of its shared table, or else of its output, given the values 0 to 255.
+    fn count_bins(&mut self) -> anyhow::Result<usize> {
+        self.plan.bins = 256;
+        let mut case = self.friendly(1).with(Shape::Ramp);
+        if self.plan.coverage == Coverage::Span(self.plan.threads()) {
+            case.grid = 1.into();
+        }
+        let footprint = self.probe(&case)?;
+        let outputs = self.plan.params.iter().filter(|param| !param.has(Role::is_input));
+        let filled = outputs.map(|param| Reach::of(&footprint, param).changed()).max().unwrap_or(0);
+        let tables =
+            footprint.shared.iter().filter(|array| !array.dynamic && array.atomic.is_some());
+        Ok(match tables.map(|array| array.bytes / array.width.max(1)).max() {
+            // A larger table holds several copies, unless each thread flushes just one bin.
+            Some(table) if filled > 0 && filled < table && filled != self.plan.threads() => filled,
+            Some(table) => table,
+            None => filled,
+        }
+        .clamp(1, MAX_BINS))
+    }
+
+    fn take_all_outputs(&mut self, uses: &[Use]) {
+        let has_staging = uses.iter().any(|used| used.is_staging());
+        for used in uses.iter().filter(|used| used.three.changed() > 0) {
+            let param = &mut self.plan.params[used.at];
+            let is_working_memory = has_staging && (used.is_staging() || used.three.atomic > 0);
+            if param.role.is_none() && !is_working_memory {
+                param.role = Some(Role::Output);
+            }
+        }
+    }
+
+    /// The buffers that may hold the answer, after setting aside those that look like something else.
+    fn contenders(&self, op: Op, uses: &[Use]) -> Vec<Use> {
+        let param = |used: &Use| &self.plan.params[used.at];
+        let among =
+            |test: &dyn Fn(&Use) -> bool| uses.iter().copied().filter(test).collect::<Vec<_>>();
+        let lists = [
+            among(&|used| param(used).has(Role::is_result)),
+            among(&|used| param(used).role.is_none() && used.three.any() > 0),
+            among(&|used| param(used).role == Some(Role::Input) && used.three.changed() > 0),
+            among(&|used| param(used).role.is_none()),
+        ];
+        let mut contenders = lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default();
+        let has_staging = contenders.iter().any(|used| used.is_staging());
+        let is_float = op != Op::Histogram && self.plan.inputs().any(|input| input.ty().is_float());
+        let preferences: [&dyn Fn(&Use) -> bool; 5] = [
+            &|used| param(used).ty().is_float() == is_float,
+            &|used| !used.is_staging(),
+            &|used| !has_staging || used.three.atomic == 0,
+            &|used| {
+                param(used).words().operation().is_none_or(|named| named.combine() == op.combine())
+            },
+            &|used| {
+                !param(used)
+                    .words()
+                    .has("counter *lock mutex ticket* flag* scratch temp tmp work* *idx ind*")
+            },
+        ];
+        for is_preferred in preferences {
+            if contenders.iter().any(is_preferred) {
+                contenders.retain(is_preferred);
+            }
+        }
+        contenders
+    }
+
+    /// The ways in which a buffer may hold the answer. The last is the usual one.
+    fn readings(&self, op: Op, used: Use) -> Vec<Reading> {
+        let param = &self.plan.params[used.at];
+        let is_tree = param.has(Role::is_input) || param.extent == Extent::Input;
+        let spaced = Reading::Spaced(used.step().max(1));
+        match param.extent {
+            _ if is_tree && used.step() == 0 => vec![Reading::First],
+            _ if is_tree => vec![spaced],
+            Extent::Blocks { step: 0, .. } if op == Op::Histogram => vec![Reading::Slots],
+            _ if op == Op::Histogram => vec![Reading::First, Reading::Columns, Reading::Slots],
+            Extent::Blocks { first: 1, step: 0 } => vec![Reading::Slots],
+            Extent::Blocks { step: 0, .. } => vec![Reading::Slots, Reading::First],
+            _ if used.is_staging() && used.step() > 1 => {
+                vec![Reading::First, Reading::Slots, spaced]
+            }
+            _ if used.is_staging() => vec![Reading::First, Reading::Slots],
+            _ => vec![Reading::Slots],
+        }
+    }
+
+    fn choose_output(&mut self, op: Op, uses: &[Use]) -> anyhow::Result<()> {
+        let contenders = self.contenders(op, uses);
+        let is_reduction = |used: &Use| {
+            let param = &self.plan.params[used.at];
+            let is_tree = used.three.read > 0 && self.code.contains("bar");
+            param.extent != Extent::Input || is_tree || self.request.out_len.is_some()
+        };
+        if contenders.is_empty() {
+            return Err(Unclear::misfit("none of its parameters receives a result").into());
+        }
+        if !contenders.iter().any(is_reduction) {
+            return Err(Unclear::misfit(
+                "it writes a value for each element, so it is no reduction",
+            )
+            .into());
+        }
+        let choices = contenders.iter().filter(|used| is_reduction(used)).flat_map(|&used| {
+            self.readings(op, used).into_iter().map(move |reading| (used.at, reading))
+        });
+        let choices: Vec<(usize, Reading)> = choices.collect();
+        if op == Op::Histogram {
+            for used in &contenders {
+                let first = self.plan.bins;
+                // A sparse table's last row may stop short.
+                let step = if used.three.any() > first { first } else { 0 };
+                self.plan.params[used.at].extent = Extent::Blocks { first, step };
+            }
+        }
+
+        let mut choice = choices.last().filter(|_| contenders.len() == 1).copied();
+        if choices.len() > 1 && (self.request.out_len.is_none() || choice.is_none()) {
+            let case = self.friendly(3).with(Shape::Ramp);
+            let is_right = |&&(at, reading): &&(usize, Reading)| {
+                let mut trial = self.clone();
+                trial.set_output(at, reading);
+                trial.plan.simulate(&case, None).is_ok_and(|run| run.correct)
+            };
+            choice = choices.iter().find(is_right).copied().or(choice);
+        }
+        let places: Vec<usize> = contenders.iter().map(|used| used.at).collect();
+        let (at, reading) = choice.ok_or_else(|| self.ask_roles(&places, "out-OR-scratch"))?;
+        self.set_output(at, reading);
+        self.check_output_type(op, at)?;
+        self.describe_output(op, at);
+        Ok(())
+    }
+
+    fn set_output(&mut self, at: usize, reading: Reading) {
+        let param = &mut self.plan.params[at];
+        param.role = Some(if param.has(Role::is_input) { Role::InPlace } else { Role::Output });
+        self.plan.reading = reading;
+    }
+
+    fn check_output_type(&self, op: Op, at: usize) -> Result<(), Unclear> {
+        let output = &self.plan.params[at];
+        let is_encoded = matches!(op.combine(), Combine::Min | Combine::Max)
+            && !output.ty().is_float()
+            && self.plan.inputs().any(|input| input.ty().is_float());
+        if !is_encoded || self.request.out_len.is_some() {
+            return Ok(());
+        }
+        Err(Unclear::new(
+            format!(
+                "it puts a float's {op} into `{}`, an integer, in some code of its own",
+                output.name
+            ),
+            "if that is the number itself, give --out-len; else leave out --op",
+        ))
+    }
+
+    fn describe_output(&mut self, op: Op, at: usize) {
+        let what = match (self.plan.reading, self.plan.params[at].extent) {
+            _ if self.request.out_len.is_some() => return,
+            (Reading::First, _) if op == Op::Histogram => {
+                "the first row of bins is the answer".into()
+            }
+            (_, extent) if op == Op::Histogram && extent.grows() => {
+                "bins for each block, which the host adds".into()
+            }
+            _ if op == Op::Histogram => "one set of bins".into(),
+            (Reading::First, _) => format!("the answer is `{}[0]`", self.plan.params[at].name),
+            (Reading::Spaced(step), _) => {
+                format!("a partial every {}, which the host folds", counted(step, "element"))
+            }
+            (_, Extent::Blocks { first: 1, step: 0 }) => "one value, the answer".into(),
+            (_, Extent::Blocks { first, .. }) => {
+                format!("{} a block, which the host folds", counted(first, "partial"))
+            }
+            (_, Extent::Input) => return,
+        };
+        self.assume("--out-len", what);
+    }
+
+    /// An output that the kernel builds on starts at the identity, unless the file leaves it unset.
+    fn settle_start(&mut self, uses: &[Use]) {
+        let params = &self.plan.params;
+        let built_on = uses.iter().find(|used| {
+            let is_output =
+                params[used.at].has(Role::is_result) && !params[used.at].has(Role::is_input);
+            is_output && (used.three.read > 0 || used.three.atomic > 0)
+        });
+        // With no operation, nothing says that every slot ought to be written.
+        let has_gaps = self.plan.op.is_none()
+            && self.plan.results().any(|p| p.extent != Extent::Blocks { first: 1, step: 1 });
+        let unbuilt = if has_gaps { Start::Identity } else { Start::Uninit };
+        let Some(used) = built_on.filter(|_| self.request.out_init.is_none()) else {
+            self.plan.start = self.request.out_init.unwrap_or(unbuilt);
+            return;
+        };
+        let what = match self.site.filter(|site| site.passes_fresh_memory(used.at)) {
+            Some(site) => {
+                self.plan.start = Start::Uninit;
+                format!("uninit: nothing sets it between cudaMalloc and line {}", site.line())
+            }
+            None => format!(
+                "{}, which the host must set first",
+                self.plan.identity(params[used.at].ty())
+            ),
+        };
+        self.assume("--out-init", what);
+    }
+}

@@ -1,0 +1,160 @@
+//! Which pointers are inputs, and of what type.
+
+use std::cmp::Reverse;
+
+use super::Inference;
+use super::probe::Reach;
+use crate::check::Combine;
+use crate::check::footprint::Footprint;
+use crate::examine::plan::Case;
+use crate::examine::signature::{Kind, Param, element_in_ptx, integer_type};
+use crate::examine::{Dims, Role, Unclear};
+use crate::labs::{Op, Shape};
+use crate::report::words::{counted, listed};
+use crate::value::Type;
+
+impl Inference<'_> {
+    /// Roles that only a name can tell: a model's arrays, and a variance's starting groups.
+    pub(super) fn name_pointers(&mut self) -> anyhow::Result<()> {
+        let open = self.open(Param::is_pointer);
+        for &at in &open {
+            let param = &self.plan.params[at];
+            let name = param.words();
+            let is_read = param.is_const() || name.has("*in");
+            self.plan.params[at].role = match self.plan.op {
+                _ if param.is_const()
+                    && !param.ty().is_float()
+                    && name.has("n len length size") =>
+                {
+                    Some(Role::Length)
+                }
+                Some(Op::LogLikelihood) if name.has("mean* mu mus") => Some(Role::Means),
+                Some(Op::LogLikelihood) if name.has("var* *cov* sigma2") => Some(Role::Variances),
+                Some(Op::LogLikelihood) if name.has("weight* w pi prior*") => Some(Role::Weights),
+                Some(Op::Variance) if is_read && name.has("var* m2*") => Some(Role::Zeros),
+                Some(Op::Variance) if is_read && name.has("count*") => Some(Role::Ones),
+                _ => param.role,
+            };
+        }
+        let pointers = self
+            .plan
+            .params
+            .iter()
+            .filter(|param| param.is_pointer() || param.kind == Kind::Opaque);
+        match self.plan.op {
+            Some(op) if pointers.count() < op.inputs() => {
+                Err(Unclear::misfit(format!("it takes too few arrays for {op}")).into())
+            }
+            Some(Op::LogLikelihood) if self.plan.position(Role::Means).is_none() => {
+                Err(self.ask_roles(&open, "ROLE").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A size that gives one block several steps of work, for a kernel with any kind of length.
+    pub(super) fn ample(&self, steps: u32) -> Dims {
+        let Dims([x, y, z]) = self.plan.block;
+        match (self.plan.position(Role::Height), self.plan.position(Role::Depth)) {
+            (None, _) => Dims::from(steps * (x * y * z).max(32)),
+            (Some(_), depth) => Dims([2 * x.max(y).max(16), 2 * y.max(2), depth.map_or(1, |_| z)]),
+        }
+    }
+
+    pub(super) fn find_inputs(&mut self) -> anyhow::Result<()> {
+        let footprint = self.probe(&Case::new(self.ample(4), 1.into()).with(Shape::Ones))?;
+        for param in &mut self.plan.params {
+            let touched = footprint.buffers.iter().find(|touched| touched.name == param.name);
+            if let (Kind::Pointer { element: None, .. }, Some(touched)) = (param.kind, touched) {
+                let width = touched.width.clamp(1, 8);
+                let asked = self.request.ty.filter(|ty| ty.size() == width);
+                param.retype(asked.unwrap_or_else(|| element_in_ptx(width, &self.code)));
+            }
+        }
+        self.choose_inputs(&footprint)?;
+
+        let mut unread = Vec::new();
+        for at in self.open(Param::is_const) {
+            let param = &self.plan.params[at];
+            match Reach::of(&footprint, param).read {
+                0 => self.plan.params[at].role = Some(Role::Scratch),
+                1 if self.plan.op == Some(Op::Variance) => {
+                    self.plan.params[at].role = Some(Role::Mean)
+                }
+                _ => unread.push(at),
+            }
+        }
+        if !unread.is_empty() {
+            return Err(self.ask_roles(&unread, "ROLE-OR-NUMBER").into());
+        }
+        Ok(())
+    }
+
+    /// Inputs are what a block reads widely. With an empty footprint, `const` and names decide.
+    pub(super) fn choose_inputs(&mut self, footprint: &Footprint) -> anyhow::Result<()> {
+        let wide = (self.plan.threads() / 2).clamp(2, 16);
+        let params = &self.plan.params;
+        let reach = |at: usize| Reach::of(footprint, &params[at]);
+        let is_source = |at: usize| reach(at).read >= wide && reach(at).changed() == 0;
+        let is_named =
+            |at: usize| params[at].is_const() || params[at].words().has("in input* idata src");
+        let mut open = self.open(Param::is_pointer);
+        open.sort_by_key(|&at| {
+            Reverse((is_source(at), reach(at).read >= wide, is_named(at), reach(at).read))
+        });
+        let is_plausible = |&at: &usize| {
+            self.is_blind || reach(at).read >= wide.min(self.plan.threads()) || is_named(at)
+        };
+
+        let given = self.plan.inputs().count();
+        let wanted = match self.plan.op {
+            Some(op) => op.inputs().saturating_sub(given),
+            None if self.is_blind => open.iter().filter(|&&at| is_named(at)).count().max(1),
+            None => open.iter().filter(|&&at| reach(at).read >= wide).count(),
+        };
+        let chosen: Vec<usize> = open.iter().copied().filter(is_plausible).take(wanted).collect();
+        let further = open.iter().filter(|&at| !chosen.contains(at) && is_source(*at)).count();
+        let arrays = given + chosen.len() + further;
+        if let Some(op) = self.plan.op.filter(|op| arrays != op.inputs()) {
+            let why =
+                format!("it reads {}, and {op} takes {}", counted(arrays, "array"), op.inputs());
+            return Err(Unclear::misfit(why).into());
+        }
+        chosen.into_iter().for_each(|at| self.plan.params[at].role = Some(Role::Input));
+        self.settle_type()
+    }
+
+    fn settle_type(&mut self) -> anyhow::Result<()> {
+        for param in self.plan.params.iter_mut().filter(|param| param.has(Role::is_input)) {
+            let (own, is_untyped) =
+                (param.ty(), matches!(param.kind, Kind::Pointer { element: None, .. }));
+            let is_alike = |ty: Type| ty.size() == own.size() && ty.is_float() == own.is_float();
+            match self.request.ty {
+                Some(ty) if is_untyped || is_alike(ty) || !param.declared.contains('*') => {
+                    param.retype(ty)
+                }
+                Some(ty) => {
+                    let why =
+                        format!("`{}` is a `{}`, and --type is {ty}", param.name, param.declared);
+                    return Err(Unclear::misfit(why).into());
+                }
+                None if is_untyped => param.retype(Type::F32),
+                None => {}
+            }
+        }
+        let mut types: Vec<Type> = self.plan.inputs().map(Param::ty).collect();
+        types.dedup();
+        if self.request.ty.is_none() && !types.is_empty() {
+            self.assume("--type", listed(&types));
+        }
+        // CUDA has no atomicAdd for `long long`, so signed sums are often kept in unsigned words.
+        let is_signed_sum = self.plan.op.map(Op::combine) == Some(Combine::Sum)
+            && types.iter().any(|ty| !ty.is_unsigned());
+        for param in self.plan.params.iter_mut().filter(|param| !param.has(Role::is_input)) {
+            if is_signed_sum && param.ty().is_unsigned() {
+                param.retype(integer_type(param.ty().size(), false));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! How to launch one kernel and read its answer, at any length.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::signature::Param;
+use super::{Dims, Role, Start};
+use crate::device::Kernel;
+use crate::input::Table;
+use crate::input::model::Model;
+use crate::labs::{Op, Shape};
+use crate::report::words::counted;
+use crate::source::Sources;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub name: String,
+    pub kernel: Kernel,
+    pub sources: Sources,
+    pub op: Option<Op>,
+    pub params: Vec<Param>,
+    pub block: Dims,
+    pub shared: usize,
+    pub coverage: Coverage,
+    /// How many elements the length parameter counts as one: 4 if it counts `float4`s.
+    pub group: usize,
+    pub reading: Reading,
+    pub start: Start,
+    pub bins: usize,
+    /// Values in one input: a point's coordinates, or else 1.
+    pub dim: usize,
+    pub model: Option<Model>,
+    pub table: Option<Arc<Table>>,
+    pub seed: u64,
+}
+
+/// How the blocks share out the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// Any grid reads it all.
+    Strided,
+    /// Each block reads this many elements.
+    Span(usize),
+    /// The kernel takes a width and a height.
+    Tiled(Tiling),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tiling {
+    Tiles,
+    /// The grid's x runs along the height.
+    Transposed,
+    Rows,
+    Columns,
+    /// A thread for each element, as if the input had one dimension.
+    Flat,
+}
+
+/// Where in the output the answer is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// The host folds every slot. A histogram's slots are rows of bins.
+    Slots,
+    /// The kernel leaves it in the first slot, or the first row.
+    First,
+    /// Each block leaves a partial this far from the last block's.
+    Spaced(usize),
+    /// A histogram with a row for each bin and a column for each block.
+    Columns,
+}
+
+/// A buffer's length in elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// `first` with one block, and `step` more with each further block.
+    Blocks { first: usize, step: usize },
+    /// As long as the input.
+    Input,
+}
+
+/// One run of the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Case {
+    pub size: Dims,
+    pub grid: Dims,
+    /// `None` for the user's own data.
+    pub data: Option<Shape>,
+    pub schedule: Option<u64>,
+}
+
+impl Plan {
+    pub fn threads(&self) -> usize {
+        self.block.count()
+    }
+
+    pub fn position(&self, role: Role) -> Option<usize> {
+        self.params.iter().position(|param| param.role == Some(role))
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(|param| param.has(Role::is_input))
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(|param| param.has(Role::is_result))
+    }
+
+    /// The elements that one block takes, or one step of a strided block.
+    pub fn span(&self) -> usize {
+        if let Coverage::Span(span) = self.coverage { span } else { self.threads() * self.group }
+    }
+
+    /// The grid that reads the input in one step.
+    pub fn covering(&self, size: Dims) -> Dims {
+        let Dims([width, height, depth]) = size;
+        let Dims([x, y, z]) = self.block;
+        Dims(match self.coverage {
+            Coverage::Tiled(Tiling::Tiles) => {
+                [width.div_ceil(x), height.div_ceil(y), depth.div_ceil(z)]
+            }
+            Coverage::Tiled(Tiling::Transposed) => {
+                [height.div_ceil(x), width.div_ceil(y), depth.div_ceil(z)]
+            }
+            Coverage::Tiled(Tiling::Rows) => [height * depth, 1, 1],
+            Coverage::Tiled(Tiling::Columns) => [width, 1, 1],
+            _ => [size.count().div_ceil(self.span()) as u32, 1, 1],
+        })
+    }
+
+    /// A case with nothing awkward about it: each of its blocks is full.
+    pub fn full_blocks(&self, blocks: u32) -> Case {
+        let Dims([x, y, z]) = self.block;
+        let depth = if self.position(Role::Depth).is_some() { z } else { 1 };
+        let size = match self.coverage {
+            // Several steps, so that each block has work even if it loads vectors.
+            Coverage::Strided => Dims::from(blocks * 16 * self.span() as u32),
+            Coverage::Span(span) => Dims::from(blocks * span as u32),
+            Coverage::Tiled(Tiling::Transposed) => Dims([y, x * blocks, depth]),
+            Coverage::Tiled(Tiling::Rows) => Dims([x, blocks, 1]),
+            Coverage::Tiled(Tiling::Columns) => Dims([blocks, x, 1]),
+            Coverage::Tiled(_) => Dims([x * blocks, y, depth]),
+        };
+        Case::new(size, blocks.into())
+    }
+}
+
+impl Extent {
+    pub fn fixed(len: usize) -> Extent {
+        Extent::Blocks { first: len, step: 0 }
+    }
+
+    pub fn len(self, case: &Case) -> usize {
+        match self {
+            Extent::Blocks { first, step } => {
+                step.saturating_mul(case.grid.count().saturating_sub(1)).saturating_add(first)
+            }
+            Extent::Input => case.n(),
+        }
+    }
+
+    /// Whether more blocks need more of it.
+    pub fn grows(self) -> bool {
+        !matches!(self, Extent::Blocks { step: 0, .. })
+    }
+}
+
+impl Default for Extent {
+    fn default() -> Extent {
+        Extent::fixed(1)
+    }
+}
+
+impl Case {
+    pub fn new(size: Dims, grid: Dims) -> Case {
+        Case { size, grid, data: Some(Shape::Original), schedule: None }
+    }
+
+    pub fn with(self, data: Shape) -> Case {
+        Case { data: Some(data), ..self }
+    }
+
+    pub fn n(&self) -> usize {
+        self.size.count()
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sized = |dims: Dims, noun| match dims.is_flat() {
+            true => counted(dims.count(), noun),
+            false => format!("{dims} {noun}s"),
+        };
+        write!(f, "{} in {}", sized(self.size, "element"), sized(self.grid, "block"))?;
+        match self.data {
+            None | Some(Shape::Original) => {}
+            Some(Shape::Ones) => f.write_str(", all ones")?,
+            Some(Shape::Ramp) => f.write_str(", in order")?,
+            Some(Shape::Negative) => f.write_str(", all negative")?,
+            Some(Shape::Outlier) => f.write_str(", with an outlier")?,
+            Some(Shape::Offset) => f.write_str(", far from zero")?,
+            Some(Shape::OneNegative) => f.write_str(", one of them negative")?,
+            Some(Shape::Nan) => f.write_str(", one of them NaN")?,
+        }
+        self.schedule.map_or(Ok(()), |seed| write!(f, ", on schedule {seed}"))
+    }
+}

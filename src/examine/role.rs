@@ -1,0 +1,121 @@
+//! What a kernel's parameter is for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::request::number;
+use crate::input::Number;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Input,
+    Output,
+    /// An input over which the kernel writes its result.
+    InPlace,
+    /// Zeroed working memory: a counter, a lock, or partials that the kernel folds itself.
+    Scratch,
+    Length,
+    Width,
+    Height,
+    Depth,
+    Bins,
+    Blocks,
+    Threads,
+    Identity,
+    Number(Number),
+    /// The data's mean, found beforehand.
+    Mean,
+    /// An array of ones or zeros as long as the input: each element's count and variance.
+    Ones,
+    Zeros,
+    /// One output of a variance.
+    Statistic(Statistic),
+    Means,
+    Variances,
+    Weights,
+    Dim,
+    Components,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Statistic {
+    Count,
+    Mean,
+    Variance,
+    SampleVariance,
+    /// The sum of squared deviations.
+    M2,
+    Sum,
+    Squares,
+}
+
+const NAMES: [(&str, Role); 27] = [
+    ("in", Role::Input),
+    ("out", Role::Output),
+    ("in-place", Role::InPlace),
+    ("scratch", Role::Scratch),
+    ("n", Role::Length),
+    ("width", Role::Width),
+    ("height", Role::Height),
+    ("depth", Role::Depth),
+    ("bins", Role::Bins),
+    ("blocks", Role::Blocks),
+    ("threads", Role::Threads),
+    ("identity", Role::Identity),
+    ("mean", Role::Mean),
+    ("ones", Role::Ones),
+    ("zeros", Role::Zeros),
+    ("out-count", Role::Statistic(Statistic::Count)),
+    ("out-mean", Role::Statistic(Statistic::Mean)),
+    ("out-variance", Role::Statistic(Statistic::Variance)),
+    ("out-sample-variance", Role::Statistic(Statistic::SampleVariance)),
+    ("out-m2", Role::Statistic(Statistic::M2)),
+    ("out-sum", Role::Statistic(Statistic::Sum)),
+    ("out-squares", Role::Statistic(Statistic::Squares)),
+    ("means", Role::Means),
+    ("variances", Role::Variances),
+    ("weights", Role::Weights),
+    ("dim", Role::Dim),
+    ("components", Role::Components),
+];
+
+impl Role {
+    pub(super) fn is_input(self) -> bool {
+        matches!(self, Role::Input | Role::InPlace)
+    }
+
+    pub(super) fn is_result(self) -> bool {
+        matches!(self, Role::Output | Role::InPlace | Role::Statistic(_))
+    }
+
+    /// Any other role is one number, which a pointer parameter receives in a buffer of its own.
+    pub(super) fn needs_pointer(self) -> bool {
+        use Role::{Input, Means, Ones, Scratch, Variances, Weights, Zeros};
+        self.is_result() || [Input, Scratch, Ones, Zeros, Means, Variances, Weights].contains(&self)
+    }
+}
+
+impl FromStr for Role {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Role, String> {
+        let named = NAMES.iter().find(|(name, _)| *name == text).map(|&(_, role)| role);
+        named.or(number(text).map(Role::Number)).ok_or_else(|| {
+            format!(
+                "`{text}` is not a number or a role: {}",
+                NAMES.map(|(name, _)| name).join(", ")
+            )
+        })
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Role::Number(number) => number.fmt(f),
+            _ => {
+                NAMES.iter().filter(|(_, role)| role == self).try_for_each(|(name, _)| name.fmt(f))
+            }
+        }
+    }
+}
