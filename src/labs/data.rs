@@ -74,6 +74,8 @@ pub(super) struct Recipe {
     pub range: &'static str,
     pub outlier: f64,
     pub offset: f64,
+    /// The default seed: one on which the buggy program's error is plain to see.
+    pub seed: u64,
 }
 
 /// A whole number from `low` to `high`, both included.

@@ -16,8 +16,6 @@ pub const MAX_VALUES: usize = 2 * MAX_LEN;
 pub const MAX_SPARE_BLOCKS: u32 = 1 << 16;
 pub const MAX_DIM: usize = 1024;
 
-const DEFAULT_SEED: u64 = 1;
-
 pub struct Problem {
     pub lab: &'static Lab,
     pub op: Op,
@@ -64,7 +62,7 @@ impl Problem {
         narrow: fn(f64) -> T,
     ) -> Result<Problem, Refusal> {
         let Size { op, n, block, spare_blocks, dim } = size;
-        let seed = settings.seed.unwrap_or(DEFAULT_SEED);
+        let seed = settings.seed.unwrap_or(lab.recipe.seed);
         let model = (lab.width == Width::Point)
             .then(|| likelihood::model(settings.model.as_ref(), seed, n, dim))
             .transpose()?;

@@ -29,6 +29,7 @@ pub static LAB: Lab = Lab {
         range: "in 4..17",
         outlier: 6144.0,
         offset: 1e5,
+        seed: 1,
     },
     driver: host::run,
     tuned: tuned::run,

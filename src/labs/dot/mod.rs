@@ -37,6 +37,7 @@ pub(super) const RATIOS: Recipe = Recipe {
     range: "in 0.5..2",
     outlier: 1e6,
     offset: 1e4,
+    seed: 1,
 };
 
 const UNINIT_CACHE: Defect = Defect {

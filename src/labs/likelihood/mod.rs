@@ -31,6 +31,7 @@ pub static LAB: Lab = Lab {
         range: "in -1..1",
         outlier: 20.0,
         offset: 1e3,
+        seed: 1,
     },
     driver: host::run,
     tuned: tuned::run,

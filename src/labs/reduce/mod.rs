@@ -27,6 +27,7 @@ pub static LAB: Lab = Lab {
         range: "in 4..17",
         outlier: 1e12,
         offset: 1e10,
+        seed: 1,
     },
     driver: host::run,
     tuned: tuned::run,

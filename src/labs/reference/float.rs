@@ -156,8 +156,11 @@ pub(super) fn variance(
 ) -> Result<Reference, OutOfRange> {
     let count = values.clone().count();
     if values.clone().any(|x| !x.is_finite()) {
-        // A lone value is never subtracted from anything, so a kernel may leave its variance at 0.
-        let alternative = (count == 1).then_some(Value::F64(0.0));
+        // NumPy's NaN is infinity less infinity, a subtraction that not every method makes.
+        let alternative = match count {
+            1 => Some(Value::F64(0.0)),
+            _ => (!values.clone().any(f64::is_nan)).then_some(Value::F64(f64::INFINITY)),
+        };
         return Ok(Reference { alternative, ..Reference::within(0.0, f64::NAN) });
     }
     let n = count as f64;

@@ -74,7 +74,7 @@ pub struct Reference {
     pub answer: Option<Answer>,
     /// The greatest absolute error that rounding can explain.
     pub tolerance: f64,
-    /// A second right answer: the one that skips NaNs.
+    /// A second right answer, where non-finite data leaves room for two.
     alternative: Option<Value>,
 }
 

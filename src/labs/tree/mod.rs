@@ -35,6 +35,7 @@ pub static LAB: Lab = Lab {
         range: "in -10000..10000",
         outlier: 1e18,
         offset: 1e9,
+        seed: 1,
     },
     driver: host::run,
     tuned: tuned::run,
