@@ -8,7 +8,7 @@ use super::{Status, terminal};
 use crate::compiler::{self, Nvcc, Unit};
 use crate::device::{self, gpu::Gpu};
 use crate::examine::report::Page;
-use crate::examine::{self, Assignment, Dims, Examination, Request, Start, Subject};
+use crate::examine::{self, Assignment, Dims, Examination, Excuse, Request, Start, Subject};
 use crate::finding::Kind;
 use crate::input::model::Model;
 use crate::labs::{Op, Shape, tally};
@@ -91,7 +91,7 @@ pub struct Flags {
 }
 
 // The flags that a lab has no need of.
-#[derive(clap::Args, Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Your own kernel")]
 pub struct KernelArgs {
     /// The kernel to check, with template arguments if you like
@@ -228,10 +228,11 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     } else {
         terminal::print(page.text())?;
     }
-    Ok(match found.skipped.iter().any(|skipped| skipped.is_missed) {
+    Ok(match found.skipped.iter().map(|skipped| skipped.excuse).max() {
         _ if page.failed() => Status::FoundError,
-        true => Status::BadInput,
-        false => Status::Done,
+        Some(Excuse::Unsupported) => Status::CannotRunHere,
+        Some(Excuse::NeedsFlag) => Status::BadInput,
+        Some(Excuse::OtherJob) | None => Status::Done,
     })
 }
 

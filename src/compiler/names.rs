@@ -142,7 +142,12 @@ fn unescape(quoted: &str) -> String {
         .get(1)
     {
         Some(octal) => vec![octal.as_bytes().iter().fold(0, |sum, d| sum * 8 + (d - b'0'))],
-        None => found[2].to_vec(),
+        None => match found[2][0] {
+            b'n' => vec![b'\n'],
+            b'r' => vec![b'\r'],
+            b't' => vec![b'\t'],
+            _ => found[2].to_vec(),
+        },
     });
     String::from_utf8_lossy(&bytes).into_owned()
 }

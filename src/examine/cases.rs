@@ -41,9 +41,11 @@ impl<'a> Cases<'a> {
         Cases { inference, rule, reason }
     }
 
-    /// Whether the length is ours to choose.
-    pub fn is_varied(&self) -> bool {
-        self.inference.request.fixed_size().is_none()
+    /// Whether a case is of our own choosing, not the user's or the file's.
+    pub fn is_optional(&self, case: &Case) -> bool {
+        let is_own = |own: Case| (own.size, own.grid) == (case.size, case.grid);
+        let is_ours = self.at(case.size).is_some_and(is_own);
+        self.inference.request.fixed_size().is_none() && is_ours
     }
 
     /// In order of size.
@@ -259,7 +261,7 @@ fn choose_rule(inference: &Inference) -> (GridRule, String) {
             return fixed(grid, &inference.as_launched());
         }
     } else if inference.is_single_block && short == long {
-        return fixed(1.into(), "since it never asks which block it is in");
+        return fixed(1.into(), "since no block would read anything new");
     }
     if let Some(grid) = inference.named_grid().filter(|_| is_strided || cooperates) {
         return fixed(grid, "as a constant in it says");

@@ -76,7 +76,15 @@ impl Host<'_> {
             Some(Op::Histogram) => Answer::Histogram(self.count(slots)),
             Some(Op::Variance) => moments::variance(&outputs, self.case.n()).into(),
             _ if slots.len() == 1 => slots[0].into(),
-            op => fold(op.unwrap_or(Op::Sum), slots).unwrap_or(Value::I64(0)).into(),
+            op => {
+                let op = op.unwrap_or(Op::Sum);
+                let folded = fold(op, slots).unwrap_or(Value::I64(0));
+                // A winner is one of the partials, and keeps their type.
+                let winner = slots
+                    .iter()
+                    .find(|slot| slot.ty().is_float() && slot.to_f64() == folded.to_f64());
+                (*winner.filter(|_| op.combine() != Combine::Sum).unwrap_or(&folded)).into()
+            }
         })
     }
 

@@ -34,6 +34,7 @@ use crate::check::trace::Target;
 use crate::device::{self, Device};
 use crate::finding::Severity;
 use crate::labs::{Op, Run};
+use names::Words;
 use plan::Plan;
 use subject::Candidate;
 
@@ -71,8 +72,16 @@ pub struct Assumption {
 pub struct Skipped {
     pub kernel: String,
     pub why: Unclear,
-    /// Its name says that it is one of the kernels meant, so the file is not fully checked.
-    pub is_missed: bool,
+    pub excuse: Excuse,
+}
+
+/// Why a kernel was not checked. Any but the first leaves the file's check incomplete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Excuse {
+    OtherJob,
+    NeedsFlag,
+    /// The simulator lacks one of its instructions.
+    Unsupported,
 }
 
 /// A kernel cannot be checked until the user says more. This is no verdict on the kernel.
@@ -98,34 +107,41 @@ pub fn examine(subject: &Subject, request: &Request) -> anyhow::Result<Examinati
             Some(op) => Err(Unclear::misfit(format!("its name says {op}")).into()),
             None => search::check(candidate, request),
         };
-        let why = match outcome.map_err(anyhow::Error::downcast::<Unclear>) {
+        let is_meant =
+            candidate.combines() || (request.op.is_some() && named(candidate) == request.op);
+        let (why, excuse) = match outcome.map_err(anyhow::Error::downcast::<Unclear>) {
             Ok(report) => {
                 found.reports.push(report);
                 continue;
             }
-            Err(Ok(unclear)) => unclear,
+            Err(Ok(why)) if why.is_misfit || !is_meant => (why, Excuse::OtherJob),
+            Err(Ok(why)) => (why, Excuse::NeedsFlag),
             Err(Err(error)) if matches!(error.downcast_ref(), Some(device::Error::Ptx(_))) => {
                 let why = Unclear::new(error.to_string(), "rewrite that line");
                 unsupported = Some(error.context(format!("cannot check `{}`", candidate.name())));
-                why
+                (why, Excuse::Unsupported)
             }
             Err(Err(error)) => return Err(error),
         };
-        found.skip(candidate.name(), why, request);
+        found.skipped.push(Skipped { kernel: candidate.name(), why, excuse });
     }
     for (name, why) in &subject.uninstantiated {
-        found.skip(name.clone(), why.clone(), request);
+        let words = Words::of(name);
+        let is_meant =
+            words.has("*reduc*") || words.operation().is_some_and(|op| Some(op) == request.op);
+        let excuse = if is_meant { Excuse::NeedsFlag } else { Excuse::OtherJob };
+        found.skipped.push(Skipped { kernel: name.clone(), why: why.clone(), excuse });
     }
 
     // A kernel that does another job well is accused only if no kernel does the job asked.
     if found.reports.iter().any(|report| report.computes_instead.is_none()) {
         let is_other = |report: &mut Report| {
-            report.computes_instead.is_some()
-                && names::Words::of(&report.kernel).operation() != request.op
+            report.computes_instead.is_some() && Words::of(&report.kernel).operation() != request.op
         };
         for other in found.reports.extract_if(.., is_other).collect::<Vec<_>>() {
             let op = other.computes_instead.map_or("", Op::name);
-            found.skip(other.kernel, Unclear::misfit(format!("it computes {op}")), request);
+            let why = Unclear::misfit(format!("it computes {op}"));
+            found.skipped.push(Skipped { kernel: other.kernel, why, excuse: Excuse::OtherJob });
         }
     }
     if found.reports.is_empty() {
@@ -135,15 +151,9 @@ pub fn examine(subject: &Subject, request: &Request) -> anyhow::Result<Examinati
 }
 
 impl Examination {
-    fn skip(&mut self, kernel: String, why: Unclear, request: &Request) {
-        let name = names::Words::of(&kernel);
-        let is_meant =
-            request.op.is_some() && (name.operation() == request.op || name.has("*reduc*"));
-        self.skipped.push(Skipped { is_missed: is_meant && !why.is_misfit, kernel, why });
-    }
-
     fn nothing_checked(mut self) -> anyhow::Error {
-        self.skipped.sort_by_key(|skipped| (skipped.why.is_misfit, !skipped.is_missed));
+        self.skipped
+            .sort_by_key(|skipped| (skipped.why.is_misfit, skipped.excuse == Excuse::OtherJob));
         let Some((first, rest)) = self.skipped.split_first() else {
             return anyhow::anyhow!("no kernel fits --type and --block; name one with --kernel");
         };

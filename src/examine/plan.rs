@@ -74,8 +74,12 @@ pub enum Reading {
 pub enum Extent {
     /// `first` with one block, and `step` more with each further block.
     Blocks { first: usize, step: usize },
+    /// Up to `step` for each block, of which only one for every `per` inputs is written.
+    Guarded { step: usize, per: usize },
     /// As long as the input.
     Input,
+    /// What the kernel writes may depend on the data, so the larger of `Blocks` and `Input`.
+    Roomy { first: usize, step: usize },
 }
 
 /// One run of the kernel.
@@ -154,7 +158,9 @@ impl Extent {
             Extent::Blocks { first, step } => {
                 step.saturating_mul(case.grid.count().saturating_sub(1)).saturating_add(first)
             }
+            Extent::Guarded { step, per } => case.n().div_ceil(per).min(step * case.grid.count()),
             Extent::Input => case.n(),
+            Extent::Roomy { first, step } => Extent::Blocks { first, step }.len(case).max(case.n()),
         }
     }
 

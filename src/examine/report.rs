@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::subject::base_name;
-use super::{Case, Examination, Report, Request};
+use super::{Case, Examination, Excuse, Report, Request};
 use crate::labs::Shape;
 use crate::report::command::Replay;
 use crate::report::results::{self, Hardware, Results};
@@ -81,10 +81,11 @@ impl<'a> Page<'a> {
         }
         let skipped = self.found.skipped.iter().map(|skipped| {
             let mut line = format!("`{}` was not checked: {}.", skipped.kernel, skipped.why.why);
-            if skipped.is_missed {
+            let is_missed = skipped.excuse != Excuse::OtherJob;
+            if is_missed {
                 line += &format!(" To check it, {}.", skipped.why.help);
             }
-            paint(if skipped.is_missed { WARN } else { DIM }, wrapped(&plain(&line), "", "  "))
+            paint(if is_missed { WARN } else { DIM }, wrapped(&plain(&line), "", "  "))
         });
         parts.push(skipped.collect());
         parts.push(self.hardware.text().trim_start().to_owned());

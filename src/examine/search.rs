@@ -6,6 +6,7 @@ use super::plan::{Case, Plan};
 use super::subject::Candidate;
 use super::{Assumption, Dims, Report, Request, Trial, Unclear};
 use crate::check::Combine;
+use crate::check::footprint::Footprint;
 use crate::finding::Kind;
 use crate::labs::reference::OutOfRange;
 use crate::labs::{Answer, Op, Run, Shape};
@@ -75,6 +76,7 @@ fn search(inference: &Inference) -> anyhow::Result<Report> {
     let mut tried: Vec<Case> = Vec::new();
     let mut shown: Option<Trial> = None;
     let mut skipped = None;
+    let mut refused: Option<Trial> = None;
     for case in cases.all()? {
         let trial = match plan.simulate(&case, None) {
             Err(error) if error.is::<OutOfRange>() => {
@@ -83,6 +85,10 @@ fn search(inference: &Inference) -> anyhow::Result<Report> {
             }
             run => Trial { case, run: run? },
         };
+        if cases.is_optional(&case) && is_precondition(&trial.run) {
+            refused.get_or_insert(trial);
+            continue;
+        }
         tried.push(case);
         if trial.failed() {
             shown = Some(shrink(plan, &cases, trial, &tried)?);
@@ -96,6 +102,17 @@ fn search(inference: &Inference) -> anyhow::Result<Report> {
         {
             shown = Some(trial);
         }
+    }
+    let mut assumptions = inference.assumptions.clone();
+    match refused {
+        Some(first) if shown.is_none() => {
+            tried = vec![first.case];
+            shown = Some(first);
+        }
+        Some(_) => {
+            assumptions.push(Assumption::new("--n", "only lengths that its assert accepts".into()))
+        }
+        None => {}
     }
     let Some(trial) = shown else {
         return Err(skipped.unwrap_or_else(|| anyhow::anyhow!("no case could be run")));
@@ -112,7 +129,6 @@ fn search(inference: &Inference) -> anyhow::Result<Report> {
         return Err(doubt.clone().into());
     }
 
-    let mut assumptions = inference.assumptions.clone();
     let place = assumptions.iter().take_while(|a| ["--args", "--type"].contains(&a.flag)).count();
     assumptions
         .splice(place..place, cases.reason.clone().map(|why| Assumption::new("--grid", why)));
@@ -125,6 +141,12 @@ fn search(inference: &Inference) -> anyhow::Result<Report> {
         trial,
         plan: plan.clone(),
     })
+}
+
+/// An assert that fails before the kernel has touched memory is about the launch, not the work.
+fn is_precondition(run: &Run) -> bool {
+    let is_untouched = run.launches.iter().all(|launch| launch.footprint == Footprint::default());
+    run.kinds() == [Kind::FailedAssert] && is_untouched
 }
 
 /// Whether a run is wrong only as a correct kernel would be if it were asked the wrong question.
@@ -145,9 +167,7 @@ fn shrink(plan: &Plan, cases: &Cases, mut failing: Trial, tried: &[Case]) -> any
         case.n() < like.n() && case.data == like.data && case.schedule == like.schedule
     };
     let mut passing = tried.iter().rfind(is_comparable).map_or(0, Case::n);
-    let is_ours = cases.is_varied()
-        && like.size.is_flat()
-        && cases.at(like.size).is_some_and(|case| case.grid == like.grid);
+    let is_ours = like.size.is_flat() && cases.is_optional(&like);
     if !is_ours || like.n() > RETRY_LIMIT || failing.run.kinds().contains(&Kind::Hang) {
         return Ok(failing);
     }
@@ -160,7 +180,7 @@ fn shrink(plan: &Plan, cases: &Cases, mut failing: Trial, tried: &[Case]) -> any
         });
         let trial = case.map(|case| plan.simulate(&case, None).map(|run| Trial { case, run }));
         match trial {
-            Some(Ok(trial)) if trial.failed() => failing = trial,
+            Some(Ok(trial)) if trial.failed() && !is_precondition(&trial.run) => failing = trial,
             Some(Err(error)) if !error.is::<OutOfRange>() => return Err(error),
             _ => passing = middle,
         }

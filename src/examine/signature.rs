@@ -86,11 +86,16 @@ pub fn params(entry: &Entry, definition: Option<&Definition>, code: &str) -> Vec
         let demangled = entry.cpp_params.as_ref().and_then(|types| types.get(index));
         let declared = demangled.or(written.map(|written| &written.ty));
         let name = written.and_then(|written| written.name.clone());
-        let from_ptx = || kind_in_ptx(&format!("{}_param_{index}", entry.symbol), size, code);
+        let symbol = format!("{}_param_{index}", entry.symbol);
+        let from_ptx = || kind_in_ptx(&symbol, size, code);
         Param {
             name: name.unwrap_or_else(|| format!("arg{}", index + 1)),
             declared: declared.cloned().unwrap_or_else(|| format!("{size} bytes")),
-            kind: declared.map_or_else(from_ptx, |declared| kind(declared, size)),
+            kind: match declared.map_or_else(from_ptx, |declared| kind(declared, size)) {
+                // Declared and never loaded, as a lambda that captures nothing is.
+                Kind::Opaque if code.matches(&symbol).count() <= 1 => Kind::Empty,
+                kind => kind,
+            },
             size,
             role: None,
             extent: Extent::default(),

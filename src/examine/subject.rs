@@ -1,6 +1,8 @@
 //! The compiled file, and the kernels in it.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::names::Words;
 use super::source::{Definition, Program, template_arguments};
@@ -157,7 +159,11 @@ impl Subject {
 
 impl Candidate<'_> {
     pub fn name(&self) -> String {
-        self.kernel.entry().name.replace("(anonymous namespace)::", "")
+        static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\(anonymous namespace\)::|\((?:unsigned |long ?|short|int|char)+\)(\d)")
+                .unwrap()
+        });
+        NOISE.replace_all(&self.kernel.entry().name, "$1").into_owned()
     }
 
     pub fn words(&self) -> Words {
@@ -198,7 +204,24 @@ impl Candidate<'_> {
     }
 
     pub fn mentions(&self, text: &str) -> bool {
-        self.definition.is_some_and(|found| self.subject.program.mentions(found, text))
+        self.mentions_of(text) > 0
+    }
+
+    pub fn mentions_of(&self, text: &str) -> usize {
+        self.definition.map_or(0, |found| self.subject.program.mentions(found, text))
+    }
+
+    /// Whether its threads combine anything, as those of a kernel that fills or maps do not.
+    pub fn combines(&self) -> bool {
+        let code = self.code();
+        [".shared", "shfl.", "atom.", "\tred.", "redux."].iter().any(|sign| code.contains(sign))
+    }
+
+    /// The names of its template's parameters that are `true`.
+    pub fn switches(&self) -> Vec<String> {
+        let params = self.definition.iter().flat_map(|found| &found.template);
+        let set = params.zip(template_arguments(&self.name())).filter(|(_, value)| value == "true");
+        set.filter_map(|(param, _)| param.name.clone()).collect()
     }
 
     /// The named constants in its body, and its template's whole-number arguments.

@@ -69,7 +69,11 @@ fn words(param: &Declared) -> Words {
 }
 
 fn block_position(definition: &Definition) -> Option<usize> {
-    definition.template.iter().position(|param| !is_type(param) && words(param).is_block_size())
+    let named = definition
+        .template
+        .iter()
+        .position(|param| !is_type(param) && words(param).is_block_size());
+    named.or(definition.sizing_param)
 }
 
 impl Candidate<'_> {
@@ -193,7 +197,8 @@ fn guess(
             if class.is_template { format!("<{}>", cpp_name(ty)) } else { String::new() };
         return Some(class.name + &arguments);
     }
-    let is_block = !is_type(param) && name.is_block_size();
+    let is_block =
+        block_position(definition).is_some_and(|at| std::ptr::eq(&definition.template[at], param));
     if let Some(block) = request.block.filter(|_| is_block) {
         return Some(block.count().to_string());
     }

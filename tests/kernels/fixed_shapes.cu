@@ -1,5 +1,6 @@
 // lab check --op sum
 // Kernels that are right for one shape of launch, and do not say which.
+#include <assert.h>
 
 #define LENGTH 1000
 
@@ -62,3 +63,41 @@ __global__ void contiguous_chunks(const int* in, int* out, int n) {
     for (int i = start; i < min(start + chunk, n); ++i) mine += in[i];
     atomicAdd(out, mine);
 }
+
+// Written for a grid of one, though the last line looks as if there were more.
+__global__ void lone_block(const int* in, int* out, int n) {
+    __shared__ int total;
+    if (threadIdx.x == 0) total = 0;
+    __syncthreads();
+    for (int i = threadIdx.x; i < n; i += blockDim.x) atomicAdd(&total, in[i]);
+    __syncthreads();
+    if (threadIdx.x == 0) out[blockIdx.x] = total;
+}
+
+// One level of a tree. Threads past the end leave their slots alone.
+__global__ void pairs(const float* in, float* out, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (2 * i < n) out[i] = in[2 * i] + (2 * i + 1 < n ? in[2 * i + 1] : 0.0f);
+}
+
+__global__ void whole_warps_only(const int* in, int* out, int n) {
+    assert(n % 32 == 0);
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    int mine = in[i];
+    for (int gap = 16; gap > 0; gap /= 2) mine += __shfl_down_sync(0xffffffff, mine, gap);
+    if (threadIdx.x % 32 == 0) atomicAdd(out, mine);
+}
+
+__global__ void short_inputs_only(const int* in, int* out, int n) {
+    assert(n <= blockDim.x);
+    if (threadIdx.x < n) atomicAdd(out, in[threadIdx.x]);
+}
+
+template <class T, int N, bool lengthIsPow2>
+__global__ void promised(const T* in, T* out, int n) {
+    int i = blockIdx.x * N + threadIdx.x;
+    if (lengthIsPow2 || i < n) atomicAdd(out, in[i]);
+}
+
+template __global__ void promised<int, 64, true>(const int*, int*, int);

@@ -37,3 +37,10 @@ __global__ void block_scan(const float* in, float* out, int n) {
     }
     if (i < n) out[i] = cell[t];
 }
+
+__global__ void compact(const int* in, int* kept, int* count, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n && in[i] > 3) kept[atomicAdd(count, 1)] = in[i];
+}
+
+__global__ void nothing() {}

@@ -90,10 +90,15 @@ impl Inference<'_> {
         let most = limit
             .unwrap_or(MAX_BLOCK)
             .min(slots.as_ref().map_or(MAX_BLOCK, |(threads, _)| *threads));
+        let in_template =
+            self.candidate.template_block().filter(|threads| (1..=most).contains(threads));
         let (first, reason, firmness) = match (named, slots, limit) {
             (Some((at, (name, threads))), ..) if threads as u32 <= most => {
                 let firmness = if at < in_kernel { Firmness::Stated } else { Firmness::Hinted };
                 (threads as u32, format!("as `{name}` says"), firmness)
+            }
+            _ if let Some(threads) = in_template => {
+                (threads, "as its template says".into(), Firmness::Stated)
             }
             (_, Some((threads, array)), _) if threads == most && threads < MAX_BLOCK => {
                 // A size that is no whole number of warps is padding.

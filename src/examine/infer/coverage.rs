@@ -2,6 +2,7 @@
 
 use super::probe::Reach;
 use super::{Inference, Lengths};
+use crate::examine::names::Words;
 use crate::examine::plan::{Case, Coverage, Tiling};
 use crate::examine::signature::Param;
 use crate::examine::{Dims, Role, Unclear};
@@ -29,6 +30,10 @@ impl Inference<'_> {
         let first = self.reach(long, 1.into())?;
         if length.is_some() && first > long.count() / 4 * 3 {
             self.plan.coverage = Coverage::Strided;
+            self.is_single_block |= self.blocks_are_alike();
+            if let Some(unit) = self.promised_multiple() {
+                self.lengths = Lengths::MultiplesOf(unit);
+            }
             if first > 2 * long.count() && self.plan.op.is_none() {
                 let why = "it reads far more elements than its length says";
                 return Err(Unclear::new(why, "say what its parameters are with --args").into());
@@ -45,14 +50,34 @@ impl Inference<'_> {
         self.plan.coverage = Coverage::Span(span.min(long.count()));
         if length.is_none() {
             self.find_built_in_length(first, step)?;
+        } else if let Some(unit) = self.promised_multiple() {
+            self.lengths = Lengths::MultiplesOf(unit);
         }
         Ok(())
+    }
+
+    /// A template switch such as `nIsPow2` promises the kernel whole blocks.
+    fn promised_multiple(&self) -> Option<usize> {
+        let mut switches = self.candidate.switches().into_iter();
+        let is_promised =
+            switches.any(|name| Words::of(&name).has("pow* align* full exact* even multiple"));
+        is_promised.then(|| self.plan.span().max(8 * self.plan.threads()))
+    }
+
+    /// Whether every block would do the same work, and differ only in where it writes.
+    fn blocks_are_alike(&self) -> bool {
+        let outputs = self.plan.params.iter().filter(|param| !param.has(Role::is_input));
+        let stores: usize =
+            outputs.map(|p| self.candidate.mentions_of(&format!("{}[blockIdx.x] =", p.name))).sum();
+        stores > 0
+            && stores == self.candidate.mentions_of("blockIdx")
+            && !self.code.contains("%nctaid")
     }
 
     /// A kernel that takes no length either trusts its grid or has the length compiled in.
     fn find_built_in_length(&mut self, first: usize, step: usize) -> anyhow::Result<()> {
         const BLOCKS: usize = 16;
-        let is_bounded = step < self.plan.threads() && first > 2 * step;
+        let is_bounded = step == 0 || (step < self.plan.threads() && first > 2 * step);
         let mut end = first.max(1);
         if !is_bounded {
             end = self.reach(((BLOCKS * step) as u32).into(), (BLOCKS as u32).into())?;

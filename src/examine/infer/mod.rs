@@ -42,6 +42,8 @@ pub struct Inference<'a> {
     /// How the output would have grown with the grid, had the user not given its length.
     pub slots_per_block: Option<Extent>,
     pub assumptions: Vec<Assumption>,
+    /// The length of every probe, for a kernel that refuses longer inputs.
+    longest: Option<u32>,
     code: String,
 }
 
@@ -91,6 +93,7 @@ impl<'a> Inference<'a> {
             is_blind: false,
             doubt: None,
             slots_per_block: None,
+            longest: None,
             assumptions: Vec::new(),
             code,
         };
@@ -111,18 +114,29 @@ impl<'a> Inference<'a> {
 
     /// Completes the plan for one block size.
     pub fn probed(&self, block: Dims) -> anyhow::Result<Inference<'a>> {
-        let mut inference = self.clone();
-        inference.plan.block = block;
-        let outcome = if self.is_blind { Err(Stopped.into()) } else { inference.probe_all() };
+        let fresh = Inference { plan: Plan { block, ..self.plan.clone() }, ..self.clone() };
+        let mut inference = fresh.clone();
+        let mut outcome =
+            if self.is_blind { Err(Stopped::Hung.into()) } else { inference.probe_all() };
+        let has_crashed =
+            |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Stopped::Crashed));
+        if self.is_single_block && outcome.as_ref().is_err_and(has_crashed) {
+            // A lone block may assert that the input fits it.
+            let n = self.request.fixed_size().unwrap_or(block).count() as u32;
+            inference = Inference { longest: Some(n), ..fresh.clone() };
+            outcome = inference.probe_all();
+        }
         match outcome {
             Err(error) if error.is::<Stopped>() => {
-                inference = self.clone();
-                inference.plan.block = block;
+                inference = fresh;
                 inference.go_blind()?;
             }
             outcome => outcome?,
         }
         inference.settle_shared()?;
+        if inference.is_blind {
+            return Ok(inference);
+        }
         let roles = inference.plan.params.iter().filter(|param| param.kind != Kind::Empty);
         let roles = roles.map(|p| format!("{}={}", p.name, p.role.unwrap_or(Role::Scratch)));
         let roles = roles.collect::<Vec<_>>().join(", ");

@@ -36,9 +36,10 @@ impl Inference<'_> {
         let named_grid =
             self.named_grid().filter(|_| blocks > 1 && self.plan.coverage == Coverage::Strided);
         let case = Case { grid: named_grid.unwrap_or(case.grid), ..case };
-        match self.lengths {
-            Lengths::Only(n) => Case { size: (n as u32).into(), ..case },
-            Lengths::MultiplesOf(_) => case,
+        match (self.lengths, self.longest) {
+            (Lengths::Only(n), _) => Case { size: (n as u32).into(), ..case },
+            (_, Some(n)) if case.n() > n as usize => Case { size: n.into(), ..case },
+            _ => case,
         }
     }
 
@@ -83,9 +84,11 @@ impl Inference<'_> {
         let footprints = [self.probe(&one)?, self.probe(&three)?];
         let few = 3 * self.plan.group;
         let takes_length = self.plan.position(Role::Length).is_some();
+        // A kernel may refuse so odd a length, or have a bug that the search will find.
         let short = takes_length
-            .then(|| self.probe(&Case::new((few as u32).into(), 1.into())))
-            .transpose()?;
+            .then(|| self.probe(&Case::new((few as u32).into(), 1.into())).ok())
+            .flatten();
+        let span = self.plan.span();
 
         let mut uses = Vec::new();
         for (at, param) in self.plan.params.iter_mut().enumerate().filter(|(_, p)| p.is_pointer()) {
@@ -96,10 +99,19 @@ impl Inference<'_> {
                 && (self.plan.op != Some(Op::Histogram) || first.atomic == 0)
                 && short.as_ref().is_none_or(follows_length);
             let step = last.any().saturating_sub(first.any()).div_ceil(2);
-            param.extent = match is_per_element {
-                true => Extent::Input,
+            let is_guarded = step > 1
+                && span.is_multiple_of(step)
+                && last.read == 0
+                && short.as_ref().is_some_and(|short| {
+                    Reach::of(short, param).written == few.div_ceil(span / step)
+                });
+            param.extent = match () {
+                _ if is_per_element => Extent::Input,
+                _ if is_guarded && few.div_ceil(span / step) < step => {
+                    Extent::Guarded { step, per: span / step }
+                }
                 // Only some blocks of a short launch may have written.
-                false => Extent::Blocks { first: first.any().max(step).max(1), step },
+                _ => Extent::Blocks { first: first.any().max(step).max(1), step },
             };
             uses.push(Use { at, one: first, three: last });
         }
@@ -143,11 +155,7 @@ impl Inference<'_> {
     /// The bins of its shared table, or else of its output, given the values 0 to 255.
     fn count_bins(&mut self) -> anyhow::Result<usize> {
         self.plan.bins = 256;
-        let mut case = self.friendly(1).with(Shape::Ramp);
-        if self.plan.coverage == Coverage::Span(self.plan.threads()) {
-            case.grid = 1.into();
-        }
-        let footprint = self.probe(&case)?;
+        let footprint = self.probe(&self.friendly(1).with(Shape::Ramp))?;
         let outputs = self.plan.params.iter().filter(|param| !param.has(Role::is_input));
         let filled = outputs.map(|param| Reach::of(&footprint, param).changed()).max().unwrap_or(0);
         let tables =
@@ -166,6 +174,9 @@ impl Inference<'_> {
         for used in uses.iter().filter(|used| used.three.changed() > 0) {
             let param = &mut self.plan.params[used.at];
             let is_working_memory = has_staging && (used.is_staging() || used.three.atomic > 0);
+            if let Extent::Blocks { first: first @ 2.., step } = param.extent {
+                param.extent = Extent::Roomy { first, step };
+            }
             if param.role.is_none() && !is_working_memory {
                 param.role = Some(Role::Output);
             }
@@ -235,7 +246,7 @@ impl Inference<'_> {
             param.extent != Extent::Input || is_tree || self.request.out_len.is_some()
         };
         if contenders.is_empty() {
-            return Err(Unclear::misfit("none of its parameters receives a result").into());
+            return Err(Unclear::misfit("it writes its result to none of its parameters").into());
         }
         if !contenders.iter().any(is_reduction) {
             return Err(Unclear::misfit(
@@ -264,7 +275,16 @@ impl Inference<'_> {
                 trial.set_output(at, reading);
                 trial.plan.simulate(&case, None).is_ok_and(|run| run.correct)
             };
-            choice = choices.iter().find(is_right).copied().or(choice);
+            let right = choices.iter().find(is_right).copied();
+            let has_spare_slots = |(at, _): (usize, Reading)| {
+                let output = &self.plan.params[at];
+                op != Op::Histogram && !output.extent.grows() && !self.is_single_block
+            };
+            if right.is_none() && choice.is_some_and(has_spare_slots) {
+                let why = "its output has several slots, and it is not clear which is the answer";
+                self.doubt = Some(Unclear::new(why, "give --out-len, or leave out --op"));
+            }
+            choice = right.or(choice);
         }
         let places: Vec<usize> = contenders.iter().map(|used| used.at).collect();
         let (at, reading) = choice.ok_or_else(|| self.ask_roles(&places, "out-OR-scratch"))?;
@@ -312,10 +332,16 @@ impl Inference<'_> {
                 format!("a partial every {}, which the host folds", counted(step, "element"))
             }
             (_, Extent::Blocks { first: 1, step: 0 }) => "one value, the answer".into(),
+            (_, Extent::Blocks { first, step: 0 }) => {
+                format!("{first} slots, which the host folds")
+            }
             (_, Extent::Blocks { first, .. }) => {
                 format!("{} a block, which the host folds", counted(first, "partial"))
             }
-            (_, Extent::Input) => return,
+            (_, Extent::Guarded { per, .. }) => {
+                format!("a partial for every {}, which the host folds", counted(per, "element"))
+            }
+            (_, Extent::Input | Extent::Roomy { .. }) => return,
         };
         self.assume("--out-len", what);
     }

@@ -56,7 +56,7 @@ impl Inference<'_> {
     pub(super) fn ample(&self, steps: u32) -> Dims {
         let Dims([x, y, z]) = self.plan.block;
         match (self.plan.position(Role::Height), self.plan.position(Role::Depth)) {
-            (None, _) => Dims::from(steps * (x * y * z).max(32)),
+            (None, _) => Dims::from(self.longest.unwrap_or(steps * (x * y * z).max(32))),
             (Some(_), depth) => Dims([2 * x.max(y).max(16), 2 * y.max(2), depth.map_or(1, |_| z)]),
         }
     }
@@ -116,8 +116,8 @@ impl Inference<'_> {
         let further = open.iter().filter(|&at| !chosen.contains(at) && is_source(*at)).count();
         let arrays = given + chosen.len() + further;
         if let Some(op) = self.plan.op.filter(|op| arrays != op.inputs()) {
-            let why =
-                format!("it reads {}, and {op} takes {}", counted(arrays, "array"), op.inputs());
+            let read = if arrays == 0 { "no array".into() } else { counted(arrays, "array") };
+            let why = format!("it reads {read}, and {op} takes {}", op.inputs());
             return Err(Unclear::misfit(why).into());
         }
         chosen.into_iter().for_each(|at| self.plan.params[at].role = Some(Role::Input));

@@ -14,10 +14,13 @@ pub const ROOMY_SHARED: usize = 16 << 10;
 /// What a launch may ask for.
 pub const MAX_SHARED: usize = 48 << 10;
 
-/// The kernel hung or crashed, or CUDA would refuse its block.
 #[derive(Debug, thiserror::Error)]
 #[error("the kernel did not finish")]
-pub struct Stopped;
+pub enum Stopped {
+    Hung,
+    /// Or CUDA would refuse its block.
+    Crashed,
+}
 
 /// How far one kind of access got into a buffer, in elements.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,7 +75,8 @@ impl Inference<'_> {
             let mut simulator = Simulator::new(SimulatorOptions::default());
             match plan.host(case)?.launch(&mut simulator) {
                 Err(Error::Refused(_)) => continue,
-                Err(error) if error.is_outcome() => break,
+                Err(Error::Hang(_)) => return Err(Stopped::Hung.into()),
+                Err(Error::Fault(_)) => break,
                 outcome => outcome?,
             };
             let launch = simulator.finish(&Verdict::Unjudged).launches.pop();
@@ -85,6 +89,6 @@ impl Inference<'_> {
             }
             return Ok(footprint);
         }
-        Err(Stopped.into())
+        Err(Stopped::Crashed.into())
     }
 }

@@ -114,7 +114,7 @@ impl Inference<'_> {
             _ if name.has("identity ident neutral init initial*") => Role::Identity,
             _ if name.has("mean mu avg average") && op == Some(Op::Variance) => Role::Mean,
             _ if name.has("scale alpha factor multiplier") => ONE,
-            _ if name.has("beta bias") => ZERO,
+            _ if name.has("beta bias") || param.declared == "bool" => ZERO,
             _ if !is_integer => return None,
             _ if is_mixture && name.has("d dim* features") => Role::Dim,
             _ if is_mixture && name.has("k m *mixtures *components *clusters gaussians") => {

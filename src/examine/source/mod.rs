@@ -38,6 +38,8 @@ pub struct Definition {
     pub line: u32,
     pub template: Vec<Declared>,
     pub params: Vec<Declared>,
+    /// The template parameter by which the body multiplies the block's index or sizes an array.
+    pub sizing_param: Option<usize>,
     body: Range<usize>,
 }
 
@@ -96,12 +98,22 @@ impl Program {
         let name = heading[..open].last().filter(|token| token.is_name())?;
         let template = heading.iter().position(|token| *token == "template");
         let declare = |list| items(list, true).into_iter().map(|item| self.declared(item));
+        let template: Vec<Declared> =
+            declare(template.and_then(|at| enclosed(heading, at + 1)).unwrap_or(&[])).collect();
+        let is_used_as = |param: &Declared, pattern: &str| {
+            let name = param.name.as_deref().unwrap_or("?");
+            occurrences(&self.tokens[body.clone()], &pattern.replace('#', name)) > 0
+        };
+        let is_sizing = |param: &Declared| {
+            is_used_as(param, "blockIdx.x * # +")
+                || (is_used_as(param, "[#];") && is_used_as(param, "# / 2"))
+        };
         Some(Definition {
             name: name.text.clone(),
             namespace,
             line: name.line,
-            template: declare(template.and_then(|at| enclosed(heading, at + 1)).unwrap_or(&[]))
-                .collect(),
+            sizing_param: template.iter().position(is_sizing),
+            template,
             params: declare(enclosed(heading, open)?).filter(|param| param.ty != "void").collect(),
             body,
         })
@@ -169,11 +181,9 @@ impl Program {
         self.statements().filter_map(class).collect()
     }
 
-    /// Whether the kernel's own body holds these tokens, such as `threadIdx.y`.
-    pub fn mentions(&self, kernel: &Definition, text: &str) -> bool {
-        let wanted = lex(text, 0);
-        let mut windows = self.tokens[kernel.body.clone()].windows(wanted.len());
-        windows.any(|window| window.iter().zip(&wanted).all(|(a, b)| a.text == b.text))
+    /// How often the kernel's own body holds these tokens, such as `threadIdx.y`.
+    pub fn mentions(&self, kernel: &Definition, text: &str) -> usize {
+        occurrences(&self.tokens[kernel.body.clone()], text)
     }
 
     /// The named constants that the kernel's body uses, in order.
@@ -220,10 +230,16 @@ impl Program {
             });
             let is_written = [format!("&{symbol}"), format!("{symbol} =")]
                 .iter()
-                .any(|use_| self.mentions(kernel, use_));
-            self.mentions(kernel, symbol) && (is_constant || !is_written)
+                .any(|use_| self.mentions(kernel, use_) > 0);
+            self.mentions(kernel, symbol) > 0 && (is_constant || !is_written)
         })
     }
+}
+
+fn occurrences(tokens: &[Token], text: &str) -> usize {
+    let wanted = lex(text, 0);
+    let windows = tokens.windows(wanted.len().max(1));
+    windows.filter(|window| window.iter().zip(&wanted).all(|(a, b)| a.text == b.text)).count()
 }
 
 /// The arguments in `name<a, b<c, d>>`, as the demangler wrote them.
