@@ -10,7 +10,12 @@ use include_dir::{Dir, include_dir};
 use mdbook_driver::MDBook;
 
 /// The pages, and every folder that they include from, by its place in the repository.
-static FOLDERS: &[(&str, Dir)] = &[("book/src", include_dir!("$CARGO_MANIFEST_DIR/book/src"))];
+static FOLDERS: &[(&str, Dir)] = &[
+    ("book/src", include_dir!("$CARGO_MANIFEST_DIR/book/src")),
+    ("kernels", include_dir!("$CARGO_MANIFEST_DIR/kernels")),
+    ("snapshots", include_dir!("$CARGO_MANIFEST_DIR/snapshots")),
+    ("src/labs", include_dir!("$CARGO_MANIFEST_DIR/src/labs")),
+];
 
 const FILES: &[(&str, &str)] = &[
     ("book/book.toml", include_str!("../../book/book.toml")),

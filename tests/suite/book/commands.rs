@@ -61,8 +61,7 @@ fn run_pages(with_nvcc: bool) {
 }
 
 fn needs_nvcc(example: &Example) -> bool {
-    const SIGNS: [&str; 5] =
-        [".cu ", "lab setup", "exercise grade", "exercise watch", "exercise run"];
+    const SIGNS: [&str; 4] = [".cu ", "exercise check", "exercise grade", "exercise watch"];
     let command = format!("{} ", example.command);
     !is_mention(example) && !prepares(example) && SIGNS.iter().any(|sign| command.contains(sign))
 }
@@ -79,7 +78,9 @@ fn is_mention(example: &Example) -> bool {
     let words: Vec<&str> = example.command.split(' ').collect();
     let is_placeholder = |word: &&str| word.starts_with(|c: char| c.is_ascii_uppercase());
     let is_name = words.len() == 2 || (words.len() == 3 && words[1] == "exercise");
-    example.inline && (is_name || words.iter().any(is_placeholder) || words[2].starts_with("--"))
+    let is_pattern = is_name || words.iter().any(is_placeholder) || words[2].starts_with("--");
+    // This one downloads a compiler, which is for `.ci/run` to try.
+    (example.inline && is_pattern) || example.command == "lab setup"
 }
 
 struct Shell {
@@ -102,17 +103,26 @@ impl Shell {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let (args, redirect) = match words[..] {
             ["cd", folder] => {
-                self.folder.push(folder);
-                return if self.folder.is_dir() { Ok(()) } else { Err("no such folder".into()) };
+                self.folder = self.folder.join(folder).canonicalize().map_err(|e| e.to_string())?;
+                return Ok(());
             }
             ["lab", ref args @ ..] if is_mention(example) => return self.try_mention(args),
+            ["lab", "exercise", "watch", ..] if !self.folder.ends_with("lab-exercises") => {
+                // The chapters take the workspace of "Getting started" for granted.
+                self.lab(&["exercise", "init"]).success();
+                (&words[1..], None)
+            }
             ["lab", ref args @ .., ">", file] => (args, Some(file)),
             ["lab", ref args @ ..] => (args, None),
             _ => return Err("only `lab` and `cd` can be run: use an `sh` fence".into()),
         };
 
         let printed = self.lab(args);
-        let text = format!("{}{}", printed.stdout, printed.stderr);
+        let mut text = format!("{}{}", printed.stderr, printed.stdout);
+        if let Some(examples) = text.find("\nExamples:").filter(|_| args.contains(&"-h")) {
+            // They name files that only the user has, so the book leaves them out.
+            text.truncate(examples);
+        }
         if let Some(file) = redirect {
             fs::write(self.folder.join(file), &printed.stdout).unwrap();
         }
@@ -150,7 +160,11 @@ impl Shell {
         if args[0] == "book" {
             command.env("LAB_DATA", self.scratch.path().join("data"));
         }
-        Output::of(command.env("CUDA_VISIBLE_DEVICES", ""))
+        command.env("CUDA_VISIBLE_DEVICES", "");
+        if args.contains(&"watch") && !args.contains(&"--help") {
+            return Output::fed(&mut command, b"q\n");
+        }
+        Output::of(&mut command)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads the pages: their includes, and the commands that they print.
 
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,6 +12,9 @@ static INCLUDE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{#include ([^:}]+)(?::([^}]+))?\}\}").unwrap());
 static INLINE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"`(lab [^`]+)`|<code>(lab [^<]+)</code>").unwrap());
+/// In an output: the command of a recording, or one that `lab` suggests.
+static PRINTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^(?:\$|next:|Draw it:| +) +(lab .*?)(?: +#.*)?$").unwrap());
 
 pub struct Page {
     pub path: PathBuf,
@@ -31,7 +35,7 @@ pub struct Example {
     /// The file that the page shows as this command's output.
     pub output: Option<PathBuf>,
     pub claims: String,
-    /// Named in a sentence, where it may have placeholders or leave out its arguments.
+    /// Named in a sentence or an output, where it may have placeholders or lack its arguments.
     pub inline: bool,
 }
 
@@ -60,7 +64,7 @@ impl Page {
     }
 
     pub fn examples(&self) -> Vec<Example> {
-        let mut examples: Vec<Example> = Vec::new();
+        let (mut examples, mut printed) = (Vec::<Example>::new(), Vec::new());
         let (mut fenced, mut claims, mut figure) = (false, None, None);
         for (index, line) in self.text.lines().map(str::trim).enumerate() {
             let example = |command: &str| Example {
@@ -78,6 +82,7 @@ impl Page {
                 if let (false, Some(last)) = (fenced, examples.last_mut()) {
                     last.claims += claims.take().unwrap_or_default();
                 }
+                examples.append(&mut printed);
             } else if let Some(text) = directive(line, "expect") {
                 claims = Some(text);
             } else if let Some(command) = directive(line, "run") {
@@ -89,6 +94,12 @@ impl Page {
                     examples.push(example(command));
                 } else if snapshot.is_some() {
                     examples.last_mut().expect("an output follows its command").output = snapshot;
+                }
+                for Include { file, .. } in self.includes(line) {
+                    let text = fs::read_to_string(file).unwrap_or_default();
+                    let found = PRINTED.captures_iter(&text);
+                    printed
+                        .extend(found.map(|found| Example { inline: true, ..example(&found[1]) }));
                 }
             } else if snapshot.is_some() {
                 figure = snapshot;
