@@ -117,10 +117,12 @@ impl Map {
         Ok(Map { title, lengths, blocks, cells: cells.into_iter().collect::<Result<_, E>>()? })
     }
 
-    /// The smallest of the worst runs, unless all are clean.
+    /// A small one among the worst runs, with a full block if possible. `None` if all are clean.
     pub fn example(&self) -> Option<&Cell> {
         let faulty = self.cells.iter().filter(|cell| cell.state != State::Clean);
-        faulty.min_by_key(|cell| (cell.state != State::Wrong, cell.n, cell.block))
+        faulty.min_by_key(|cell| {
+            (cell.state != State::Wrong, cell.n < 2 * cell.block as usize, cell.block, cell.n)
+        })
     }
 
     fn rows(&self) -> impl Iterator<Item = &[Cell]> {

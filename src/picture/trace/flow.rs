@@ -28,7 +28,7 @@ impl Mark {
             Mark::OutOfBounds => "#",
             Mark::Contested => "!",
             Mark::Unwritten => "?",
-            Mark::Junk => "~",
+            Mark::Junk => "¿",
             Mark::Doubled => "‡",
             Mark::Dropped => "✗",
         }
@@ -149,14 +149,14 @@ impl<'a> Flow<'a> {
     }
 
     pub fn mark(&self, phase: usize, place: Place) -> Option<Mark> {
-        let is_read_next =
-            self.phases.get(phase + 1).is_some_and(|next| next.consumed.contains(&place));
         if !self.is_inside(place) {
+            let is_read_next =
+                self.phases.get(phase + 1).is_some_and(|next| next.consumed.contains(&place));
             let is_touched = is_read_next || self.phases[phase].written.contains(&place);
             return is_touched.then_some(Mark::OutOfBounds);
         }
         let Some(slot) = self.slot(phase, place) else {
-            return is_read_next.then_some(Mark::Unwritten);
+            return self.is_awaited(phase, place).then_some(Mark::Unwritten);
         };
         if slot.contested {
             return Some(Mark::Contested);

@@ -60,7 +60,14 @@ impl Scene {
                 let flow = Flow::new(trace);
                 let drawn = choose(&flow, arrays)?;
                 let tree = Tree::new(&flow, &drawn);
-                let notes = notes(trace, &tree, &drawn);
+                let mut notes = notes(trace, &tree, &drawn);
+                if tree.marks().is_empty() && !tree.rows.is_empty() && !run.kinds().is_empty() {
+                    notes.insert(
+                        0,
+                        "No slot is marked, since the findings are not about any one slot here."
+                            .into(),
+                    );
+                }
                 (tree, drawn.iter().map(|&array| trace.arrays[array].name.clone()).collect(), notes)
             }
             None => (

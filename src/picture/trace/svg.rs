@@ -13,6 +13,8 @@ const HEADER: usize = 30;
 const CELL_HEIGHT: usize = 18;
 /// The least and the most room for edges between two columns.
 const REACH: (usize, usize) = (32, 72);
+/// Edges get more than the least room only while the columns fit in this width.
+const PAGE_WIDTH: usize = 700;
 /// The room for half of a column's heading, which is wider than its cells.
 const OVERHANG: usize = 14;
 
@@ -53,10 +55,11 @@ impl<'a> Drawing<'a> {
         let characters = tree.columns.iter().map(Column::text_width).max().unwrap_or(0);
         let glyph = if tree.marks().is_empty() { 0 } else { 12 };
         let cell_width = (mono_width(characters) + glyph + 10).max(36);
+        let spare = (PAGE_WIDTH / tree.columns.len().max(1)).saturating_sub(cell_width);
         let reach = |column: &Column| {
             let rises =
                 column.edges.iter().map(|edge| middles[edge.from].abs_diff(middles[edge.to]));
-            (rises.max().unwrap_or(0) * 2 / 5).clamp(REACH.0, REACH.1)
+            (rises.max().unwrap_or(0) * 2 / 5).min(spare).clamp(REACH.0, REACH.1)
         };
         let reaches: Vec<usize> =
             std::iter::once(OVERHANG).chain(tree.columns.iter().skip(1).map(reach)).collect();
@@ -106,12 +109,13 @@ impl<'a> Drawing<'a> {
 
     fn header(&self, column: &Column) -> String {
         let middle = self.cell_width / 2;
+        let line = column.barrier.as_ref().map(|span| format!("line {}", span.line));
         let (top, width) = (HEADER + CELL_HEIGHT + 2, self.cell_width + 8);
         format!(
             r#"<rect class="lane" x="-4" y="{top}" width="{width}" height="{}" rx="7"/>{}{}"#,
             self.height - top - 3,
             text("middle", middle, 12, &column.name),
-            text("middle quiet small", middle, 26, &column.line()),
+            line.map(|line| text("middle quiet small", middle, 26, &line)).unwrap_or_default(),
         )
     }
 

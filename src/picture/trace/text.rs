@@ -62,10 +62,12 @@ impl Scene {
 struct Strip {
     width: usize,
     lines: Vec<String>,
+    /// Whether each row shows anything of interest.
+    live: Vec<bool>,
 }
 
 fn bands(tree: &Tree, width: usize) -> String {
-    let gutter = tree.label_width() + 2;
+    let gutter = tree.label_width().max("barrier".len()) + 1;
     let mut bands: Vec<Vec<Strip>> = Vec::new();
     let mut used = 0;
     for (index, column) in tree.columns.iter().enumerate() {
@@ -82,20 +84,19 @@ fn bands(tree: &Tree, width: usize) -> String {
     }
 
     let mut text = String::new();
-    for band in bands {
+    for (number, band) in bands.iter().enumerate() {
         let across =
             |line: usize| band.iter().map(|strip| strip.lines[line].as_str()).collect::<String>();
-        let mut lines =
-            vec![format!("{:gutter$}{}", "", across(0)), format!("{:gutter$}{}", "", across(1))];
+        let line = |label: &str, index| right(DIM, label, gutter) + &across(index);
+        let mut lines = vec![line("barrier", 0), line("line", 1)];
+        // A later band has no use for the rows that an earlier one finished with.
+        let is_live = |row: usize| number == 0 || band.iter().any(|strip| strip.live[row]);
         for (index, row) in tree.rows.iter().enumerate() {
-            lines.push(match row.kind {
-                RowKind::Heading => format!("  {}", paint(BOLD, plain(&row.label))),
-                _ => format!(
-                    "{}{}",
-                    paint(DIM, format!("{:>gutter$}", row.label)),
-                    across(index + 2)
-                ),
-            });
+            match row.kind {
+                RowKind::Heading => lines.push(format!(" {}", paint(BOLD, plain(&row.label)))),
+                _ if is_live(index) => lines.push(line(&row.label, index + 2)),
+                _ => {}
+            }
         }
         text.extend(lines.iter().map(|line| format!("{}\n", line.trim_end())));
         text += "\n";
@@ -108,10 +109,12 @@ fn strip(tree: &Tree, column: &Column, wired: bool) -> Strip {
         + usize::from(column.cells.iter().any(|cell| cell.mark.is_some()));
     let wires = if wired { Wire::all(tree, column) } else { Vec::new() };
     let lanes = wires.iter().map(|wire| wire.lane + 1).max().unwrap_or(0);
-    let heading = column.name.len().max(column.line().len());
+    let name = column.name.trim_start_matches("barrier ");
+    let line = column.barrier.as_ref().map(|span| span.line.to_string()).unwrap_or_default();
+    let heading = name.len().max(line.len());
     // A space, a lead-in, the lanes, an arrowhead and a space.
     let width = (lanes + 4 + cell_width).max(heading + 2);
-    let mut lines = vec![format!("{:>width$}", column.name), right(DIM, &column.line(), width)];
+    let mut lines = vec![right(BOLD, name, width), right(DIM, &line, width)];
     for (index, (row, cell)) in tree.rows.iter().zip(&column.cells).enumerate() {
         let wiring: String = (0..width - cell_width - 2)
             .map(|x| wire_at(&wires, index, x, width - cell_width - 3))
@@ -124,7 +127,7 @@ fn strip(tree: &Tree, column: &Column, wired: bool) -> Strip {
         };
         lines.push(format!(" {wiring} {}", right(look, &cell_text(row.kind, cell), cell_width)));
     }
-    Strip { width, lines }
+    Strip { width, lines, live: column.cells.iter().map(|cell| cell.life != Life::Spent).collect() }
 }
 
 /// Padding stays outside the style, so that it can be trimmed from a line's end.

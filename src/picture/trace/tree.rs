@@ -125,10 +125,6 @@ impl Column {
     pub fn text_width(&self) -> usize {
         self.cells.iter().map(|cell| cell.text.len()).max().unwrap_or(0)
     }
-
-    pub fn line(&self) -> String {
-        self.barrier.as_ref().map(|span| format!("line {}", span.line)).unwrap_or_default()
-    }
 }
 
 /// An array's rows, each with the places that it stands for.

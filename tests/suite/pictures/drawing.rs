@@ -64,7 +64,7 @@ fn every_kind_of_trouble_has_a_glyph_of_its_own() {
     let mut glyphs = texts(&scene.to_svg(), "glyph");
     glyphs.sort();
     glyphs.dedup();
-    assert_eq!(glyphs, ["!", "#", "?", "~", "‡", "✗"]);
+    assert_eq!(glyphs, ["!", "#", "?", "¿", "‡", "✗"]);
     let text = text(&scene, 80);
     for sentence in [
         "`s[-1, 9]` are outside",
