@@ -1,14 +1,18 @@
 pub(super) mod files;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 
+use super::check::{self, KernelArgs};
 use super::options::{ProblemArgs, VariantArgs, count};
 use super::{Status, terminal};
+use crate::examine::{Dims, Request};
 use crate::labs::{self, Flags, Lab, Problem, Program, Settings, Variant};
 use crate::picture::trace::{Arrays, Scene, Wish, page, record};
 use crate::report::run::title;
+use crate::report::style::plain;
+use crate::report::words::listed;
 use files::{Files, block_size};
 
 const MAX_BLOCK_SIZES: usize = 8;
@@ -53,10 +57,13 @@ pub struct Args {
     /// The shared arrays to draw [default: those that matter]
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
     array: Vec<String>,
+    /// Blocks to launch beyond those that the input needs, for reduce
+    #[arg(long, value_name = "K", value_parser = count::<u32>)]
+    spare_blocks: Option<u32>,
+    #[command(flatten)]
+    flags: check::Flags,
     #[command(flatten)]
     version: VariantArgs,
-    #[command(flatten)]
-    problem: ProblemArgs,
 }
 
 impl Args {
@@ -72,6 +79,22 @@ impl Args {
         } else {
             firsts.map(|(_, &block)| Some(block)).collect()
         }
+    }
+
+    /// The flags as a lab takes them.
+    fn problem(&self) -> anyhow::Result<ProblemArgs> {
+        let check::Flags { op, n, block, data, seed, schedule, dim, model, kernel, input } =
+            self.flags.clone();
+        ensure!(
+            kernel == KernelArgs::default(),
+            "a lab launches its own kernels, so flags such as --kernel, --grid and -D go only with a file"
+        );
+        ensure!(
+            block.is_none_or(Dims::is_flat),
+            "a lab's blocks have one dimension; give --block one number"
+        );
+        let (block, spare_blocks) = (block.map(|block| block.0[0]), self.spare_blocks);
+        Ok(ProblemArgs { n, block, op, spare_blocks, dim, model, data, seed, schedule, input })
     }
 
     fn wish(&self) -> Wish<'static> {
@@ -93,7 +116,13 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         args.force,
     )?;
     let name = args.subject.to_string_lossy();
-    let (scenes, partners) = trace_lab(&args, labs::find(&name)?)?;
+    let (scenes, partners) = match labs::find(&name) {
+        Ok(lab) => trace_lab(&args, lab)?,
+        Err(_) if args.subject.extension().is_some() || args.subject.is_file() => {
+            (trace_file(&args, &args.subject)?, Vec::new())
+        }
+        Err(refusal) => bail!("{refusal}"),
+    };
 
     if let Some(path) = &args.svg {
         files.save(path, &scenes[0].to_svg())?;
@@ -112,8 +141,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
 
 /// A scene for each block size, and for a page, the fixed program's scenes too.
 fn trace_lab(args: &Args, lab: &'static Lab) -> anyhow::Result<(Vec<Scene>, Vec<Scene>)> {
+    let asked = args.problem()?;
     let program = args.version.program(lab)?.unwrap_or(Program::new(lab, Variant::Buggy));
-    let settings = args.problem.settings(lab, Some(program.variant))?;
+    let settings = asked.settings(lab, Some(program.variant))?;
     let is_fixed = program.variant == Variant::Fixed && program.source_name().is_none();
     let partner = (args.html.is_some() && !is_fixed).then(|| Program::new(lab, Variant::Fixed));
 
@@ -123,8 +153,7 @@ fn trace_lab(args: &Args, lab: &'static Lab) -> anyhow::Result<(Vec<Scene>, Vec<
         let flags = Flags { block: block.or(settings.flags.block), ..settings.flags };
         let problem = Problem::new(lab, &Settings { flags, ..settings.clone() })?;
         let draw = |program: &Program, wish, arrays| {
-            let simulate =
-                |target| Ok(program.simulate(&problem, args.problem.schedule, Some(target))?);
+            let simulate = |target| Ok(program.simulate(&problem, asked.schedule, Some(target))?);
             let mut run = record(simulate, Wish { subject: lab.name, ..wish })?;
             if let Some(file) = program.source_name() {
                 run.variant = file.to_owned();
@@ -142,4 +171,41 @@ fn trace_lab(args: &Args, lab: &'static Lab) -> anyhow::Result<(Vec<Scene>, Vec<
         scenes.push(scene);
     }
     Ok((scenes, partners))
+}
+
+/// A scene for each block size, of the case that `lab check` would report.
+fn trace_file(args: &Args, path: &Path) -> anyhow::Result<Vec<Scene>> {
+    let VariantArgs { buggy, fixed, tuned, only, fixed_through, source } = &args.version;
+    let is_versioned =
+        *buggy || *fixed || *tuned || only.is_some() || fixed_through.is_some() || source.is_some();
+    ensure!(
+        !is_versioned,
+        "a file has one version, so flags such as --fixed and --only go only with a lab"
+    );
+    ensure!(
+        args.spare_blocks.is_none(),
+        "--spare-blocks goes with the reduce lab; give a file --grid"
+    );
+
+    let (request, file) = (args.flags.request()?, path.display().to_string());
+    let mut scenes = Vec::new();
+    for block in args.block_sizes() {
+        let request = Request { block: block.map(Dims::from).or(request.block), ..request.clone() };
+        let reports = args.flags.examine(path, &request)?.reports;
+        let worst = reports.iter().min_by_key(|report| (report.passed(), report.is_clean()));
+        let report = worst.expect("an examination has a report");
+        if reports.len() > 1 && scenes.is_empty() {
+            let kernels = listed(reports.iter().map(|report| format!("`{}`", report.kernel)));
+            terminal::note(plain(&format!(
+                "drawing `{}`; --kernel chooses among {kernels}",
+                report.kernel
+            )));
+        }
+        let case = &report.trial.case;
+        let mut run = record(|target| report.rerun(case, Some(target)), args.wish())?;
+        run.variant = file.clone();
+        let title = format!("{file} · {} · {case}", report.kernel);
+        scenes.push(Scene::new(title, report.block().count() as u32, run, args.arrays())?);
+    }
+    Ok(scenes)
 }

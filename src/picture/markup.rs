@@ -94,7 +94,7 @@ impl Figure {
             }
             let label = text("", 30, 13, &meaning);
             markup += &format!(r#"<g transform="translate({x} {y})">{sample}{label}</g>"#);
-            x += width + 14;
+            x += width + 18;
         }
         self.drawing(&markup, y + 24);
     }

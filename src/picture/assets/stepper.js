@@ -34,8 +34,9 @@
       const [tree] = shown(".tree");
       tree.scrollLeft += column.getBoundingClientRect().right - tree.getBoundingClientRect().right + 48;
     }
-    for (const line of shown(".line.now").slice(0, 1)) {
-      shown(".listing")[0].scrollTop = line.offsetTop - 2 * line.offsetHeight;
+    for (const line of shown(".line.now").slice(-1)) {
+      const [listing] = shown(".listing");
+      listing.scrollTop = line.offsetTop + 3 * line.offsetHeight - listing.clientHeight;
     }
   };
 

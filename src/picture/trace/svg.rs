@@ -13,7 +13,7 @@ const HEADER: usize = 30;
 const CELL_HEIGHT: usize = 18;
 /// The least and the most room for edges between two columns.
 const REACH: (usize, usize) = (32, 72);
-/// Edges get more than the least room only while the columns fit in this width.
+/// Past this width, only the very longest edges get extra room.
 const PAGE_WIDTH: usize = 700;
 /// The room for half of a column's heading, which is wider than its cells.
 const OVERHANG: usize = 14;
@@ -59,7 +59,8 @@ impl<'a> Drawing<'a> {
         let reach = |column: &Column| {
             let rises =
                 column.edges.iter().map(|edge| middles[edge.from].abs_diff(middles[edge.to]));
-            (rises.max().unwrap_or(0) * 2 / 5).min(spare).clamp(REACH.0, REACH.1)
+            let rise = rises.max().unwrap_or(0);
+            (rise * 2 / 5).min(spare).max(rise / 10).clamp(REACH.0, REACH.1)
         };
         let reaches: Vec<usize> =
             std::iter::once(OVERHANG).chain(tree.columns.iter().skip(1).map(reach)).collect();

@@ -3,7 +3,7 @@
 use reduction_lab::labs::LABS;
 
 use super::texts;
-use crate::support::{run, snapshot};
+use crate::support::{lab, run, snapshot};
 
 #[track_caller]
 fn trace(flags: &str, expected: &[&str]) -> String {
@@ -118,8 +118,47 @@ fn what_does_not_exist_is_refused() {
         ("tree --array cache", "it uses `slots`"),
         ("tree --blocks 1,2,3,4,5,6,7,8,9", "at most 8"),
         ("tres", "tree"),
+        ("tree --grid 4", "only with a file"),
+        ("tree --block 4x4", "one dimension"),
+        ("mine.cu --fixed", "only with a lab"),
+        ("missing.ptx", "missing.ptx"),
     ] {
         let error = run(&format!("trace {flags}")).failure(2);
         assert!(error.contains(cause), "{flags}: {error}");
     }
+}
+
+#[test]
+fn a_ptx_file_needs_no_compiler() {
+    let flags = "kernels/ptx/buggy/tree.ptx --kernel reductionSum --op sum --n 24 --block 12";
+    trace(flags, &["dropped-input", "No thread reads"]);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_file_shows_what_lab_check_finds() {
+    let case = |name| format!("kernels/cases/{name}/buggy.cu --op sum --n 16 --block 8");
+    trace(&case("no-barrier-before-tree"), &["data-race", "! contested"]);
+    trace(
+        "kernels/cases/product-readded-each-level/buggy.cu --op dot --n 8 --block 8",
+        &["repeated-input", "‡ doubled"],
+    );
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_files_comments_stay_text_in_its_page() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("my kernel.cu");
+    let kernel = "__global__ void sum(const float *in, float *out, int n) {\r
+        __shared__ float s[2];\r
+        s[threadIdx.x] = threadIdx.x < n ? in[threadIdx.x] : 0; // </script><img src=x> é\r
+        __syncthreads();\r
+        if (threadIdx.x == 0) *out = s[0] + s[1];\r
+    }";
+    std::fs::write(&file, kernel).unwrap();
+    let path = file.to_str().unwrap();
+    let html =
+        lab(&["trace", path, "--op", "sum", "--n", "2", "--block", "2", "--html", "-"]).success();
+    assert!(html.contains("// &lt;/script&gt;&lt;img src=x&gt; é</div>") && !html.contains("<img"));
 }
