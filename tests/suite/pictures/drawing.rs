@@ -99,7 +99,7 @@ fn many_barriers_wrap_to_the_terminal() {
     let text = text(&scene("staged", stage.run()), 60);
     assert!(text.lines().all(|line| line.chars().count() <= 60), "{text}");
     assert!(
-        text.contains("barrier 21") && text.contains("goes on after these 21 barriers"),
+        text.contains("20 ─┬> 21") && text.contains("goes on after these 21 barriers"),
         "{text}"
     );
 }
