@@ -1,0 +1,83 @@
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::cli::{Status, terminal};
+use crate::compiler::Nvcc;
+use crate::exercise::grade::Class;
+use crate::exercise::{self, Verdict, junit, text};
+use crate::report::style::plain;
+use crate::report::words::listed;
+
+const DETAILS: &str = "\
+Only the kernels count: a student's record of progress earns nothing, and nothing is written in DIR.
+The exit status is 0 if everything passed, 1 if anything did not, and 3 if the only files that did
+not pass are ones that the lab could not judge.
+
+Examples:
+  lab exercise grade lab-exercises                   one workspace
+  lab exercise grade class                           class/ada, class/grace, ...
+  lab exercise grade class --only 1-6,sentinel       one week's work
+  lab exercise grade class --junit > marks.xml       for a CI server";
+
+/// Grade a workspace, or a folder with one for each student
+#[derive(clap::Args)]
+#[command(after_help = DETAILS)]
+pub struct Args {
+    /// A workspace, or a folder of them
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+
+    /// Grade only these: names, numbers or ranges of numbers, with commas between
+    #[arg(long, value_name = "EXERCISES", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+
+    /// Print JUnit XML
+    #[arg(long, conflicts_with = "json")]
+    junit: bool,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let ranges = args.only.iter().map(|typed| numbers(typed)).collect::<Result<Vec<_>, _>>()?;
+    let is_set = |number| ranges.is_empty() || ranges.iter().any(|range| range.contains(&number));
+    let exercises: Vec<_> = exercise::all().filter(|one| is_set(one.number())).collect();
+    let class = Class::find(&args.folder)?;
+    let nvcc = Nvcc::find()?;
+    if !class.loose_files.is_empty() {
+        let files = plain(&listed(&class.loose_files));
+        terminal::note(format_args!("only folders are graded, so this leaves out {files}"));
+    }
+
+    let bar = terminal::progress(class.submissions.len() * exercises.len(), "grading");
+    let sheets = class.grade(&exercises, &nvcc, || bar.inc(1))?;
+    drop(bar);
+    let verdicts = sheets.iter().flat_map(|sheet| &sheet.exercises).map(|mark| &mark.verdict);
+    let unpassed: Vec<_> = verdicts.filter(|verdict| !verdict.is_pass()).collect();
+    if args.json {
+        terminal::print_json(&json!({ "passed": unpassed.is_empty(), "workspaces": sheets }))?;
+    } else if args.junit {
+        terminal::write_file("-".as_ref(), junit::render(&sheets))?;
+    } else {
+        terminal::print(text::marks(&sheets))?;
+    }
+    Ok(if unpassed.is_empty() {
+        Status::Done
+    } else if unpassed.iter().all(|verdict| matches!(verdict, Verdict::Ungraded(_))) {
+        Status::CannotRunHere
+    } else {
+        Status::FoundError
+    })
+}
+
+/// `3-7`, or one exercise.
+fn numbers(typed: &str) -> anyhow::Result<RangeInclusive<usize>> {
+    let range = typed.split_once('-').filter(|(first, _)| first.trim().parse::<usize>().is_ok());
+    let (first, last) = range.unwrap_or((typed, typed));
+    let (first, last) = (exercise::find(first)?.number(), exercise::find(last)?.number());
+    Ok(first.min(last)..=first.max(last))
+}

@@ -1,0 +1,278 @@
+mod check;
+mod grade;
+mod watch;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::{Status, terminal};
+use crate::compiler::Nvcc;
+use crate::exercise::workspace::{DEFAULT_FOLDER, State, Workspace};
+use crate::exercise::{self, Exercise, text};
+use crate::labs::Change;
+use crate::report::style::{COMMAND, diff, paint, plain};
+use crate::report::words::counted;
+
+const EXAMPLES: &str = "\
+Examples:
+  lab exercise init                  write the exercises to ./lab-exercises
+  lab exercise watch                 check each one as you save it
+  lab exercise watch count-slot      start somewhere else
+  lab exercise hint                  the next hint for the one you are on
+  lab exercise grade class --junit   grade a folder of students' workspaces";
+
+/// Fix buggy kernels yourself, or grade a class
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Write a workspace of exercises, keeping every file that is already there
+    #[command(after_help = "\
+Examples:
+  lab exercise init          in ./lab-exercises, or fill the gaps in the workspace you are in
+  lab exercise init week-3   in a folder of your choice")]
+    Init {
+        /// The folder [default: lab-exercises]
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
+
+    /// Show the exercises in order, and your progress
+    #[command(after_help = "\
+Examples:
+  lab exercise list
+  lab exercise list --dir week-3 --json")]
+    List {
+        #[command(flatten)]
+        place: Place,
+
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+
+    /// Check each exercise as you save it
+    #[command(after_help = "\
+Saving any exercise's file moves to that exercise.
+
+Examples:
+  lab exercise watch              go on from where you were
+  lab exercise watch count-slot   start there
+  lab exercise watch 21           the same, by number")]
+    Watch(Choice),
+
+    /// Check one exercise once; the exit status is 1 if it fails
+    #[command(after_help = "\
+Examples:
+  lab exercise check                    the one you are on
+  lab exercise check sentinel --json")]
+    Check {
+        #[command(flatten)]
+        choice: Choice,
+
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+
+    /// Show the hints so far, and one more
+    #[command(after_help = "\
+Examples:
+  lab exercise hint            for the one you are on
+  lab exercise hint sentinel")]
+    Hint(Choice),
+
+    /// Put a starter back, and move your version to backups/
+    #[command(mut_arg("name", |name| name.required(true).help("Its name, number or file")))]
+    #[command(after_help = "\
+Examples:
+  lab exercise reset sentinel")]
+    Reset(Choice),
+
+    /// Print one solution; no file is changed
+    #[command(after_help = "\
+Examples:
+  lab exercise solution sentinel          the whole file
+  lab exercise solution sentinel --diff   only how it differs from the starter")]
+    Solution {
+        #[command(flatten)]
+        choice: Choice,
+
+        /// Print only how it differs from the starter
+        #[arg(long)]
+        diff: bool,
+    },
+
+    Grade(grade::Args),
+}
+
+#[derive(clap::Args)]
+struct Place {
+    /// The workspace [default: the one you are in, or ./lab-exercises]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+struct Choice {
+    /// Its name, number or file [default: the one you are on]
+    #[arg(value_name = "EXERCISE")]
+    name: Option<String>,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Choice {
+    /// A file that is named with its folder is the one meant, whichever workspace is nearer.
+    fn workspace(&self) -> anyhow::Result<Workspace> {
+        let beside = self.name.as_deref().and_then(|name| Path::new(name).parent());
+        let beside = beside.filter(|folder| !folder.as_os_str().is_empty());
+        Workspace::open(self.place.dir.as_deref().or(beside))
+    }
+
+    fn open(&self) -> anyhow::Result<(Workspace, &'static Exercise)> {
+        let named = self.name.as_deref().map(exercise::find).transpose()?;
+        let workspace = self.workspace()?;
+        let progress = workspace.progress()?;
+        let last = || exercise::find(progress.current.as_deref()?).ok();
+        let exercise = named.or_else(|| workspace.current(&progress)).or_else(last);
+        Ok((workspace, exercise.context("every exercise is passed: name the one that you mean")?))
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    match args.command {
+        Command::Init { folder } => init(folder.as_deref())?,
+        Command::List { place, json } => list(&place, json)?,
+        Command::Watch(choice) => watch::run(&choice)?,
+        Command::Check { choice, json } => return check::run(&choice, json),
+        Command::Hint(choice) => hint(&choice)?,
+        Command::Reset(choice) => reset(&choice)?,
+        Command::Solution { choice, diff } => solution(&choice, diff)?,
+        Command::Grade(args) => return grade::run(&args),
+    }
+    Ok(Status::Done)
+}
+
+fn shown(path: &Path) -> String {
+    plain(&path.to_string_lossy())
+}
+
+/// A read-only workspace can still be checked and read, so this is no error.
+fn remember(saved: anyhow::Result<()>) {
+    if let Err(error) = saved {
+        terminal::note(format_args!("your progress is not saved: {error:#}"));
+    }
+}
+
+fn init(folder: Option<&Path>) -> anyhow::Result<()> {
+    let workspace = folder.map(Workspace::at).or_else(Workspace::nearby);
+    let workspace = workspace.unwrap_or_else(|| Workspace::at(DEFAULT_FOLDER.as_ref()));
+    let made = workspace.init()?;
+    let (folder, written) = (shown(workspace.folder()), counted(made.written, "exercise"));
+    let mut report = match (made.written, made.kept) {
+        (_, 0) => format!("Wrote {written} to {folder}\n"),
+        (0, kept) => format!("All {kept} exercises are there already, and none was changed.\n"),
+        (_, kept) => format!("Wrote {written}, and left the other {kept} as they were.\n"),
+    };
+    if let Some(path) = made.set_aside {
+        report += &format!("The record of your progress was damaged. It is now {}\n", shown(&path));
+    }
+    report += "\nNext:\n";
+    let mut step = |command: &str| report += &format!("  {}\n", paint(COMMAND, command));
+    if Nvcc::find().is_err() {
+        step("lab setup            # once: it installs the CUDA compiler, and needs no GPU");
+    }
+    if folder != "." {
+        step(&format!("cd {}", shlex::try_quote(&folder)?));
+    }
+    step("lab exercise watch");
+    Ok(terminal::print(report)?)
+}
+
+fn list(place: &Place, as_json: bool) -> anyhow::Result<()> {
+    let (mut states, mut current) = (Vec::new(), None);
+    if place.dir.is_some() || Workspace::nearby().is_some() {
+        let workspace = Workspace::open(place.dir.as_deref())?;
+        let progress = workspace.progress()?;
+        states.extend(exercise::all().map(|one| workspace.state(one, &progress)));
+        current = workspace.current(&progress);
+    }
+    if as_json {
+        let parts = exercise::parts().iter();
+        let all = parts.flat_map(|part| part.exercises.iter().map(move |one| (part, one)));
+        let rows = all.enumerate().map(|(index, (part, one))| {
+            json!({
+                "number": index + 1, "name": one.name, "file": one.file_name(),
+                "part": part.title, "title": one.title, "task": one.task, "host": one.host(),
+                "state": states.get(index),
+            })
+        });
+        let (rows, current) = (rows.collect::<Vec<_>>(), current.map(|one| &one.name));
+        return terminal::print_json(&json!({ "current": current, "exercises": rows }));
+    }
+    let passed = states.iter().filter(|&&state| state == State::Passed).count();
+    let summary = match states.len() {
+        0 => format!("There is no workspace here: {}", paint(COMMAND, "lab exercise init")),
+        total => format!("{passed} of {total} passed"),
+    };
+    Ok(terminal::print(format_args!("{}\n{summary}", text::list(&states, current)))?)
+}
+
+fn hint(choice: &Choice) -> anyhow::Result<()> {
+    let (workspace, exercise) = choice.open()?;
+    terminal::print(text::heading(exercise))?;
+    show_hints(&workspace, exercise, 0)?;
+    Ok(())
+}
+
+/// Shows one more hint than before, with the earlier ones from index `from`. Returns how many
+/// there now are.
+fn show_hints(workspace: &Workspace, exercise: &Exercise, from: usize) -> anyhow::Result<usize> {
+    let seen = workspace.progress()?.of(exercise).hints.max(from);
+    let count = seen.saturating_add(1).min(exercise.hints.len());
+    remember(workspace.update(|progress| progress.work_on(exercise).hints = count));
+    let mut hints: String = (from..count).map(|index| text::hint(exercise, index)).collect();
+    if seen >= count {
+        let command = format!("lab exercise solution {} --diff", exercise.name);
+        hints += &format!("There are no more hints. One answer: {}\n", paint(COMMAND, command));
+    }
+    terminal::print(format_args!("\n{hints}"))?;
+    Ok(count)
+}
+
+fn reset(choice: &Choice) -> anyhow::Result<()> {
+    let (workspace, exercise) = choice.open()?;
+    let backup = workspace.reset(exercise)?;
+    remember(workspace.update(|progress| progress.work_on(exercise).hints = 0));
+    let file = shown(&workspace.path(exercise));
+    Ok(terminal::print(match backup {
+        Some(backup) => format!("{file} is the starter again. Yours is now {}", shown(&backup)),
+        None => format!("{file} is the starter. There were no edits to keep."),
+    })?)
+}
+
+fn solution(choice: &Choice, as_diff: bool) -> anyhow::Result<()> {
+    let exercise = match &choice.name {
+        Some(name) => exercise::find(name)?,
+        None => choice.open()?.1,
+    };
+    if !as_diff {
+        return Ok(terminal::print(exercise.solution())?);
+    }
+    let change = Change {
+        before_path: format!("starter/{}", exercise.file_name()),
+        after_path: format!("solution/{}", exercise.file_name()),
+        before: exercise.starter(),
+        after: exercise.solution(),
+    };
+    Ok(terminal::print(diff(&change.unified()))?)
+}

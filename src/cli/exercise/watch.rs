@@ -1,0 +1,119 @@
+//! Checks each exercise as it is saved.
+//!
+//! Commands are whole lines, so the terminal stays in its ordinary mode however the program ends.
+
+use std::io::{self, BufRead, IsTerminal};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use super::check::{Checked, check};
+use super::{Choice, Place, list, show_hints};
+use crate::cli::terminal;
+use crate::compiler::Nvcc;
+use crate::exercise::saves::Saves;
+use crate::exercise::workspace::{State, Workspace};
+use crate::exercise::{self, Exercise, text};
+use crate::report::style::{BOLD, DIM, GOOD, paint};
+
+const POLL: Duration = Duration::from_millis(100);
+/// Pipes, and terminals that take no styles, never receive it.
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+struct Session {
+    workspace: Workspace,
+    nvcc: Nvcc,
+    exercise: &'static Exercise,
+    has_passed: bool,
+    /// How many hints are on the screen.
+    hints_shown: usize,
+}
+
+pub fn run(choice: &Choice) -> anyhow::Result<()> {
+    let (workspace, exercise) = choice.open()?;
+    let nvcc = Nvcc::find()?;
+    let mut saves = Saves::new(workspace.folder());
+    let (_keep_open, typed) = typed_lines();
+    let mut session = Session { workspace, nvcc, exercise, has_passed: false, hints_shown: 0 };
+    session.check(exercise)?;
+    loop {
+        match typed.recv_timeout(POLL).as_deref().map(str::trim) {
+            Ok("q" | "quit" | "exit") => return Ok(()),
+            Ok(command) => session.obey(command)?,
+            Err(_) => {}
+        }
+        let names = saves.poll();
+        let is_saved = |one: &&Exercise| names.iter().any(|name| *name == *one.file_name());
+        let mut saved: Vec<_> = exercise::all().filter(is_saved).collect();
+        if saved.is_empty() && names.iter().any(|name| name.extension() != Some("cu".as_ref())) {
+            // A header of the learner's own.
+            saved.push(session.exercise);
+        }
+        // After "save all", stay on the exercise in hand.
+        saved.sort_by_key(|one| one.name == session.exercise.name);
+        for exercise in saved {
+            session.check(exercise)?;
+        }
+    }
+}
+
+/// The end of input quits at a terminal. Elsewhere it only means that nobody will type, and the
+/// sender that is returned keeps the channel open.
+fn typed_lines() -> (mpsc::Sender<String>, Receiver<String>) {
+    let (sender, receiver) = mpsc::channel();
+    let spare = sender.clone();
+    thread::spawn(move || {
+        let lines = io::stdin().lock().split(b'\n').map_while(Result::ok);
+        let lines = lines.map(|line| String::from_utf8_lossy(&line).to_lowercase());
+        let end = io::stdin().is_terminal().then(|| "quit".to_owned());
+        lines.chain(end).try_for_each(|line| sender.send(line))
+    });
+    (spare, receiver)
+}
+
+impl Session {
+    fn check(&mut self, exercise: &'static Exercise) -> anyhow::Result<()> {
+        let Checked { verdict, page } = check(&self.workspace, exercise, &self.nvcc)?;
+        (self.exercise, self.has_passed, self.hints_shown) = (exercise, verdict.is_pass(), 0);
+        terminal::print(format_args!("\n{CLEAR_SCREEN}{page}"))?;
+        self.prompt()
+    }
+
+    fn obey(&mut self, command: &str) -> anyhow::Result<()> {
+        match command {
+            "" if !self.has_passed => return self.check(self.exercise),
+            "" | "n" | "next" => {
+                let progress = self.workspace.progress().unwrap_or_default();
+                if let Some(next) = self.workspace.first_open(&progress, self.exercise.number()) {
+                    return self.check(next);
+                }
+            }
+            "h" | "hint" => {
+                self.hints_shown = show_hints(&self.workspace, self.exercise, self.hints_shown)?;
+            }
+            "t" | "task" => terminal::print(format_args!("\n{}", text::brief(self.exercise)))?,
+            "l" | "list" => list(&Place { dir: Some(self.workspace.folder().to_owned()) }, false)?,
+            name => match exercise::find(name) {
+                Ok(exercise) => return self.check(exercise),
+                Err(unknown) => terminal::print(unknown)?,
+            },
+        }
+        self.prompt()
+    }
+
+    fn prompt(&self) -> anyhow::Result<()> {
+        let progress = self.workspace.progress().unwrap_or_default();
+        let is_passed = |one: &&Exercise| self.workspace.state(one, &progress) == State::Passed;
+        let (passed, total) = (exercise::all().filter(is_passed).count(), exercise::all().count());
+        let advice = match self.has_passed {
+            true if passed == total => paint(GOOD, "That is all of them. Well done."),
+            true => format!("Press {} for the next.", paint(BOLD, "Enter")),
+            false => "Edit the file and save it.".to_owned(),
+        };
+        let keys = "Or type, then Enter: h hint, t task, n next, l list, a number, q quit";
+        Ok(terminal::print(format_args!(
+            "{passed} of {total} passed. {advice}\n{}",
+            paint(DIM, keys)
+        ))?)
+    }
+}
