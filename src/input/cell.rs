@@ -52,6 +52,14 @@ pub(super) fn read(text: &str) -> Option<Reading> {
     }
 }
 
+/// The decimal mark of a number whose thousands are beyond doubt: `1,234.5` or `1.234.567`.
+pub(super) fn mark_beside_thousands(text: &str) -> Option<DecimalMark> {
+    match read(text)? {
+        Reading::Marked(_, mark) if text.contains(mark.symbols().1) => Some(mark),
+        _ => None,
+    }
+}
+
 pub(super) fn is_number(text: &str) -> bool {
     read(text).is_some()
 }

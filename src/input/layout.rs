@@ -34,7 +34,7 @@ impl<'a> Layout<'a> {
             let first = data.first()?;
             let fits =
                 |row: &&Row| (first.filled()..=first.cells.len()).contains(&names(row).len());
-            preamble.iter().rfind(fits)
+            preamble.iter().filter(|row| !row.cell(0).starts_with("```")).rfind(fits)
         };
         let header = named.or_else(fitting);
         let header_width =
@@ -49,18 +49,23 @@ impl<'a> Layout<'a> {
 
     /// The columns to read, from 0.
     pub fn choose(&self, name: &str, selection: &Selection) -> Result<Vec<usize>> {
-        let width = self.rows().map(Row::filled).max().unwrap_or(0);
+        let names = self.header.map(names).unwrap_or_default();
+        let width = self.rows().map(Row::filled).max().unwrap_or(0).max(names.len());
         if !selection.columns.is_empty() {
-            let names = self.header.map(names).unwrap_or_default();
-            let find = |wanted: &String| find_column(name, wanted, &names, width.max(names.len()));
+            let find = |wanted: &String| find_column(name, wanted, &names, width);
             return selection.columns.iter().map(find).collect();
         }
-        let candidates: Vec<usize> = (0..width).filter(|&c| !self.holds_labels(c)).collect();
+        let is_named = |column: usize| names.get(column).is_some_and(|name| !name.is_empty());
+        let is_blank = |column| self.rows().all(|row| cell::is_missing(row.cell(column)));
+        // A named column with nothing in it may be the very one that was wanted.
+        let is_candidate =
+            |&column: &usize| !self.holds_labels(column) || is_named(column) && is_blank(column);
+        let candidates: Vec<usize> = (0..width).filter(is_candidate).collect();
         match selection.width {
             Some(wanted) if candidates.len() != wanted => {
                 // A row that is out of line is reported as such, when it is reached.
                 let first = self.first_row().map_or(0, Row::filled);
-                if first == wanted && self.numeric.len() <= wanted {
+                if first == wanted && self.numeric.len() <= wanted && names.len() <= wanted {
                     return Ok((0..wanted).collect());
                 }
                 Err(self.wrong_width(name, &candidates, wanted))
@@ -75,7 +80,8 @@ impl<'a> Layout<'a> {
         name.filter(|name| !name.is_empty()).map_or((column + 1).to_string(), quoted)
     }
 
-    fn rows(&self) -> impl Iterator<Item = &'a Row> {
+    /// The sample's rows of data.
+    pub fn rows(&self) -> impl Iterator<Item = &'a Row> + use<'a> {
         self.data.iter().filter(|row| !row.is_comment())
     }
 
@@ -163,10 +169,10 @@ fn data_start(sample: &[Row], numeric: &[usize], selection: &Selection) -> usize
         .take_while(|&(index, row)| index == 0 || !all_numbers(row))
         .find(|(_, row)| names_all(row, &selection.columns))
         .filter(|&(index, _)| index == 0 || !all_numbers(&sample[0]));
-    let earliest = match named {
-        Some((index, _)) => index + 1,
-        None => usize::from(is_pandas_header(&sample[0])),
-    };
+    if let Some((index, _)) = named {
+        return index + 1;
+    }
+    let earliest = usize::from(is_pandas_header(&sample[0]));
     let is_sound = |row: &Row| {
         row.has_number() && numeric.iter().all(|&column| cell::is_number(row.cell(column)))
     };
@@ -186,7 +192,7 @@ fn is_heading(sample: &[Row], index: usize, numeric: &[usize]) -> bool {
     let row = &sample[index];
     let texts = || numeric.iter().map(|&column| row.cell(column)).filter(|text| !text.is_empty());
     let has_word = |text: &str| !cell::is_missing(text) && text.contains(char::is_alphabetic);
-    let touches = |above: &Row, below: &Row| above.number + above.lines == below.number;
+    let touches = |above: &Row, below: &Row| above.end() == below.number;
     if row.is_comment() {
         return !sample[..index].iter().any(Row::has_number);
     }

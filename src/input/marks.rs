@@ -1,8 +1,9 @@
 //! Whether a file's decimals are marked with points or commas.
 
 use super::cell::{self, DecimalMark, Reading};
+use super::layout::Layout;
 use super::records::Row;
-use super::{Error, Number, Result, quoted};
+use super::{Error, Number, Result, Selection, quoted};
 
 /// A cell that shows which decimal mark its file uses.
 struct Witness {
@@ -80,5 +81,48 @@ impl Marks {
                 Err(Error::in_cell(name, witness.row, witness.column, why))
             }
         }
+    }
+}
+
+/// A comma-separated table that could instead be one column of numbers with decimal commas, which
+/// is how a European spreadsheet saves one: with no semicolon to give it away.
+pub(super) struct CommaColumn {
+    example: String,
+    row: usize,
+    /// One name stands directly above it, and most rows have a comma that cannot group thousands.
+    has_header: bool,
+}
+
+impl CommaColumn {
+    pub fn find(layout: &Layout) -> Option<CommaColumn> {
+        let joined = |row: &Row| row.cells.iter().collect::<Vec<_>>().join(",");
+        let is_decimal = |row| cell::parse_with(&joined(row), DecimalMark::Comma).is_some();
+        if layout.header.is_some_and(|header| header.filled() > 1) || !layout.rows().all(is_decimal)
+        {
+            return None;
+        }
+        let split: Vec<&Row> = layout.rows().filter(|row| row.filled() == 2).collect();
+        let is_plain = |row: &&Row| matches!(cell::read(&joined(row)), Some(Reading::Marked(..)));
+        let (example, first) = (split.first()?, layout.first_row()?);
+        let is_one_name = |above: &Row| {
+            above.cells.len() == 1 && above.end() == first.number && !above.is_comment()
+        };
+        let has_header = layout.preamble.last().is_some_and(is_one_name)
+            && 2 * split.len() > layout.rows().count()
+            && split.iter().any(is_plain);
+        Some(CommaColumn { example: quoted(&joined(example)), row: example.number, has_header })
+    }
+
+    /// Whether the file, and what is wanted of it, both say that it has one column.
+    pub fn is_convincing(&self, selection: &Selection) -> bool {
+        self.has_header && selection.width == Some(1) && selection.columns != ["2"]
+    }
+
+    pub fn assumption(&self) -> String {
+        format!("read {} as one number, since the header names one column", self.example)
+    }
+
+    pub fn advice(&self) -> String {
+        format!("If {} in row {} is one number, add --decimal comma", self.example, self.row)
     }
 }

@@ -83,9 +83,12 @@ pub fn parse(name: &str, bytes: &[u8], selection: &Selection) -> Result<Table> {
         return npy::parse(name, bytes, selection);
     }
     let text = decode(bytes);
-    if text.contains('\0') {
-        let advice = "this is not a text or .npy file; save a spreadsheet as CSV, and an array \
-                      with numpy.save";
+    if let Some((before, _)) = text.split_once('\0') {
+        let row = before.matches('\n').count() + 1;
+        let advice = format!(
+            "row {row} has a NUL byte, so this is neither text nor .npy; save a spreadsheet as \
+             CSV in UTF-8, and an array with numpy.save"
+        );
         return Err(Error::in_file(name, advice));
     }
     text::parse(name, &text, selection)

@@ -27,8 +27,14 @@ impl Model {
 
     /// Reads and checks a model. `name` is what errors call it.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Model> {
-        let json = serde_json::from_str(&decode(bytes))
-            .map_err(|error| Error::in_file(name, format!("this is not valid JSON: {error}")))?;
+        let text = decode(bytes);
+        let json = serde_json::from_str(&text).map_err(|error| {
+            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            let rest = &line[line.floor_char_boundary(error.column().saturating_sub(1))..];
+            let place =
+                if rest.is_empty() { String::new() } else { format!(", at {}", quoted(rest)) };
+            Error::in_file(name, format!("this is not valid JSON: {error}{place}"))
+        })?;
         Model::from_json(&json).map_err(|why| Error::in_file(name, why))
     }
 

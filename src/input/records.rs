@@ -31,15 +31,21 @@ impl Row {
         (0..self.filled()).map(|column| self.cell(column))
     }
 
+    /// The line after its last.
+    pub fn end(&self) -> usize {
+        self.number + self.lines
+    }
+
     /// The number of cells, less any empty ones at the end.
     pub fn filled(&self) -> usize {
         (0..self.cells.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |i| i + 1)
     }
 
-    /// `#` starts a comment, but `#N/A`, `#7` and the label in `#ff0000,12` are cells.
+    /// `#` starts a comment, but `#N/A`, `#7` and the label in `#ff0000,12` are cells. A code
+    /// fence, copied along with a table, counts as one too.
     pub fn is_comment(&self) -> bool {
         match self.cell(0).strip_prefix('#') {
-            None => false,
+            None => self.cell(0).starts_with("```"),
             Some(_) if cell::is_missing(self.cell(0)) => false,
             Some(rest) if rest.is_empty() || rest.starts_with([' ', '#']) => true,
             Some(rest) => !rest.starts_with(char::is_numeric) && !self.cells().any(cell::is_number),

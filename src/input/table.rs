@@ -158,12 +158,6 @@ impl Table {
         &self.notes
     }
 
-    /// Keeps the first `rows` rows.
-    pub fn truncate(&mut self, rows: usize) {
-        self.bits.truncate(rows.saturating_mul(self.columns));
-        self.encodings.truncate(self.bits.len());
-    }
-
     pub fn number(&self, row: usize, column: usize) -> Number {
         let index = row * self.columns + column;
         match self.encodings[index] {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::cell::{self, DecimalMark};
 use super::layout::Layout;
-use super::marks::Marks;
+use super::marks::{CommaColumn, Marks};
 use super::records::{self, Row, Rows};
 use super::table::Origin;
 use super::{Error, Result, Selection, Table, quoted};
@@ -43,23 +43,42 @@ pub(super) fn parse(name: &str, text: &str, selection: &Selection) -> Result<Tab
         && selection.width == Some(1)
         && selection.columns.is_empty()
         && layout.numeric.len() > 1;
-    let hint = |error| suggest_decimal_comma(error, &sample, &layout, separator, selection);
+    let commas = (separator == b',' && selection.decimal.is_none())
+        .then(|| CommaColumn::find(&layout))
+        .flatten();
+    if let Some(commas) = &commas
+        && commas.is_convincing(selection)
+    {
+        let mut table = parse(
+            name,
+            &text,
+            &Selection { decimal: Some(DecimalMark::Comma), ..selection.clone() },
+        )?;
+        table.notes.push(plain(&format!("{name}: {}", commas.assumption())));
+        return Ok(table);
+    }
+    let hint = |error| match &commas {
+        Some(commas) => Error(format!("{error}. {}", commas.advice())),
+        None => error,
+    };
     let columns = if is_list {
         (0..first.filled()).collect()
     } else {
         layout.choose(name, selection).map_err(hint)?
     };
 
+    let mut cells = layout.rows().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
+    let decimal = selection.decimal.or_else(|| cells.find_map(cell::mark_beside_thousands));
     let mut reader = Reader {
         name,
         table: Table::empty(name, if is_list { 1 } else { columns.len() }),
-        marks: Marks::new(selection.decimal),
+        marks: Marks::new(decimal),
         layout: &layout,
         first,
         columns: &columns,
         separator,
         jumps: Vec::new(),
-        next_row: first.number,
+        next_row: layout.header.and(layout.preamble.last()).map_or(first.number, Row::end),
         comments: 0,
         blanks: 0,
     };
@@ -136,30 +155,6 @@ fn no_numbers(name: &str, sample: &[Row]) -> Error {
     }
 }
 
-/// One column with decimal commas looks like a broken table of two.
-fn suggest_decimal_comma(
-    error: Error,
-    sample: &[Row],
-    layout: &Layout,
-    separator: u8,
-    selection: &Selection,
-) -> Error {
-    let joined = |row: &Row| row.cells.iter().collect::<Vec<_>>().join(",");
-    let data = &sample[layout.preamble.len()..];
-    let is_decimal = |row: &Row| cell::parse_with(&joined(row), DecimalMark::Comma).is_some();
-    let may_be_one_column = separator == b','
-        && selection.decimal.is_none()
-        && layout.header.is_none_or(|header| header.filled() == 1)
-        && data.iter().all(is_decimal);
-    match data.iter().find(|row| row.filled() == 2) {
-        Some(row) if may_be_one_column => {
-            let (text, number) = (quoted(&joined(row)), row.number);
-            Error(format!("{error}. If {text} in row {number} is one number, add --decimal comma"))
-        }
-        _ => error,
-    }
-}
-
 fn row_text(row: &Row) -> String {
     let separator = if row.is_spaced { " " } else { ", " };
     quoted(&row.cells().collect::<Vec<_>>().join(separator))
@@ -184,7 +179,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&mut self, row: &Row) -> Result<()> {
         self.blanks += row.number.saturating_sub(self.next_row);
-        self.next_row = row.number + row.lines;
+        self.next_row = row.end();
         self.check_quotes(row)?;
         if row.is_comment() {
             self.comments += 1;
@@ -210,7 +205,7 @@ impl Reader<'_> {
         };
         match (row.lines > 1).then(|| row.cells.iter().position(holds_row)).flatten() {
             Some(column) => {
-                let last = row.number + row.lines - 1;
+                let last = row.end() - 1;
                 let why = format!("the quote that opens here runs on to row {last}; close it");
                 Err(Error::in_cell(self.name, row.number, column + 1, why))
             }
@@ -267,6 +262,7 @@ impl Reader<'_> {
 
     fn finish(mut self, is_list: bool, selection: &Selection) -> Result<Table> {
         let mut notes = Vec::new();
+
         if is_list {
             notes.push(format!("read its one row as a list of {} numbers", self.table.rows()));
         } else if selection.columns.is_empty() && self.first.filled() > self.columns.len() {

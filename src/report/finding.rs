@@ -5,7 +5,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::style::{plain, wrapped};
+use super::style::{WIDTH, plain, wrapped};
 use crate::finding::{Finding, Label, Severity};
 use crate::source::Sources;
 
@@ -69,19 +69,26 @@ fn snippet(
     let keep_tabs = |line: &str| line.split('\t').map(plain).collect::<Vec<_>>().join("\t");
     let lines: Vec<String> = lines.map(keep_tabs).collect();
 
-    let annotations: Vec<_> = labels
-        .iter()
-        .map(|(label, kind)| {
-            let index = label.span.line as usize - first;
-            let offset: usize = lines[..index].iter().map(|line| line.len() + 1).sum();
-            // Columns count bytes of the line as it was, before control characters were replaced.
-            let original = sources.line(&label.span).unwrap_or_default();
-            let start = original.floor_char_boundary(label.span.column.saturating_sub(1) as usize);
-            let range = underline(&lines[index], keep_tabs(&original[..start]).len());
-            let text = (!label.text.is_empty()).then(|| plain(&label.text));
-            kind.span(offset + range.start..offset + range.end).label(text)
-        })
-        .collect();
+    let mut annotations = Vec::new();
+    for (label, kind) in labels {
+        let index = label.span.line as usize - first;
+        let (line, text) = (&lines[index], plain(&label.text));
+        // Columns count bytes of the line as it was, before control characters were replaced.
+        let original = sources.line(&label.span).unwrap_or_default();
+        let start = original.floor_char_boundary(label.span.column.saturating_sub(1) as usize);
+        let Range { start, end } = underline(line, keep_tabs(&original[..start]).len());
+        let offset: usize = lines[..index].iter().map(|line| line.len() + 1).sum();
+        let annotation = |end: usize| kind.span(offset + start..offset + end);
+        if text.is_empty() {
+            annotations.push(annotation(end));
+        } else if "999 | ".len() + end + text.len() < WIDTH || end - start < 8 {
+            annotations.push(annotation(end).label(text));
+        } else {
+            // A label hangs below its underline when another annotation is in its way.
+            let first_symbol = line.ceil_char_boundary(start + 1);
+            annotations.extend([annotation(end), annotation(first_symbol).label(text)]);
+        }
+    }
     Snippet::source(lines.join("\n")).path(plain(file)).line_start(first).annotations(annotations)
 }
 

@@ -6,7 +6,6 @@ use crate::value::Value;
 const FEWEST_DIGITS: usize = 7;
 /// Enough to tell any two f64 apart.
 const MOST_DIGITS: usize = 17;
-/// A histogram is written out if it is no longer than this.
 const LONGEST_LIST: usize = 30;
 
 /// The fewest significant digits at which the two values of every pair read differently.
@@ -32,11 +31,14 @@ pub fn rounded(value: Value, digits: usize) -> String {
 pub fn answer(answer: &Answer, digits: usize) -> String {
     match answer {
         &Answer::Scalar(value) => rounded(value, digits),
-        Answer::Histogram(bins) if 3 * bins.len() <= LONGEST_LIST => Some(format!("{bins:?}"))
-            .filter(|list| list.len() <= LONGEST_LIST)
-            .unwrap_or(answer.to_string()),
-        Answer::Histogram(_) => answer.to_string(),
+        Answer::Histogram(bins) => list(bins).unwrap_or_else(|| answer.to_string()),
     }
+}
+
+/// A histogram written out, if that is short.
+pub fn list(bins: &[i64]) -> Option<String> {
+    let text = (bins.len() < LONGEST_LIST).then(|| format!("{bins:?}"))?;
+    (text.len() <= LONGEST_LIST).then_some(text)
 }
 
 /// How far a wrong answer is from the reference, where a figure helps: `wrong by 6.5%`.

@@ -196,6 +196,7 @@ impl Cells<'_> {
                 .answer()
                 .map_or("no result".into(), |a| number::answer(&a, self.digits)),
         };
+        let shown = self.first_wrong_bin(first).unwrap_or(shown);
         let (runs, wrong) = (tally.runs(), tally.wrong());
         let verdict = match (tally.outcomes.len(), runs) {
             (1, 1) => self.verdict(first, row.severity),
@@ -212,17 +213,30 @@ impl Cells<'_> {
         [shown, verdict]
     }
 
+    /// For a histogram too long to write out, where its total would say little.
+    fn first_wrong_bin(&self, outcome: &Outcome) -> Option<String> {
+        let (Ending::Histogram(got), Some(Answer::Histogram(wanted))) =
+            (&outcome.ending, self.reference)
+        else {
+            return None;
+        };
+        let bin = got.iter().zip(wanted).position(|(got, wanted)| got != wanted)?;
+        let is_summarised = got.len() == wanted.len() && number::list(got).is_none();
+        is_summarised.then(|| format!("bin {bin} is {}, not {}", got[bin], wanted[bin]))
+    }
+
     fn verdict(&self, outcome: &Outcome, severity: Option<Severity>) -> String {
         let shown = |answer: &Answer| number::answer(answer, self.digits);
         match (&outcome.ending, outcome.ending.answer().zip(self.reference)) {
             (Ending::Fault(_), _) => paint(BAD, "crashed"),
             (Ending::Hang(_), _) => paint(BAD, "hangs"),
             (Ending::Refused(_), _) => paint(BAD, "launch failed"),
-            (Ending::Declined(_), _) => paint(GOOD, "right to refuse"),
+            (Ending::Declined(_), _) if outcome.correct => paint(GOOD, "right to refuse"),
+            (Ending::Declined(_), _) => paint(BAD, "wrong to refuse"),
             (_, Some((result, reference))) if !outcome.correct => {
                 paint(BAD, number::miss(reference, &result))
             }
-            _ if !outcome.correct => paint(BAD, "wrong"),
+            _ if !outcome.correct => paint(BAD, "wrong not to refuse"),
             (_, None) => "not judged".into(),
             _ if severity.is_some_and(|severity| severity != Severity::Note) => {
                 paint(WARN, "right, but unsafe")

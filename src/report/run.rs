@@ -106,19 +106,13 @@ impl<'a> Report<'a> {
         Replay::new(command).program(program).args(&self.words)
     }
 
-    /// The title, broken between its parts where it is too long for one line.
+    /// The title, with the problem on a line of its own if one line is too short.
     fn heading(&self) -> String {
+        let [program, problem] = title_parts(self.problem, self.programs);
+        let fits = program.chars().count() + problem.chars().count() + 3 <= WIDTH;
         let name = self.problem.lab.name;
-        let mut lines = vec![name.to_owned()];
-        for part in &title_parts(self.problem, self.programs)[1..] {
-            match lines.last_mut() {
-                Some(line) if line.chars().count() + part.chars().count() + 3 <= WIDTH => {
-                    *line += &format!(" · {part}");
-                }
-                _ => lines.push(part.clone()),
-            }
-        }
-        lines.join("\n").replacen(name, &paint(BOLD, name), 1) + "\n"
+        let program = program.replacen(name, &paint(BOLD, name), 1);
+        format!("{program}{}{problem}\n", if fits { " · " } else { "\n" })
     }
 
     /// What the search found, for a race that left the answer right.
@@ -144,17 +138,18 @@ pub fn title(problem: &Problem, programs: &[Program]) -> String {
     title_parts(problem, programs).join(" · ")
 }
 
-fn title_parts(problem: &Problem, programs: &[Program]) -> Vec<String> {
+fn title_parts(problem: &Problem, programs: &[Program]) -> [String; 2] {
     let lab = problem.lab;
-    let mut parts = vec![lab.name.to_owned()];
+    let mut names = vec![lab.name.to_owned()];
     if let [program] = programs {
-        parts.push(match program.source_name() {
+        names.push(match program.source_name() {
             Some(file) => format!("{} with the {} host", plain(file), host(program.variant)),
             None => program.variant.to_string(),
         });
     }
     let data = plain(&problem.description);
-    parts.push(if lab.ops.len() > 1 { format!("{} of {data}", problem.op) } else { data });
+    let mut parts =
+        vec![if lab.ops.len() > 1 { format!("{} of {data}", problem.op) } else { data }];
     // Tuned drivers choose their own launch.
     if programs.iter().any(|program| program.variant != Variant::Tuned) {
         parts.push(format!("{} a block", counted(problem.block as usize, "thread")));
@@ -162,7 +157,7 @@ fn title_parts(problem: &Problem, programs: &[Program]) -> Vec<String> {
             parts.push(counted(problem.spare_blocks as usize, "spare block"));
         }
     }
-    parts
+    [names, parts].map(|parts| parts.join(" · "))
 }
 
 fn host(variant: Variant) -> String {
@@ -224,7 +219,7 @@ fn defects(survey: &Survey) -> String {
         text += &line(DIM, state_name(State::Hidden), &hidden.join(", "));
     }
     if !survey.unexplained.is_empty() {
-        let rest = format!("No single defect draws {} here.", kinds(&survey.unexplained));
+        let rest = format!("No single defect accounts for: {}.", kinds(&survey.unexplained));
         text += &wrapped(&rest, "  ", "  ");
     }
     text

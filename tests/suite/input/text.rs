@@ -31,6 +31,7 @@ fn one_column_reads_the_same_however_it_was_saved() {
         "value,remark\n1.5,\"two\nlines\"\n-2,\n1000,\"a, b\"\n",
         "1.5,-2,1000\n",
         "1.5 -2 1000",
+        "```csv\nvalue\n1.5\n-2\n1000\n```\n",
     ] {
         assert_eq!(floats(text, &Selection::of_width(1)), [1.5, -2.0, 1000.0], "{text:?}");
     }
@@ -75,13 +76,14 @@ fn columns_are_chosen_by_name_or_number() {
     assert_eq!(floats(",0\n0,7\n1,8\n", &choosing(&["2"])), [7.0, 8.0]);
     assert_eq!(floats("town,2023,2024\na,1,2\nb,3,4\n", &choosing(&["2024"])), [2.0, 4.0]);
     assert_eq!(floats("# x y\n1 2\n3 4\n", &choosing(&["y"])), [2.0, 4.0]);
-    assert_eq!(floats("x,y\nm,s\n1,2\n3,4\n", &choosing(&["y"])), [2.0, 4.0]);
+    assert_eq!(floats("x,y\n# m, s\n1,2\n3,4\n", &choosing(&["y"])), [2.0, 4.0]);
     assert_eq!(floats("Wert;Nr\n1,5;1\n2,5;2\n", &choosing(&["wert"])), [1.5, 2.5]);
 
     assert_refused(text, &Selection::of_width(1), "(`id`, `Height` and `weight`)");
     assert_refused(text, &choosing(&["age"]), "no column `age`; the header has `id`");
     assert_refused(text, &choosing(&["4"]), "numbered 1 to 3");
     assert_refused(text, &choosing(&["weight"]), "row 4, column 3: `n/a` is a missing value");
+    assert_refused("name,x\na,b\nc,1\n", &choosing(&["x"]), "row 2, column 2: `b` is not a number");
     assert_refused("x,x\n1,2\n", &choosing(&["x"]), "columns 1 and 2 are both named `x`");
 }
 
@@ -105,6 +107,7 @@ fn a_damaged_row_is_named_and_never_dropped() {
         ("1\n2\n3,4\n5\n6\n7\n", "row 3, column 2"),
         ("1\n1e999\n", "row 2, column 1: `1e999` is too large"),
         ("id,price\n1,$5\n2,$6\n", "2 columns of numbers"),
+        ("id,value\n1,\n2,\n", "2 columns of numbers"),
         ("5%\n6%\n", "row 1, column 1: `5%`"),
     ] {
         assert_refused(text, &Selection::of_width(1), expected);
@@ -150,13 +153,17 @@ fn a_doubtful_comma_is_asked_about() {
     for text in ["1,5\n2,25\n", "Wert\n1,5\n2\n3\n4\n", "Wert\n2\n3\n4\n1,5\n"] {
         assert_refused(text, &one, "is one number, add --decimal comma");
     }
+    for selection in [one.clone(), choosing(&["1"]), choosing(&["wert"])] {
+        assert_eq!(floats("Wert\n1,5\n2\n-0,25\n", &selection), [1.5, 2.0, -0.25]);
+    }
+    assert_eq!(floats("Title\n1,5\n2,25\n", &Selection::of_width(2)), [1.0, 5.0, 2.0, 25.0]);
     assert_eq!(floats("Wert\n1,5\n2\n", &with(DecimalMark::Comma)), [1.5, 2.0]);
 
     let text = "\"1,234\"\n5\n";
     assert_refused(text, &one, "row 1, column 1: the comma in `1,234` could mark");
     assert_eq!(floats(text, &with(DecimalMark::Comma)), [1.234, 5.0]);
     assert_eq!(floats(text, &with(DecimalMark::Point)), [1234.0, 5.0]);
-    assert_eq!(floats("\"1,234.5\"\n5\n", &one), [1234.5, 5.0]);
+    assert_eq!(floats("\"4,000\"\n\"1,234.5\"\n", &one), [4000.0, 1234.5]);
     assert_refused(
         "a;2,5\nb;1.234\n",
         &one,
