@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import peers
@@ -58,15 +59,22 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         library, program = Path(folder, "library.so"), Path(folder, "cold_start")
         nvcc = ["nvcc", "-O3", "-std=c++17", "-arch=native"]
-        output(*nvcc, "-shared", "-Xcompiler=-fPIC", HERE / "library.cu", "-lcublas", "-o", library)
-        output(*nvcc, HERE / "cold_start.cu", "-o", program)
-        recording = {
-            "cold_starts": [cold_start(program, *case) for case in COLD_STARTS],
-            "labs": bench(lab, "--n", lengths),
-            "likelihood": bench(lab, "likelihood", "--n", str(peers.POINTS)),
-            "steps": bench(lab, "--steps", "--n", lengths),
-            "peers": peers.measure(library),
-        }
+        shared = [*nvcc, "-shared", "-Xcompiler=-fPIC"]
+        # The card's clock times a graph, so compiling meanwhile does not disturb it.
+        with ThreadPoolExecutor() as pool:
+            builds = [
+                pool.submit(output, *shared, HERE / "library.cu", "-lcublas", "-o", library),
+                pool.submit(output, *nvcc, HERE / "cold_start.cu", "-o", program),
+            ]
+            recording = {
+                "labs": bench(lab, "--n", lengths),
+                "likelihood": bench(lab, "likelihood", "--n", str(peers.POINTS)),
+                "steps": bench(lab, "--steps", "--n", lengths),
+            }
+            for build in builds:
+                build.result()
+        recording["cold_starts"] = [cold_start(program, *case) for case in COLD_STARTS]
+        recording["peers"] = peers.measure(library)
     print(json.dumps(recording, indent=1))
 
 

@@ -10,3 +10,11 @@ extern "C" __global__ void clear(unsigned char *bytes, size_t n)
     if (i < n)
         bytes[i] = 0;
 }
+
+// Makes a copy of an input for each row of the grid, `stride` words apart.
+extern "C" __global__ void replicate(const unsigned *in, size_t n, unsigned *out, size_t stride)
+{
+    size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (i < n)
+        out[blockIdx.y * stride + i] = in[i];
+}

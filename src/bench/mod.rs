@@ -10,8 +10,9 @@ mod report;
 mod steps;
 mod workload;
 
-use anyhow::ensure;
+use anyhow::bail;
 use cudarc::driver::sys::CUdevice_attribute;
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
 use crate::device::gpu::{Cuda, JUNK, Memory};
 use crate::device::{self, Content, Device, Error, Kernel, Purpose};
@@ -24,6 +25,15 @@ pub use workload::Workload;
 
 /// The buggy and fixed kernels index with `int`, and add a grid's worth to it.
 const MAX_UNTUNED_LEN: usize = 1 << 30;
+
+/// What to time on each workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Versions {
+    /// Buggy, fixed and tuned.
+    Variants,
+    /// Reduce's sum as fixed, after each of [`STEPS`], and as tuned.
+    Steps,
+}
 
 pub struct Bench {
     cuda: Cuda,
@@ -43,42 +53,60 @@ impl Bench {
         Ok(Bench { cuda, report: Report { card, peak_gb_per_s, empty_launch, rows: Vec::new() } })
     }
 
-    /// Times the buggy, fixed and tuned programs.
-    pub fn variants(&mut self, workload: &Workload) -> anyhow::Result<()> {
-        let problem = self.problem(workload)?;
-        for variant in [Variant::Buggy, Variant::Fixed, Variant::Tuned] {
-            self.program(workload, &problem, variant)?;
+    /// Times each workload, and calls `tick` after it.
+    pub fn run(
+        mut self,
+        workloads: &[Workload],
+        versions: Versions,
+        mut tick: impl FnMut(),
+    ) -> anyhow::Result<Report> {
+        // Beside the input go two copies to rotate through, and the program's own buffers.
+        let room = self.report.card.memory_bytes / 4;
+        if let Some(Workload { lab, n, .. }) = workloads.iter().find(|w| w.bytes() > room) {
+            bail!(
+                "{} at a length of {} is past this card's limit of {} MiB of input; use a smaller --n",
+                lab.name,
+                length(*n),
+                room >> 20
+            );
         }
-        Ok(())
-    }
 
-    /// Times reduce's sum as fixed, after each of [`STEPS`], and as tuned.
-    pub fn steps(&mut self, workload: &Workload) -> anyhow::Result<()> {
-        let problem = self.problem(workload)?;
-        self.program(workload, &problem, Variant::Fixed)?;
-        for step in STEPS {
-            let outcome = self.measure(&problem, Variant::Tuned, |d| step.run(d, &problem))?;
-            self.report.rows.push(Row::new(workload, step.name, outcome));
+        // Making the data takes longer than timing it, so the cores make as much as would fit.
+        let mut taken = 0;
+        let fits = |last: &Workload, next: &Workload| {
+            taken += last.bytes();
+            if taken + next.bytes() > room {
+                taken = 0;
+            }
+            taken > 0
+        };
+        for batch in workloads.chunk_by(fits) {
+            let problems: Result<Vec<_>, _> = batch.par_iter().map(Workload::problem).collect();
+            for (workload, problem) in batch.iter().zip(problems?) {
+                self.workload(workload, &problem, versions)?;
+                tick();
+            }
         }
-        self.program(workload, &problem, Variant::Tuned)
+        Ok(self.report)
     }
 
-    pub fn finish(self) -> Report {
-        self.report
-    }
-
-    fn problem(&self, workload: &Workload) -> anyhow::Result<Problem> {
-        // The input, two copies to rotate through, and the program's own buffers.
-        let (needed, present) = (4 * workload.bytes(), self.report.card.memory_bytes);
-        ensure!(
-            needed <= present,
-            "timing {} at a length of {} takes {} GiB, and the card has {}; use a smaller --n",
-            workload.lab.name,
-            length(workload.n),
-            needed.div_ceil(1 << 30),
-            present >> 30
-        );
-        Ok(workload.problem()?)
+    fn workload(
+        &mut self,
+        workload: &Workload,
+        problem: &Problem,
+        versions: Versions,
+    ) -> anyhow::Result<()> {
+        if versions == Versions::Variants {
+            self.program(workload, problem, Variant::Buggy)?;
+        }
+        self.program(workload, problem, Variant::Fixed)?;
+        if versions == Versions::Steps {
+            for step in STEPS {
+                let outcome = self.measure(problem, Variant::Tuned, |d| step.run(d, problem))?;
+                self.report.rows.push(Row::new(workload, step.name, outcome));
+            }
+        }
+        self.program(workload, problem, Variant::Tuned)
     }
 
     fn program(

@@ -6,23 +6,53 @@ use crate::labs::Variant;
 use crate::value::{self, Type};
 
 /// Buggy programs run a little way past their buffers, and a fault would end the benchmark.
-pub const SLACK_BYTES: usize = 1 << 20;
+const SLACK_BYTES: usize = 1 << 20;
+
+/// As the driver aligns an allocation.
+const ALIGNMENT: usize = 512;
+
+/// For the kernels of kernels/tuned/timing.cu.
+const THREADS: usize = 256;
 
 /// One call of a program.
 pub struct Call {
-    /// Each input, and what was copied into it.
-    pub inputs: Vec<(Buffer, Vec<u8>)>,
+    pub inputs: Vec<Buffer>,
     pub launches: Vec<Launch>,
     /// Where the host fetched the result from, and what it found.
     pub result: (Buffer, Vec<u8>),
 }
 
 impl Call {
+    /// The room that one copy of the inputs takes.
+    pub fn input_bytes(&self) -> usize {
+        self.inputs.iter().map(|input| input.bytes().next_multiple_of(ALIGNMENT)).sum()
+    }
+
+    /// Copies the inputs, and gives the launches that make the call on each copy in turn.
+    pub fn on_copies(&self, device: &mut dyn Device, copies: usize) -> Result<Vec<Launch>> {
+        let stride = self.input_bytes();
+        let mut room = device.alloc("copies", Type::U8, copies * stride + SLACK_BYTES)?.address;
+        let words = |bytes: usize| bytes / size_of::<u32>();
+        let mut firsts = Vec::new();
+        for &input in &self.inputs {
+            let (n, stride) = (words(input.bytes()), words(stride) as u64);
+            let args = vec![input.into(), (n as u64).into(), room.into(), stride.into()];
+            let mut replicate = thread_for_each(n, "replicate", args)?;
+            replicate.grid[1] = copies as u32;
+            device.launch(&replicate)?;
+            firsts.push(room);
+            room += input.bytes().next_multiple_of(ALIGNMENT) as u64;
+        }
+        let firsts = &firsts;
+        let on_copy = |copy| self.launches_on(move |input| firsts[input] + (copy * stride) as u64);
+        Ok((0..copies).flat_map(on_copy).collect())
+    }
+
     /// The launches, with each input at the address that `moved` gives for its index.
-    pub fn launches_on(&self, moved: impl Fn(usize) -> u64) -> impl Iterator<Item = Launch> {
+    fn launches_on(&self, moved: impl Fn(usize) -> u64) -> impl Iterator<Item = Launch> {
         let relocate = move |arg: &Arg| {
             let address = (arg.0.len() == size_of::<u64>()).then(|| value::bits_of(&arg.0))?;
-            self.inputs.iter().enumerate().find_map(|(index, (input, _))| {
+            self.inputs.iter().enumerate().find_map(|(index, input)| {
                 let offset = address.checked_sub(input.address)?;
                 (offset < input.bytes() as u64).then(|| Arg::from(moved(index) + offset))
             })
@@ -34,10 +64,14 @@ impl Call {
     }
 }
 
+fn thread_for_each(n: usize, name: &str, args: Vec<Arg>) -> Result<Launch> {
+    Ok(Launch::new(&kernel("timing", name)?, n.div_ceil(THREADS) as u32, THREADS as u32, 0, args))
+}
+
 pub struct Recorder<'a> {
     device: &'a mut dyn Device,
     variant: Variant,
-    inputs: Vec<(Buffer, Vec<u8>)>,
+    inputs: Vec<Buffer>,
     launches: Vec<Launch>,
     result: Option<(Buffer, Vec<u8>)>,
 }
@@ -73,13 +107,11 @@ impl Device for Recorder<'_> {
 
     fn write(&mut self, to: Buffer, bytes: &[u8], content: Content) -> Result<()> {
         if content != Content::Constant {
-            self.inputs.push((to, bytes.to_vec()));
+            self.inputs.push(to);
         } else if self.variant != Variant::Tuned && bytes.iter().all(|&byte| byte == 0) {
             // Only the tuned kernels leave their counters zeroed. The others pay for it each call.
-            const THREADS: u32 = 256;
-            let blocks = bytes.len().div_ceil(THREADS as usize) as u32;
             let args = vec![to.into(), (bytes.len() as u64).into()];
-            self.launches.push(Launch::new(&kernel("timing", "clear")?, blocks, THREADS, 0, args));
+            self.launches.push(thread_for_each(bytes.len(), "clear", args)?);
         }
         self.device.write(to, bytes, content)
     }
@@ -106,22 +138,22 @@ impl Device for Recorder<'_> {
 #[cfg(test)]
 mod tests {
     use super::{Call, Recorder};
-    use crate::device::{Arg, Simulator, SimulatorOptions};
+    use crate::device::{Content, Device, Purpose, Simulator, SimulatorOptions};
     use crate::labs::{self, Problem, Program, Settings, Variant};
 
-    fn record(lab: &str, variant: Variant) -> Call {
+    fn record(lab: &str, variant: Variant) -> (Call, Simulator) {
         let lab = labs::find(lab).unwrap();
         let problem = Problem::new(lab, &Settings::default()).unwrap();
         let mut simulator = Simulator::new(SimulatorOptions::default());
         let mut recorder = Recorder::new(&mut simulator, variant);
         Program::new(lab, variant).drive(&mut recorder, &problem).unwrap();
-        recorder.finish()
+        (recorder.finish(), simulator)
     }
 
     #[test]
     fn zeroing_a_total_counts_unless_the_kernel_does_it() {
         let names = |variant| {
-            let launches = record("dot-atomic", variant).launches;
+            let launches = record("dot-atomic", variant).0.launches;
             launches.iter().map(|launch| launch.kernel.entry().name.clone()).collect::<Vec<_>>()
         };
         assert_eq!(names(Variant::Fixed), ["clear", "dot_product_kernel2"]);
@@ -129,10 +161,19 @@ mod tests {
     }
 
     #[test]
-    fn only_the_inputs_move() {
-        let call = record("dot", Variant::Tuned);
-        let moved: Vec<_> = call.launches_on(|input| 4096 << input).collect();
-        assert_eq!(moved[0].args[..2], [Arg::from(4096u64), Arg::from(8192u64)]);
-        assert_eq!(moved[0].args[2..], call.launches[0].args[2..]);
+    fn each_copy_gives_the_answer_by_itself() {
+        let (call, mut device) = record("dot", Variant::Tuned);
+        let launches = call.on_copies(&mut device, 3).unwrap();
+        assert_eq!(launches.len(), 3);
+        assert_ne!(launches[1].args[0], launches[2].args[0]);
+
+        let (result, answer) = &call.result;
+        for launch in launches {
+            for &buffer in call.inputs.iter().chain([result]) {
+                device.write(buffer, &vec![0; buffer.bytes()], Content::Constant).unwrap();
+            }
+            device.launch(&launch).unwrap();
+            assert_eq!(&device.read(*result, Purpose::Result).unwrap(), answer);
+        }
     }
 }

@@ -3,42 +3,24 @@
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::{CUevent_flags, CUgraphInstantiate_flags, CUstreamCaptureMode};
 
-use super::recorder::{Call, SLACK_BYTES};
+use super::recorder::Call;
 use super::{Timing, kernel};
 use crate::device::gpu::Cuda;
-use crate::device::{Content, Device, Error, Launch, Result};
-use crate::value::Type;
+use crate::device::{Error, Launch, Result};
 
 /// This much other input passes through the cache before a copy is read again.
 const ROTATION_BYTES: usize = 1 << 30;
 /// A program of hundreds of launches gets fewer copies. It is not waiting for memory.
 const MAX_LAUNCHES: usize = 1 << 14;
-/// As the driver aligns an allocation.
-const ALIGNMENT: usize = 512;
 
 const WARM_UPS: usize = 3;
 const SAMPLES: usize = 15;
 
 /// Makes the call on each of many copies of its input in turn.
 pub fn time(cuda: &mut Cuda, call: &Call) -> Result<Timing> {
-    let mut offsets = Vec::new();
-    let mut stride = 0;
-    for (_, bytes) in &call.inputs {
-        offsets.push(stride);
-        stride += bytes.len().next_multiple_of(ALIGNMENT);
-    }
-    let copies = ROTATION_BYTES.div_ceil(stride).min(MAX_LAUNCHES / call.launches.len()).max(2);
-    let pool = cuda.alloc("copies of the input", Type::U8, copies * stride + SLACK_BYTES)?;
-
-    let mut launches = Vec::new();
-    for copy in 0..copies {
-        let place =
-            |input: usize| pool.slice(copy * stride + offsets[input], call.inputs[input].0.bytes());
-        for (input, (_, bytes)) in call.inputs.iter().enumerate() {
-            cuda.write(place(input), bytes, Content::Constant)?;
-        }
-        launches.extend(call.launches_on(|input| place(input).address));
-    }
+    let copies = ROTATION_BYTES.div_ceil(call.input_bytes());
+    let copies = copies.min(MAX_LAUNCHES / call.launches.len()).max(2);
+    let launches = call.on_copies(cuda, copies)?;
     time_graph(cuda, &launches, copies)
 }
 

@@ -50,24 +50,20 @@ mod with_gpu {
     use anyhow::Context;
 
     use super::{Args, Status};
-    use crate::bench::{Bench, Workload, length};
+    use crate::bench::{Bench, Versions, Workload};
     use crate::cli::terminal;
     use crate::labs::{self, LABS, Op, Variant};
 
     pub fn run(args: Args) -> anyhow::Result<Status> {
         let workloads = workloads(&args)?;
-        let mut bench = Bench::open()
+        let bench = Bench::open()
             .context("`lab bench` needs a GPU, since the simulator does not model time")?;
 
         let progress = terminal::progress(workloads.len(), "timing");
-        for workload in &workloads {
-            progress.set_message(format!("timing {} at {}", workload.lab.name, length(workload.n)));
-            if args.steps { bench.steps(workload) } else { bench.variants(workload) }?;
-            progress.inc(1);
-        }
+        let versions = if args.steps { Versions::Steps } else { Versions::Variants };
+        let report = bench.run(&workloads, versions, || progress.inc(1))?;
         drop(progress);
 
-        let report = bench.finish();
         if args.json {
             terminal::print_json(&report)?;
         } else {

@@ -11,7 +11,7 @@ pub(super) const MAX_BLOCK: u32 = 512;
 const BYTES_IN_FLIGHT: usize = 64;
 const WARP: usize = 32;
 
-/// Measured on an H100: two leave the memory short of requests, and four gain nothing.
+/// The fastest on an H100, though two and four come within a few percent.
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 3;
 
 /// The shape of a launch that ends in `across_grid`.
@@ -35,6 +35,11 @@ impl Grid {
         let half = MAX_BLOCK / 2;
         let threads = if pieces(inputs, half) <= WARP { half } else { MAX_BLOCK };
         Grid::new(pieces(inputs, threads), threads, full_card(device))
+    }
+
+    /// A thread for each of `n` elements, until the card is full.
+    pub fn striding(device: &dyn Device, n: usize) -> Grid {
+        Grid::new(n.div_ceil(MAX_BLOCK as usize), MAX_BLOCK, full_card(device))
     }
 
     pub fn launch(self, kernel: &Kernel, shared_bytes: usize, args: Vec<Arg>) -> Launch {

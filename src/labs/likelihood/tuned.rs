@@ -43,8 +43,11 @@ pub fn evaluate(
         bytes => ("likelihood_by_ones", bytes),
     };
     let n = points.len / dim;
-    let tiles = n.div_ceil(POINTS * MAX_BLOCK as usize);
-    let grid = Grid::new(tiles, MAX_BLOCK, BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors());
+    let tiles = |threads: u32| n.div_ceil(POINTS * threads as usize);
+    // Smaller blocks spread a few points over more multiprocessors.
+    let (half, multiprocessors) = (MAX_BLOCK / 2, device.multiprocessors());
+    let threads = if tiles(half) <= multiprocessors as usize { half } else { MAX_BLOCK };
+    let grid = Grid::new(tiles(threads), threads, BLOCKS_PER_MULTIPROCESSOR * multiprocessors);
 
     let out = device.alloc("out", Type::F64, 1)?;
     let args = vec![
