@@ -124,7 +124,7 @@ fn finding(cause: &[&Stray], sites: &Sites) -> Finding {
         } else {
             format!(", in {} too", quoted_list(&others))
         };
-        finding.notes.push(format!("{count} accesses go astray{elsewhere}"));
+        finding.notes.push(format!("{count} accesses are like this{elsewhere}"));
     }
     finding
 }

@@ -169,15 +169,18 @@ fn dropped(
             last.element.as_ref(),
             count,
         );
+        let holder = last.element.map_or("that value".into(), |element| format!("`{element}`"));
+        finding.notes.push(format!("no later step carries {holder} on to the result"));
     }
     match unread().count() as u64 {
         0 => {}
         all if all == count => finding
             .notes
             .push(format!("no thread reads {}", if count == 1 { "it" } else { "them" })),
+        1 => finding.notes.push(format!("element {} is never read at all", some_numbers(unread()))),
         some => finding
             .notes
-            .push(format!("{some} of them no thread even reads: {}", some_numbers(unread()))),
+            .push(format!("{some} of them are never read at all: {}", some_numbers(unread()))),
     }
     if !is_wrong {
         finding.notes.push("the result is right for this data, but would not be for all".into());

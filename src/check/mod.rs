@@ -157,10 +157,14 @@ impl Checkers {
 
         let reach = ran_whole.then(|| Reach::of(&self.flow, verdict)).flatten();
         if let Some(reach) = &reach {
-            let of_lineage =
-                lineage::findings(&self.flow, reach, verdict, &self.races.variables(), sites);
-            let is_explained = of_lineage.iter().any(Finding::is_fault);
-            findings.extend(of_lineage);
+            findings.extend(lineage::findings(
+                &self.flow,
+                reach,
+                verdict,
+                &self.races.variables(),
+                sites,
+            ));
+            let is_explained = has_error(&findings);
             findings.extend(numeric::finding(
                 &self.flow.graph,
                 reach,
@@ -170,7 +174,7 @@ impl Checkers {
             ));
         }
         if let Verdict::Wrong { description, .. } = verdict
-            && findings.iter().all(|finding| finding.severity != Severity::Error)
+            && !has_error(&findings)
         {
             let mut finding = Finding::error(Kind::WrongResult, description);
             finding.notes.push(lineage::clearance(&self.flow, reach.as_ref()).into());
@@ -182,4 +186,8 @@ impl Checkers {
             self.tracer.and_then(|tracer| tracer.finish(&self.flow.graph, reach.as_ref(), sites));
         (findings, trace)
     }
+}
+
+fn has_error(findings: &[Finding]) -> bool {
+    findings.iter().any(|finding| finding.severity == Severity::Error)
 }

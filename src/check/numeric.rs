@@ -109,7 +109,7 @@ pub fn mishap(operation: &Operation, operands: [u64; 4], result: u64) -> Option<
     Some(Mishap { slip, op, operands, result })
 }
 
-/// `is_explained` says that lineage has already accounted for the wrong result, if it is finite.
+/// `is_explained` says that another checker has already accounted for the wrong result, if it is finite.
 pub fn finding(
     graph: &Graph,
     reach: &Reach,
@@ -135,15 +135,14 @@ pub fn finding(
         )
         .min_by_key(|(_, mishap)| (mishap.slip != Slip::Wrap, mishap.slip == Slip::Inherited))?;
     let (kind, message, label) = describe(mishap);
-    let mut finding = Finding::error(kind, message)
-        .at(sites, mark.site, format!("{label}, in {}", who(mark.thread)))
-        .first_seen(mark.thread, None, 1);
-    if let Some(result) = result.filter(|_| !is_finite) {
-        finding.notes.push(format!(
-            "this is the first step out of range on the way to the result, {result}"
-        ));
-    }
-    Some(finding)
+    let outcome =
+        result.filter(|_| !is_finite).map(|result| format!(", and the result becomes {result}"));
+    let finding = Finding::error(kind, message + &outcome.unwrap_or_default());
+    Some(finding.at(sites, mark.site, format!("{label}, in {}", who(mark.thread))).first_seen(
+        mark.thread,
+        None,
+        1,
+    ))
 }
 
 fn describe(Mishap { slip, op, operands, result }: &Mishap) -> (Kind, String, String) {
@@ -168,22 +167,15 @@ fn describe(Mishap { slip, op, operands, result }: &Mishap) -> (Kind, String, St
         Ty::F32 => "float",
         _ => "half",
     };
-    let (message, label) = match slip {
-        Slip::Underflow => (
-            format!("a value grows too small for a {name}"),
-            format!("it underflows to {got} here"),
-        ),
-        Slip::NotANumber => {
-            ("an operation has no meaningful result".into(), "it gives NaN here".into())
-        }
+    let message = match slip {
+        Slip::Underflow => format!("a {name} underflows to {got}"),
+        Slip::NotANumber => "an invalid operation gives NaN".into(),
         Slip::Infinity if divides_by_zero(op, operands) => {
-            ("an operation on zero has no finite result".into(), format!("it gives {got} here"))
+            format!("an operation on zero gives {got}")
         }
-        _ => {
-            (format!("a value grows too large for a {name}"), format!("it overflows to {got} here"))
-        }
+        _ => format!("a {name} overflows to {got}"),
     };
-    (Kind::NonFinite, message, label)
+    (Kind::NonFinite, message, "first here".into())
 }
 
 fn divides_by_zero(op: &Op, operands: &[u64; 4]) -> bool {

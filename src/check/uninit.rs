@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::flow::graph::{Junk, Mark, What};
 use super::flow::{Flow, UnwrittenRead, Use};
-use super::wording::{Element, by_cause, counted, other_names, quoted_list, some_numbers, who};
+use super::wording::{Element, by_cause, other_names, quoted_list, some_numbers, who};
 use crate::finding::{Finding, Kind};
 use crate::sim::{Site, Sites, Storage};
 
@@ -105,19 +105,18 @@ fn in_kernel(cause: &[Source], sites: &Sites) -> Finding {
     let (site, effect) = match first.used {
         Use::Branch(site) => (site, "decides a branch"),
         Use::Address(site) => (site, "decides an address"),
-        Use::Host => (Site::HOST, "reaches the host"),
+        Use::Host => (Site::HOST, "reaches the result"),
     };
     finding.see_also(sites, site, format!("the junk {effect} here"));
     let others = other_names(cause.iter().filter_map(|source| Some(&source.element()?.array)));
     let elsewhere = if others.is_empty() {
         String::new()
     } else {
-        format!(", of {} too,", quoted_list(&others))
+        format!(", of {} too", quoted_list(&others))
     };
-    finding.notes.push(format!(
-        "junk from {}{elsewhere} {effect}",
-        counted(count, "such read", "such reads")
-    ));
+    let reads =
+        if count == 1 { String::new() } else { format!(" ({count} such reads{elsewhere})") };
+    finding.notes.push(format!("the junk {effect}{reads}"));
     finding.notes.extend(match first.junk {
         Junk::Unwritten(_, storage) if storage.is_shared() => {
             Some("shared memory starts with whatever an earlier block left in it".into())

@@ -93,7 +93,7 @@ fn body(
 ) -> Result<Option<usize>, Error> {
     cursor.mark('{')?;
     let (mut depth, mut opening) = (1, None);
-    let mut place = places.add([0; 3], None);
+    let (mut place, mut is_made_up) = (places.add([0; 3], None), false);
     loop {
         let number = cursor.line();
         let guard = if cursor.eat('@') { Some(operand(cursor)?) } else { None };
@@ -110,8 +110,9 @@ fn body(
             }
             Token::Directive("loc") => {
                 let (own, inlined_at) = location(cursor)?;
-                // Line 0 marks code that the compiler made up: the line before is the best guide.
-                if own[1] != 0 {
+                // Line 0 marks code that the compiler made up. It keeps the line before, as a guide.
+                is_made_up = own[1] == 0;
+                if !is_made_up {
                     place = places.add(own, inlined_at);
                     opening.get_or_insert(place);
                 }
@@ -126,6 +127,9 @@ fn body(
                     mnemonic = format!("{mnemonic}.{modifier}");
                 }
                 let operands = cursor.list(';', operand)?;
+                let merged = is_made_up && mnemonic.starts_with("st.");
+                let place =
+                    merged.then(|| source_of(body, operands.last()?)).flatten().unwrap_or(place);
                 body.push(Statement::Line(Line { guard, mnemonic, operands, number, place }));
             }
             _ => {
@@ -136,6 +140,19 @@ fn body(
             }
         }
     }
+}
+
+/// Where a stored value was last computed. When the compiler merges the stores of an `if` and its
+/// `else`, that is the nearest thing to the store's own line.
+fn source_of(body: &[Statement], value: &Operand) -> Option<usize> {
+    const LINES_SEARCHED: usize = 256;
+    body.iter().rev().take(LINES_SEARCHED).find_map(|statement| match (statement, value) {
+        (Statement::Line(line), Operand::Name(value)) => {
+            matches!(line.operands.first(), Some(Operand::Name(written)) if written == value)
+                .then_some(line.place)
+        }
+        _ => None,
+    })
 }
 
 fn location(cursor: &mut Cursor) -> Result<(Position, Option<Position>), Error> {

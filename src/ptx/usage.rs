@@ -14,6 +14,8 @@ pub struct Usage {
     pub unsigned: bool,
     /// It is the first guess of a compare-and-swap loop, where a stale value costs only a retry.
     pub guess: bool,
+    /// It is a float, or an integer made from a float's bits, as inside `logf`.
+    pub float_bits: bool,
 }
 
 pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
@@ -59,6 +61,7 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
                     steers: before.steers | inherited.steers,
                     unsigned: before.unsigned | inherited.unsigned,
                     guess: before.guess | inherited.guess,
+                    ..before
                 };
                 if after != before {
                     usage[source as usize] = after;
@@ -67,7 +70,24 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
             }
         }
     }
+    mark_float_bits(code, &mut usage);
     usage
+}
+
+/// One pass will do: these tricks are straight-line code.
+fn mark_float_bits(code: &[Instruction], usage: &mut [Usage]) {
+    for instruction in code {
+        match &instruction.action {
+            Action::Load { access, dst } => usage[*dst as usize].float_bits |= access.ty.is_float(),
+            Action::Compute(Compute { op, dst, src }) => {
+                let keeps_bits =
+                    !matches!(op.code, Code::Convert { .. }) && op.result_type() != Ty::Pred;
+                let inherits = keeps_bits && src.iter().any(|&reg| usage[reg as usize].float_bits);
+                usage[*dst as usize].float_bits |= op.result_type().is_float() || inherits;
+            }
+            _ => {}
+        }
+    }
 }
 
 /// An instruction's sources, and which uses of its result are also uses of them.

@@ -157,7 +157,9 @@ impl Flow {
 
     #[inline(always)]
     fn computed(&mut self, step: &Step, compute: &Compute, result: &Row) {
-        let may_slip = step.usage[compute.dst as usize].stored && numeric::can_slip(&compute.op);
+        let usage = step.usage[compute.dst as usize];
+        let is_bit_trick = usage.float_bits && !compute.op.ty.is_float();
+        let may_slip = usage.stored && !is_bit_trick && numeric::can_slip(&compute.op);
         let warp = self.warp(step);
         let notable =
             compute.src.iter().fold(0, |lanes, &reg| lanes | warp.notable(reg)) & step.mask;

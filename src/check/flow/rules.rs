@@ -209,10 +209,19 @@ impl Flow {
                 self.graph.union(a, b)
             };
         }
-        if a.is_data() != b.is_data() && matches!(operation.op.code, Code::Compare(_)) {
-            let has_lost = self.meet_constant(operation.op.ty, step, lane, [a, b], values);
+        if let Code::Compare(relation) = operation.op.code
+            && a.is_data() != b.is_data()
+        {
+            let (ty, (input, constant)) =
+                (operation.op.ty, if a.is_data() { (a, values[1]) } else { (b, values[0]) });
+            let is_contest = relation.less != relation.greater && !self.is_unbeatable(ty, constant);
+            let has_lost = if is_contest {
+                self.meet_constant(ty, step, lane, [a, b], values)
+            } else {
+                (values[0] ^ values[1]) & ty.mask() == 0
+            };
             if has_lost && operation.steers {
-                self.graph.give_alibi(if a.is_data() { a } else { b }, Alibi::Excused);
+                self.graph.give_alibi(input, Alibi::Excused);
             }
         } else if operation.steers && a != b && a.is_data() && b.is_data() {
             let has_won = self.beats(operation.op.ty, values[0], values[1]);
@@ -225,6 +234,14 @@ impl Flow {
             self.graph.give_alibi(a, Alibi::Tested);
         }
         self.graph.union(a, b)
+    }
+
+    /// A comparison with such a constant is an `isnan` or an `isfinite`, not a contest.
+    fn is_unbeatable(&self, ty: Ty, constant: u64) -> bool {
+        let format = Format::of(ty);
+        ty.is_float()
+            && format.magnitude(constant) >= format.infinity() - 1
+            && self.beats(ty, constant, 0)
     }
 
     fn beats(&self, ty: Ty, a: u64, b: u64) -> bool {
