@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::flow::Flow;
 use super::flow::graph::{Graph, Tag, Trail, What};
 use super::reach::{Reach, Share};
-use super::wording::{Element, counted, number, some_numbers, who};
+use super::wording::{Element, number, some_numbers, who};
 use super::{Combine, Verdict};
 use crate::finding::{Finding, Kind, ThreadId};
 use crate::sim::{Site, Sites};
@@ -74,8 +74,11 @@ fn headline(
     };
     let (first, count) = (named().next()?, named().count() as u64);
     let (verb, noun) = if count == 1 { (one, "element") } else { (many, "elements") };
-    let of = counted(reach.inputs().len() as u64, "input", "inputs");
-    Some((format!("{count} of {of} {verb}: {noun} {}", some_numbers(named())), first, count))
+    let message = match reach.inputs().len() {
+        1 => format!("the only input {verb}"),
+        all => format!("{count} of {all} inputs {verb}: {noun} {}", some_numbers(named())),
+    };
+    Some((message, first, count))
 }
 
 /// Where a value was last seen.
@@ -266,18 +269,22 @@ fn intruder(flow: &Flow, reach: &Reach, result: Value) -> Option<Intruder> {
         Combine::Max => Some(Ordering::Greater),
         _ => return None,
     };
-    let as_result = |bits: u64| Value::from_bits(result.ty(), bits);
+    // Floats are often compared as integers, so the constant is read in the type that the kernel gave its results.
+    let as_result = |bits: u64| {
+        Value::from_bits(flow.results.first().map_or(result.ty(), |(_, value)| value.ty()), bits)
+    };
+    let is_result = |value: Value| order(value, result) == Some(Ordering::Equal);
     let contest = flow.contests.iter().find(|contest| {
-        as_result(contest.constant) == result && order(result, as_result(contest.input)) == winning
+        is_result(as_result(contest.constant)) && order(result, as_result(contest.input)) == winning
     });
     let beats_data =
         flow.results.iter().any(|&(tag, value)| tag.is_data() && order(result, value) == winning);
     let won = contest.map(|contest| Intruder {
-        value: result.to_string(),
+        value: as_result(contest.constant).to_string(),
         born: contest.born,
         met: Some((contest.site, contest.thread)),
     });
-    won.or_else(|| constants().find(|(_, value)| beats_data && *value == result).map(in_fold))
+    won.or_else(|| constants().find(|(_, value)| beats_data && is_result(*value)).map(in_fold))
 }
 
 fn foreign(flow: &Flow, reach: &Reach, result: Value, sites: &Sites) -> Option<Finding> {

@@ -163,6 +163,8 @@ pub fn unescape(text: &str) -> String {
                 ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), tail)
             }
             (b'\\', [b't', tail @ ..]) => (b'\t', tail),
+            (b'\\', [b'n', tail @ ..]) => (b'\n', tail),
+            (b'\\', [b'r', tail @ ..]) => (b'\r', tail),
             (b'\\', [escaped, tail @ ..]) => (*escaped, tail),
             _ => (first, after),
         };

@@ -8,6 +8,8 @@ use super::program::{Action, Compute, Instruction, Reg, Update};
 pub struct Usage {
     /// It can end up in memory, so it is data rather than an index.
     pub stored: bool,
+    /// Some arithmetic or store reads it.
+    pub read: bool,
     /// It can decide a branch.
     pub steers: bool,
     /// It is widened or divided as an unsigned number.
@@ -26,7 +28,9 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
             usage[guard.predicate as usize].steers = true;
         }
         match action {
-            Action::Store { src, .. } => usage[*src as usize].stored = true,
+            Action::Store { src, .. } => {
+                (usage[*src as usize].stored, usage[*src as usize].read) = (true, true)
+            }
             Action::Atomic(atomic) => {
                 usage[atomic.operand as usize].stored = true;
                 if let Update::CompareAndSwap { expected } = atomic.update {
@@ -41,9 +45,11 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
                 {
                     src[..2].iter().for_each(|&reg| usage[reg as usize].unsigned = true);
                 }
+                src.iter().for_each(|&reg| usage[reg as usize].read = true);
                 writers[*dst as usize].push(action);
             }
             Action::Collective(collective) => {
+                usage[collective.src[0] as usize].read = true;
                 writers[collective.dst as usize].push(action);
                 writers[collective.flag as usize].push(action);
             }

@@ -67,13 +67,18 @@ impl Flow {
         }
     }
 
-    /// Checks the addresses for junk. In a histogram, returns the inputs that chose them.
+    /// Checks the addresses for junk. If `matters`, returns the inputs that chose them.
     #[inline(always)]
-    fn addressed(&mut self, step: &Step, touch: &Touch, memory: &Memory) -> Option<Tags> {
+    fn addressed(
+        &mut self,
+        step: &Step,
+        touch: &Touch,
+        matters: bool,
+        memory: &Memory,
+    ) -> Option<Tags> {
         self.memory.fitted(touch.region, touch.access.ty.bytes(), memory);
         self.consult(step, touch.access.base, Use::Address(step.site));
-        let is_chosen = self.combine == Combine::Histogram
-            && self.warp(step).notable(touch.access.base) & step.mask != 0;
+        let is_chosen = matters && self.warp(step).notable(touch.access.base) & step.mask != 0;
         is_chosen.then(|| {
             self.read(step, touch.access.base, step.mask)
                 .map(|tag| if tag.is_data() && !tag.is_junk() { tag } else { Tag::PLAIN })
@@ -81,7 +86,7 @@ impl Flow {
     }
 
     pub(super) fn loaded(&mut self, step: &Step, touch: &Touch, dst: Reg, memory: &Memory) {
-        let choosers = self.addressed(step, touch, memory);
+        let choosers = self.addressed(step, touch, self.combine != Combine::Sum, memory);
         let follows_constants = self.combine == Combine::Sum || self.combine.is_extreme();
         let (mut tags, mut is_sighted) = (Tags::default(), false);
         for lane in lanes(touch.valid) {
@@ -104,6 +109,13 @@ impl Flow {
             }
             tags[lane] = tag;
         }
+        // `slots[a > b ? i : j]` chooses a value as surely as `a > b ? a : b` does.
+        if let Some(choosers) = choosers.filter(|_| self.combine != Combine::Histogram) {
+            self.sight(step, None, false);
+            for_lanes(touch.valid, |lane| {
+                tags[lane] = self.graph.union(tags[lane], choosers[lane])
+            });
+        }
         for lane in lanes(step.mask & !touch.valid) {
             tags[lane] = self.junk(step.site, step.thread(lane), Junk::Stray);
         }
@@ -113,7 +125,7 @@ impl Flow {
     /// What a store or an atomic carries to memory. Lanes that go astray take theirs with them.
     #[inline(always)]
     fn outgoing(&mut self, step: &Step, touch: &Touch, src: Reg, memory: &Memory) -> Tags {
-        let choosers = self.addressed(step, touch, memory);
+        let choosers = self.addressed(step, touch, self.combine == Combine::Histogram, memory);
         let mut tags = self.read(step, src, step.mask);
         if choosers.is_some() || self.warp(step).notable(src) & step.mask != 0 {
             let region = &memory.regions[touch.region];

@@ -35,10 +35,7 @@ struct History {
 pub struct Races {
     order: Order,
     histories: Shadows<History>,
-    conflicts: Conflicts,
-    early_reads: FxHashSet<Site>,
-    traced: Option<Target>,
-    contested: Vec<(RegionId, i64)>,
+    found: Found,
 }
 
 impl Observer for Races {
@@ -69,8 +66,10 @@ impl Observer for Races {
                 };
                 self.access(step, touch, role, strength, Some(src), memory);
             }
-            Event::Updated(step, touch, ..) => {
-                self.access(step, touch, Role::Update, touch.access.strength, None, memory)
+            Event::Updated(step, touch, atomic, ..) => {
+                let role =
+                    if step.usage[atomic.dst as usize].read { Role::Ticket } else { Role::Update };
+                self.access(step, touch, role, touch.access.strength, None, memory);
             }
             Event::Fenced(step, scope) => self.order.fence(step, scope),
             Event::Met(step, meeting) if meeting.exchange == Exchange::Sync => {
@@ -84,7 +83,7 @@ impl Observer for Races {
 
 impl Races {
     pub fn new(traced: Option<Target>) -> Races {
-        Races { traced, ..Races::default() }
+        Races { found: Found { traced, ..Found::default() }, ..Races::default() }
     }
 
     fn access(
@@ -110,78 +109,44 @@ impl Races {
             role,
             strength,
         };
-        let (time, is_shared) = (self.order.record(entry), region.storage.is_shared());
-        let (settled, fresh) = self.order.horizons(step.block, is_shared);
+        let (settled, fresh) = self.order.horizons(step.block, region.storage.is_shared());
+        let access = Access {
+            step,
+            touch,
+            memory,
+            entry,
+            time: self.order.record(entry),
+            stored,
+            settled,
+            fresh,
+        };
         let is_plain_write = role == Role::Write && !matches!(strength, Strength::Atomic(_));
         let shadow = self.histories.fitted(touch.region, width, memory);
-        let (mut previous, mut repeats) = (-1, 0);
-        for lane in lanes(touch.valid) {
-            let (offset, now) = (touch.offsets[lane], Stamp::new(time, lane));
-            repeats =
-                if std::mem::replace(&mut previous, offset) == offset { repeats + 1 } else { 0 };
-            // When a warp reads one address, two of its lanes stand for all.
-            if repeats > 1 && role == Role::Read && strength == Strength::Plain {
-                continue;
-            }
+        let mut remaining = touch.valid;
+        // When a warp reads one address, two of its lanes stand for all.
+        if touch.reach.end - touch.reach.start == width as i64
+            && role == Role::Read
+            && strength == Strength::Plain
+        {
+            remaining = lanes(remaining).take(2).fold(0, |mask, lane| mask | 1 << lane);
+        }
+        for lane in lanes(remaining) {
+            let (offset, now) = (touch.offsets[lane], Stamp::new(access.time, lane));
             let span = shadow.span(offset as usize, width);
             for history in &mut shadow.cells[span] {
-                let is_open =
-                    |stamp: Stamp| stamp >= settled && !self.order.precedes(stamp, step, lane);
-                let open = [history.write, history.others[0], history.others[1]]
-                    .map(|stamp| Some(stamp).filter(|&stamp| is_open(stamp)));
-                if open != [None; 3] {
-                    for earlier in open
-                        .into_iter()
-                        .flatten()
-                        .filter(|&earlier| self.order.entry(earlier).conflicts_with(&entry))
-                    {
-                        let before = self.order.entry(earlier);
-                        if before.role != Role::Write && history.write < fresh {
-                            self.early_reads.insert(before.site);
-                        }
-                        let same_value =
-                            stored.filter(|_| before.role == Role::Write).is_some_and(|src| {
-                                let other = if earlier.time() == time {
-                                    step.value(src, earlier.lane())
-                                } else {
-                                    region.load(offset as usize, width)
-                                };
-                                (other ^ step.value(src, lane)) & touch.access.ty.mask() == 0
-                            });
-                        let parties =
-                            [Party::new(before, earlier, step), Party::new(entry, now, step)];
-                        let spot = (touch.region, offset, self.order.horizons(step.block, true).0);
-                        self.conflicts.note(parties, spot, same_value, || {
-                            Conflict::new(parties, Element::touched(touch, lane, memory), spot)
-                        });
-                        if is_shared
-                            && self.traced
-                                == Some(Target {
-                                    launch: step.block.launch,
-                                    block: step.block.index,
-                                })
-                        {
-                            self.contested.push((touch.region, offset));
+                let mut kept = Stamp::default();
+                if history.write.max(history.others[0]).max(history.others[1]) >= settled {
+                    let open = access.unordered(history, lane, &self.order);
+                    for earlier in open.into_iter().flatten() {
+                        if self.order.entry(earlier).conflicts_with(&entry) {
+                            self.found.note(&access, lane, earlier, history, &self.order);
                         }
                     }
+                    kept = access.worth_keeping(history, [open[1], open[2]], &self.order);
                 }
                 if is_plain_write {
                     history.write = now;
                 } else {
-                    let kept = match open {
-                        [_, Some(latest), Some(other)] => {
-                            std::cmp::max_by_key(other, latest, |&stamp| {
-                                self.order.distance(stamp, &entry)
-                            })
-                        }
-                        [_, Some(only), None] | [_, None, Some(only)] => only,
-                        // An ordered access of another kind can still race with what this one cannot.
-                        _ => history
-                            .others
-                            .into_iter()
-                            .find(|&stamp| stamp >= settled && self.order.entry(stamp).role != role)
-                            .unwrap_or_default(),
-                    };
                     history.others = [now, kept];
                 }
             }
@@ -194,19 +159,117 @@ impl Races {
     /// Reads that came before the first write of their element, and raced with it. The race is the
     /// cause of the junk that they read.
     pub fn early_reads(&self) -> &FxHashSet<Site> {
-        &self.early_reads
+        &self.found.early_reads
     }
 
     /// The shared addresses of the traced block that have been raced on, in order.
     pub fn contested(&self) -> &[(RegionId, i64)] {
-        &self.contested
+        &self.found.contested
     }
 
     pub fn variables(&self) -> Vec<Arc<str>> {
-        self.conflicts.variables()
+        self.found.conflicts.variables()
     }
 
     pub fn findings(&self, sites: &Sites) -> Vec<Finding> {
-        self.conflicts.findings(sites)
+        self.found.conflicts.findings(sites)
+    }
+}
+
+/// A warp's access, as it is checked.
+struct Access<'a> {
+    step: &'a Step<'a>,
+    touch: &'a Touch<'a>,
+    memory: &'a Memory,
+    entry: Entry,
+    time: u32,
+    stored: Option<Reg>,
+    /// See [`Order::horizons`].
+    settled: Stamp,
+    fresh: Stamp,
+}
+
+impl Access<'_> {
+    /// The write and the two other accesses, where they do not precede this lane's.
+    #[inline]
+    fn unordered(&self, history: &History, lane: usize, order: &Order) -> [Option<Stamp>; 3] {
+        let open = |stamp: Stamp| {
+            (stamp >= self.settled && !order.precedes(stamp, self.step, lane)).then_some(stamp)
+        };
+        let ([latest, older], latest_open) = (history.others, open(history.others[0]));
+        // Atomics on one address happen in one order. So the holder of the last ticket may reset the counter.
+        let follows_ticket = |older: &Stamp| {
+            latest_open.is_none()
+                && order.entry(latest).role == Role::Ticket
+                && order.entry(*older).role == Role::Ticket
+        };
+        [open(history.write), latest_open, open(older).filter(|older| !follows_ticket(older))]
+    }
+
+    /// Which of the two other accesses to remember beside this one.
+    #[inline]
+    fn worth_keeping(&self, history: &History, open: [Option<Stamp>; 2], order: &Order) -> Stamp {
+        match open {
+            [Some(latest), Some(older)] => {
+                std::cmp::max_by_key(older, latest, |&stamp| order.distance(stamp, &self.entry))
+            }
+            [Some(only), None] | [None, Some(only)] => only,
+            // An ordered access of another kind can still race with what this one cannot.
+            [None, None] => {
+                let differs = |stamp: &Stamp| {
+                    *stamp >= self.settled && order.entry(*stamp).role != self.entry.role
+                };
+                history.others.into_iter().find(differs).unwrap_or_default()
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    conflicts: Conflicts,
+    early_reads: FxHashSet<Site>,
+    traced: Option<Target>,
+    contested: Vec<(RegionId, i64)>,
+}
+
+impl Found {
+    #[cold]
+    fn note(
+        &mut self,
+        access: &Access,
+        lane: usize,
+        earlier: Stamp,
+        history: &History,
+        order: &Order,
+    ) {
+        let Access { step, touch, memory, .. } = *access;
+        let (before, region, offset) =
+            (order.entry(earlier), &memory.regions[touch.region], touch.offsets[lane]);
+        if before.role != Role::Write && history.write < access.fresh {
+            self.early_reads.insert(before.site);
+        }
+        let same_value = access.stored.filter(|_| before.role == Role::Write).is_some_and(|src| {
+            let ty = touch.access.ty;
+            let other = if earlier.time() == access.time {
+                step.value(src, earlier.lane())
+            } else {
+                region.load(offset as usize, ty.bytes())
+            };
+            (other ^ step.value(src, lane)) & ty.mask() == 0
+        });
+        let parties = [
+            Party::new(before, earlier, step),
+            Party::new(access.entry, Stamp::new(access.time, lane), step),
+        ];
+        let spot = (touch.region, offset, order.horizons(step.block, true).0);
+        self.conflicts.note(parties, spot, same_value, || {
+            Conflict::new(parties, Element::touched(touch, lane, memory), spot)
+        });
+        if region.storage.is_shared()
+            && self.traced == Some(Target { launch: step.block.launch, block: step.block.index })
+        {
+            self.contested.push((touch.region, offset));
+        }
     }
 }

@@ -39,6 +39,8 @@ pub enum Role {
     /// A volatile write after a fence.
     Flag,
     Update,
+    /// An atomic whose thread looks at the old value.
+    Ticket,
 }
 
 /// One access by a warp.
@@ -250,7 +252,7 @@ impl Order {
         strength: Strength,
     ) {
         let (knowledge, thread) = (&mut self.seats[step.block.seat].knowledge, step.thread(lane));
-        if matches!(role, Role::Read | Role::Update) {
+        if matches!(role, Role::Read | Role::Update | Role::Ticket) {
             self.channels.acquire(address, knowledge, thread.thread);
         }
         if role != Role::Read && strength != Strength::Volatile {

@@ -31,7 +31,7 @@ impl Party {
         match self.entry.role {
             Role::Read => "reads",
             Role::Write | Role::Flag => "writes",
-            Role::Update => "atomically updates",
+            Role::Update | Role::Ticket => "atomically updates",
         }
     }
 }

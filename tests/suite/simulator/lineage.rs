@@ -73,6 +73,13 @@ fn a_test_for_nan_does_not_excuse_an_input() {
 }
 
 #[test]
+fn a_maximum_may_choose_an_address() {
+    let body = "max.s32 %r0, %r0, %r1; max.s32 %r2, %r2, %r3; st.shared.v2.u32 [%slots], {%r0, %r2};
+        setp.gt.s32 %p0, %r0, %r2; selp.u32 %r4, 0, 4, %p0; add.u32 %r4, %r4, %slots; ld.shared.u32 %r0, [%r4];";
+    alone(Combine::Max, [1, 2, 8, 4], 8, body).clean();
+}
+
+#[test]
 fn a_wrap_is_reported_only_for_a_wrong_result() {
     alone(Combine::Sum, [i32::MAX, 1, -5, -5], i32::MAX - 9, SUM).clean();
     alone(Combine::Sum, [i32::MAX, 1, 5, 5], 0, SUM)

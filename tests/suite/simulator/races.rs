@@ -66,6 +66,21 @@ fn a_fence_and_an_atomic_order_blocks() {
 }
 
 #[test]
+fn only_the_holder_of_the_last_ticket_may_reset_the_counter() {
+    let reset = |ticket| {
+        kernel(
+            5,
+            1,
+            &format!(
+                "atom.global.add.u32 %r0, [%out], 1; setp.eq.u32 %p0, %r0, {ticket}; @%p0 st.global.u32 [%out], 0;"
+            ),
+        )
+    };
+    assert_eq!(reset(4).clean(), [0]);
+    reset(3).finds("Error data-race");
+}
+
+#[test]
 fn block_scoped_atomics_race_between_blocks() {
     assert_eq!(kernel(1, 64, "red.global.cta.add.u32 [%out], 1;").clean(), [64]);
     kernel(3, 1, "red.global.cta.add.u32 [%out], 1;")
