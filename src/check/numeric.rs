@@ -74,7 +74,7 @@ pub fn mishap(operation: &Operation, operands: [u64; 4], result: u64) -> Option<
         return None;
     }
     if !op.ty.is_float() {
-        let op = Op { ty: op.ty.with_sign(operation.unsigned), ..op };
+        let op = Op { ty: op.ty.with_sign(!operation.unsigned), ..op };
         // Compilers write `n - 1` as `n + -1`, whatever the sign of `n`.
         let subtracts = op.code == Code::Add
             && op.ty.with_sign(true).integer(operands[1]) < 0
