@@ -212,6 +212,7 @@ fn sheet_rows(sheet: &Sheet) -> String {
             None => groups.push((&mark.verdict, why, vec![mark.name])),
         }
     }
+    groups.sort_by_key(|(verdict, ..)| matches!(verdict, Verdict::Missing | Verdict::Untouched));
     let mut text = String::new();
     for (verdict, why, names) in groups {
         let style = match verdict {

@@ -1,6 +1,6 @@
 //! One check of one exercise, which `watch` repeats.
 
-use super::{Choice, remember, shown};
+use super::{Choice, conclude, remember, shown};
 use crate::cli::{Status, terminal};
 use crate::compiler::Nvcc;
 use crate::exercise::grade::Mark;
@@ -25,16 +25,17 @@ pub fn run(choice: &Choice, as_json: bool) -> anyhow::Result<Status> {
     };
     if as_json {
         let file = workspace.path(exercise).display().to_string();
-        terminal::print_json(&Mark { name: &exercise.name, file, verdict })?;
-        return Ok(status);
+        return conclude(
+            terminal::print_json(&Mark { name: &exercise.name, file, verdict }),
+            status,
+        );
     }
     let next = match workspace.current(&workspace.progress()?) {
         _ if !verdict.is_pass() => format!("lab exercise hint {}", exercise.name),
         Some(next) => format!("lab exercise check {}", next.name),
         None => "lab book".to_owned(),
     };
-    terminal::print(format_args!("{page}Next: {}", paint(COMMAND, next)))?;
-    Ok(status)
+    conclude(terminal::print(format_args!("{page}Next: {}", paint(COMMAND, next))), status)
 }
 
 /// Judges the file as it is now, and remembers a pass.
@@ -67,7 +68,10 @@ pub fn check(workspace: &Workspace, exercise: &Exercise, nvcc: &Nvcc) -> anyhow:
     if verdict.is_pass() {
         blocks.push(text::explanation(exercise));
     } else if let Some(trace) = verdict.evidence().and_then(|evidence| evidence.trace.as_ref()) {
-        blocks.push(format!("Draw it: {}\n", paint(COMMAND, shown(trace.to_string().as_ref()))));
+        blocks.push(format!(
+            "Draw such a run: {}\n",
+            paint(COMMAND, shown(trace.to_string().as_ref()))
+        ));
     }
     // The verdict comes last, where a small terminal still shows it.
     blocks.push(text::outcome(&verdict, &path.to_string_lossy()) + "\n");

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::conclude;
 use crate::cli::{Status, terminal};
 use crate::compiler::Nvcc;
 use crate::exercise::grade::Class;
@@ -58,20 +59,21 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     drop(bar);
     let verdicts = sheets.iter().flat_map(|sheet| &sheet.exercises).map(|mark| &mark.verdict);
     let unpassed: Vec<_> = verdicts.filter(|verdict| !verdict.is_pass()).collect();
-    if args.json {
-        terminal::print_json(&json!({ "passed": unpassed.is_empty(), "workspaces": sheets }))?;
+    let printed = if args.json {
+        terminal::print_json(&json!({ "passed": unpassed.is_empty(), "workspaces": sheets }))
     } else if args.junit {
-        terminal::write_file("-".as_ref(), junit::render(&sheets))?;
+        terminal::write_file("-".as_ref(), junit::render(&sheets))
     } else {
-        terminal::print(text::marks(&sheets))?;
-    }
-    Ok(if unpassed.is_empty() {
+        terminal::print(text::marks(&sheets)).map_err(Into::into)
+    };
+    let status = if unpassed.is_empty() {
         Status::Done
     } else if unpassed.iter().all(|verdict| matches!(verdict, Verdict::Ungraded(_))) {
         Status::CannotRunHere
     } else {
         Status::FoundError
-    })
+    };
+    conclude(printed, status)
 }
 
 /// `3-7`, or one exercise.

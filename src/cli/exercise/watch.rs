@@ -5,7 +5,7 @@
 use std::io::{self, BufRead, IsTerminal};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::check::{Checked, check};
 use super::{Choice, Place, list, show_hints};
@@ -25,6 +25,7 @@ struct Session {
     nvcc: Nvcc,
     exercise: &'static Exercise,
     has_passed: bool,
+    checks: usize,
     /// How many hints are on the screen.
     hints_shown: usize,
 }
@@ -34,7 +35,8 @@ pub fn run(choice: &Choice) -> anyhow::Result<()> {
     let nvcc = Nvcc::find()?;
     let mut saves = Saves::new(workspace.folder());
     let (_keep_open, typed) = typed_lines();
-    let mut session = Session { workspace, nvcc, exercise, has_passed: false, hints_shown: 0 };
+    let mut session =
+        Session { workspace, nvcc, exercise, has_passed: false, checks: 0, hints_shown: 0 };
     session.check(exercise)?;
     loop {
         match typed.recv_timeout(POLL).as_deref().map(str::trim) {
@@ -73,10 +75,13 @@ fn typed_lines() -> (mpsc::Sender<String>, Receiver<String>) {
 
 impl Session {
     fn check(&mut self, exercise: &'static Exercise) -> anyhow::Result<()> {
+        let started = Instant::now();
         let Checked { verdict, page } = check(&self.workspace, exercise, &self.nvcc)?;
         (self.exercise, self.has_passed, self.hints_shown) = (exercise, verdict.is_pass(), 0);
-        terminal::print(format_args!("\n{CLEAR_SCREEN}{page}"))?;
-        self.prompt()
+        self.checks += 1;
+        let standing = self.standing(started.elapsed());
+        terminal::print(format_args!("\n{CLEAR_SCREEN}{page}{standing}"))?;
+        prompt()
     }
 
     fn obey(&mut self, command: &str) -> anyhow::Result<()> {
@@ -84,8 +89,9 @@ impl Session {
             "" if !self.has_passed => return self.check(self.exercise),
             "" | "n" | "next" => {
                 let progress = self.workspace.progress().unwrap_or_default();
-                if let Some(next) = self.workspace.first_open(&progress, self.exercise.number()) {
-                    return self.check(next);
+                match self.workspace.first_open(&progress, self.exercise.number()) {
+                    Some(next) => return self.check(next),
+                    None => terminal::print("There are none left.")?,
                 }
             }
             "h" | "hint" => {
@@ -98,10 +104,11 @@ impl Session {
                 Err(unknown) => terminal::print(unknown)?,
             },
         }
-        self.prompt()
+        prompt()
     }
 
-    fn prompt(&self) -> anyhow::Result<()> {
+    /// The count shows that a save was checked, even when the verdict is the same as before.
+    fn standing(&self, took: Duration) -> String {
         let progress = self.workspace.progress().unwrap_or_default();
         let is_passed = |one: &&Exercise| self.workspace.state(one, &progress) == State::Passed;
         let (passed, total) = (exercise::all().filter(is_passed).count(), exercise::all().count());
@@ -110,10 +117,13 @@ impl Session {
             true => format!("Press {} for the next.", paint(BOLD, "Enter")),
             false => "Edit the file and save it.".to_owned(),
         };
-        let keys = "Or type, then Enter: h hint, t task, n next, l list, a number, q quit";
-        Ok(terminal::print(format_args!(
-            "{passed} of {total} passed. {advice}\n{}",
-            paint(DIM, keys)
-        ))?)
+        let (checks, seconds) = (self.checks, took.as_secs_f64());
+        let tally = paint(DIM, format_args!("(check {checks}, {seconds:.1} s)"));
+        format!("{passed} of {total} passed. {advice} {tally}")
     }
+}
+
+fn prompt() -> anyhow::Result<()> {
+    let keys = "Type, then Enter: h hint, t task, n next, l list, a number, q quit";
+    Ok(terminal::print(paint(DIM, keys))?)
 }

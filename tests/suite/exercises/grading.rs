@@ -78,7 +78,7 @@ fn each_bad_file_fails_alone_and_nothing_is_written() {
 
 #[test]
 #[ignore = "needs nvcc"]
-fn a_forged_record_earns_nothing() {
+fn neither_a_forged_record_nor_a_closed_pipe_earns_a_pass() {
     let desk = Desk::workspace();
     let source = named(FIRST).starter() + "// done\n";
     desk.write(&format!("{FIRST}.cu"), &source);
@@ -89,6 +89,10 @@ fn a_forged_record_earns_nothing() {
     let graded = desk.run("grade . --json");
     assert_eq!((graded.status, &graded.json()["workspaces"][0]["passed"]), (1, &0.into()));
     assert_eq!(statuses(&graded.json())[0].1[..2], ["failed", "untouched"]);
+
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(Output::of(desk.command("grade . --only 2").stdout(writer)).failure(1), "");
 }
 
 #[test]
