@@ -1,5 +1,6 @@
 pub(super) mod files;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
@@ -12,7 +13,7 @@ use crate::labs::{self, Flags, Lab, Problem, Program, Settings, Variant};
 use crate::picture::trace::{Arrays, Scene, Wish, page, record};
 use crate::report::run::title;
 use crate::report::style::plain;
-use crate::report::words::listed;
+use crate::report::words::{counted, listed};
 use files::{Files, block_size};
 
 const MAX_BLOCK_SIZES: usize = 8;
@@ -135,6 +136,11 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         let pictures: Vec<String> =
             scenes.iter().map(|scene| scene.to_text(terminal::width())).collect();
         terminal::print(pictures.join("\n"))?;
+        if std::io::stdout().is_terminal() && !scenes[0].arrays.is_empty() {
+            terminal::note(
+                "add --html FILE to step through this beside the source, or --svg FILE to keep it",
+            );
+        }
     }
     Ok(Status::Done)
 }
@@ -204,7 +210,8 @@ fn trace_file(args: &Args, path: &Path) -> anyhow::Result<Vec<Scene>> {
         let case = &report.trial.case;
         let mut run = record(|target| report.rerun(case, Some(target)), args.wish())?;
         run.variant = file.clone();
-        let title = format!("{file} · {} · {case}", report.kernel);
+        let title =
+            format!("{file} · {case} · {} a block", counted(report.block().count(), "thread"));
         scenes.push(Scene::new(title, report.block().count() as u32, run, args.arrays())?);
     }
     Ok(scenes)

@@ -57,7 +57,10 @@ impl Figure {
         let width = width.max(400);
         let mut figure =
             Figure { title: title.to_owned(), width, height: MARGIN, body: String::new() };
-        figure.lines("title", title, width * 4 / 5, 20);
+        // A title breaks between its parts, where it can.
+        let parts: Vec<String> =
+            title.split(" · ").map(|part| part.replace(' ', "\u{a0}")).collect();
+        figure.lines("title", &parts.join("\u{a0}· "), width * 4 / 5, 20);
         figure
     }
 
@@ -67,7 +70,8 @@ impl Figure {
 
     fn lines(&mut self, class: &str, prose: &str, width: usize, leading: usize) {
         for line in textwrap::wrap(prose, (width as f64 / PROSE_WIDTH) as usize) {
-            self.body += &text(class, MARGIN, self.height + leading - 6, &line);
+            self.body +=
+                &text(class, MARGIN, self.height + leading - 6, &line.replace('\u{a0}', " "));
             self.body += "\n";
             self.height += leading;
         }

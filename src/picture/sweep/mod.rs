@@ -5,11 +5,13 @@ mod text;
 
 use std::collections::BTreeMap;
 
+use anstyle::Style;
 use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use serde::Serialize;
 
 use crate::finding::Kind;
 use crate::labs::Run;
+use crate::report::style::{BAD, GOOD, WARN};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,6 +25,31 @@ pub enum State {
 
 impl State {
     const ALL: [State; 3] = [State::Wrong, State::Unsafe, State::Clean];
+
+    pub(super) fn of(run: &Run) -> State {
+        match (run.correct, run.is_clean()) {
+            (false, _) => State::Wrong,
+            (true, false) => State::Unsafe,
+            (true, true) => State::Clean,
+        }
+    }
+
+    /// Its colour's class in the style sheets.
+    pub(super) fn class(self) -> &'static str {
+        match self {
+            State::Wrong => "bad",
+            State::Unsafe => "risky",
+            State::Clean => "good",
+        }
+    }
+
+    pub(super) fn style(self) -> Style {
+        match self {
+            State::Wrong => BAD,
+            State::Unsafe => WARN,
+            State::Clean => GOOD,
+        }
+    }
 
     fn meaning(self) -> &'static str {
         match self {
@@ -45,13 +72,7 @@ pub struct Cell {
 
 impl Cell {
     pub fn new(n: usize, block: u32, run: &Run) -> Cell {
-        let kinds = run.kinds();
-        let state = match (run.correct, kinds.is_empty()) {
-            (false, _) => State::Wrong,
-            (true, false) => State::Unsafe,
-            (true, true) => State::Clean,
-        };
-        Cell { n, block, state, kinds }
+        Cell { n, block, state: State::of(run), kinds: run.kinds() }
     }
 
     fn is_all_powers_of_two(&self) -> bool {

@@ -16,10 +16,11 @@ fn offset(axis: &Axis, index: usize, tile: usize) -> usize {
 
 /// Tiles of one state, given by their corners. Shape and weight tell them apart without colour.
 fn tiles(state: State, corners: &[(usize, usize)], width: usize, height: usize) -> String {
-    let (class, shape) = match state {
-        State::Wrong => ("bad", "m-4-4l8 8m0-8l-8 8"),
-        State::Unsafe => ("risky", "m0-5v6m0 4v.1"),
-        State::Clean => ("good", "m-3 0l2 2.5 4-5"),
+    let class = state.class();
+    let shape = match state {
+        State::Wrong => "m-4-4l8 8m0-8l-8 8",
+        State::Unsafe => "m0-5v6m0 4v.1",
+        State::Clean => "m-3 0l2 2.5 4-5",
     };
     let (mut boxes, mut shapes) = (String::new(), String::new());
     for (x, y) in corners {

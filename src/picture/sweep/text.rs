@@ -3,15 +3,19 @@
 use std::ops::Range;
 
 use super::{Map, State};
-use crate::report::style::{BAD, BOLD, DIM, GOOD, WARN, paint, plain};
+use crate::report::style::{BOLD, DIM, paint, plain};
+
+/// The columns that a block size takes.
+const CELL: usize = 5;
 
 /// How much ink a tile has tells its state, with or without colour.
 fn tile(state: State) -> String {
-    match state {
-        State::Wrong => paint(BAD, "███"),
-        State::Unsafe => paint(WARN, "░!░"),
-        State::Clean => paint(GOOD, " · "),
-    }
+    let ink = match state {
+        State::Wrong => "███",
+        State::Unsafe => "░!░",
+        State::Clean => " · ",
+    };
+    paint(state.style(), ink)
 }
 
 impl Map {
@@ -70,6 +74,3 @@ impl Map {
         table
     }
 }
-
-/// The columns that a block size takes.
-const CELL: usize = 5;

@@ -18,6 +18,7 @@ use anyhow::{Result, bail};
 pub use page::page;
 pub use record::{Wish, record};
 
+use super::sweep::State;
 use crate::check::trace::Trace;
 use crate::labs::Run;
 use crate::report::number;
@@ -79,9 +80,10 @@ impl Scene {
         Ok(Scene { title, block, run, tree, arrays, notes })
     }
 
-    /// `None` with no reference to judge by.
-    fn is_correct(&self) -> Option<bool> {
-        (self.run.reference.is_some() || !self.run.correct).then_some(self.run.correct)
+    /// `None` if there is neither a reference nor a fault to judge by.
+    fn state(&self) -> Option<State> {
+        Some(State::of(&self.run))
+            .filter(|&state| state != State::Clean || self.run.reference.is_some())
     }
 
     fn outcome(&self) -> String {

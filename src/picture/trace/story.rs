@@ -116,16 +116,11 @@ fn name(flow: &Flow, places: &BTreeSet<Place>) -> String {
     names.collect::<Vec<_>>().join(", ")
 }
 
-/// Ascending numbers as `0–3, 8, 9`, with the middle of a long list left out.
+/// Ascending numbers as `0–3, 8, 12`, with the middle of a long list left out.
 fn ranges(numbers: impl Iterator<Item = i64>) -> String {
     let numbers: Vec<i64> = numbers.collect();
-    let mut parts = Vec::new();
-    for run in numbers.chunk_by(|a, b| a + 1 == *b) {
-        match run {
-            [first, _, .., last] => parts.push(span(*first, *last)),
-            _ => parts.extend(run.iter().map(i64::to_string)),
-        }
-    }
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b);
+    let mut parts: Vec<String> = runs.map(|run| span(run[0], run[run.len() - 1])).collect();
     if parts.len() > 5 {
         parts.splice(3..parts.len() - 1, ["…".to_owned()]);
     }

@@ -6,6 +6,7 @@ use super::Scene;
 use super::flow::{Life, Mark};
 use super::tree::{Cell, Column, Edge, RowKind, Tree};
 use crate::picture::markup::{Figure, MONO_WIDTH, escape, text};
+use crate::picture::sweep::State;
 
 pub const TREE_STYLE: &str = include_str!("../assets/tree.css");
 
@@ -62,8 +63,16 @@ impl<'a> Drawing<'a> {
             let rise = rises.max().unwrap_or(0);
             (rise * 2 / 5).min(spare).max(rise / 10).clamp(REACH.0, REACH.1)
         };
-        let reaches: Vec<usize> =
-            std::iter::once(OVERHANG).chain(tree.columns.iter().skip(1).map(reach)).collect();
+        let reaches: Vec<usize> = tree
+            .columns
+            .iter()
+            .enumerate()
+            .map(
+                |(index, column)| {
+                    if index == 0 && column.edges.is_empty() { OVERHANG } else { reach(column) }
+                },
+            )
+            .collect();
         Drawing {
             tree,
             middles,
@@ -102,7 +111,8 @@ impl<'a> Drawing<'a> {
         }
         for (row, y) in self.tree.rows.iter().zip(&self.middles) {
             if row.kind == RowKind::Heading {
-                markup += &text("mono", OVERHANG - 4, y + 5, &row.label);
+                markup +=
+                    &text("mono", self.reaches.first().unwrap_or(&OVERHANG) - 4, y + 5, &row.label);
             }
         }
         markup
@@ -136,8 +146,8 @@ impl<'a> Drawing<'a> {
         let rise = self.middles[edge.to] as i64 - y as i64;
         match rise {
             _ if edge.within_step => {
-                let bulge = 8 + (rise.abs() / 12).min(16);
-                format!("M{} {y}c{bulge} 0 {bulge} {rise} 0 {rise}", self.cell_width)
+                let bulge = (10 + rise.abs() / 4).min(36);
+                format!("M0 {y}c-{bulge} 0-{bulge} {rise} 0 {rise}")
             }
             0 => format!("M-{reach} {y}H0"),
             _ => format!("M-{reach} {y}c16 0 {} {rise} {reach} {rise}", reach - 16),
@@ -214,18 +224,14 @@ pub fn legend(tree: &Tree) -> Vec<(String, String)> {
         entries.push((edge(" unstored", "M0 9h24"), "read, nothing stored"));
     }
     if tree.has_edge(|edge| edge.within_step) {
-        entries.push((edge("", "M8 2c12 0 12 14 0 14"), "stored and read between two barriers"));
+        entries.push((edge("", "M18 2c-14 0-14 14 0 14"), "stored and read between two barriers"));
     }
     entries.into_iter().map(|(sample, meaning)| (sample, meaning.to_owned())).collect()
 }
 
 impl Scene {
     pub(super) fn outcome_colour(&self) -> &'static str {
-        match self.is_correct() {
-            Some(true) => "good",
-            Some(false) => "bad",
-            None => "quiet",
-        }
+        self.state().map_or("quiet", State::class)
     }
 
     pub fn to_svg(&self) -> String {

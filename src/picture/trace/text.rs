@@ -7,7 +7,8 @@ use anstyle::{AnsiColor, Style};
 use super::Scene;
 use super::flow::{Life, Mark};
 use super::tree::{Cell, Column, RowKind, Tree};
-use crate::report::style::{BAD, BOLD, DIM, GOOD, WARN, paint, plain};
+use crate::picture::sweep::State;
+use crate::report::style::{BAD, BOLD, DIM, WARN, paint, plain};
 
 fn style(mark: Option<Mark>) -> Style {
     match mark {
@@ -25,8 +26,7 @@ impl Scene {
             let options = textwrap::Options::new(width).subsequent_indent("  ");
             format!("{}\n", paint(style, textwrap::fill(&plain(prose), options)))
         };
-        let outcome =
-            self.is_correct().map_or(Style::new(), |correct| if correct { GOOD } else { BAD });
+        let outcome = self.state().map_or(Style::new(), State::style);
         let mut text = paragraph(BOLD, &self.title) + &paragraph(outcome, &self.outcome());
         text.extend(self.findings().into_iter().map(|finding| paragraph(Style::new(), &finding)));
         text.extend(self.whereabouts().map(|whereabouts| paragraph(DIM, &whereabouts)));
