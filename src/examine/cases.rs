@@ -3,6 +3,7 @@
 use super::infer::{Inference, Lengths};
 use super::plan::{Case, Coverage, Extent};
 use super::{Dims, Role, Unclear, data};
+use crate::labs::MAX_LEN;
 use crate::report::words::counted;
 
 /// More than a 16-bit index can count.
@@ -91,7 +92,7 @@ impl<'a> Cases<'a> {
     fn demanded(&self, size: Dims) -> Result<Case, Unclear> {
         let (plan, n) = (&self.inference.plan, size.count());
         match self.inference.lengths {
-            Lengths::Only(own) if own != n => {
+            Lengths::Only(own) if own != n && self.inference.request.grid.is_none() => {
                 let why =
                     format!("it takes no length, and reads {}, not {n}", counted(own, "element"));
                 return Err(Unclear::new(why, format!("give it {own}")));
@@ -210,7 +211,7 @@ impl<'a> Cases<'a> {
             Lengths::MultiplesOf(unit) => n.div_ceil(unit).saturating_mul(unit),
             Lengths::Only(own) => own,
         });
-        lengths.filter(|&n| n <= crate::labs::MAX_LEN).map(|n| Dims::from(n as u32)).collect()
+        lengths.filter(|&n| n <= MAX_LEN).map(|n| Dims::from(n as u32)).collect()
     }
 
     /// The launch in the file, exactly.

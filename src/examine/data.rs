@@ -6,11 +6,12 @@ use anyhow::{bail, ensure};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::Role;
 use super::plan::{Case, Plan};
 use super::role::Statistic;
 use super::signature::Param;
+use super::{Role, Start};
 use crate::check::Combine;
+use crate::input::Table;
 use crate::input::model::Model;
 use crate::labs::reference::{Rules, exact_sum};
 use crate::labs::{self, Flags, Op, Problem, Reference, Settings, Shape};
@@ -37,9 +38,11 @@ pub fn shapes(plan: &Plan) -> Vec<Shape> {
         Some(Op::Histogram) => &[Original, Ones, Ramp],
         Some(Op::LogLikelihood) => &[Original, Outlier],
         Some(Op::Variance) if has_raw_moments => &[Original, Negative],
-        Some(op) if matches!(op.combine(), Combine::Min | Combine::Max) => {
-            &[Original, Negative, OneNegative, Ramp, Offset]
-        }
+        Some(op) if matches!(op.combine(), Combine::Min | Combine::Max) => match plan.start {
+            // Whoever picks a starting value knows that the data stays within it.
+            Start::Value(_) => &[Original, Negative, OneNegative, Ramp],
+            _ => &[Original, Negative, OneNegative, Ramp, Offset],
+        },
         Some(_) => &[Original, Negative, Offset],
     };
     shapes.iter().copied().filter(|&shape| check_shape(plan, shape).is_ok()).collect()
@@ -190,11 +193,7 @@ impl Data {
         Ok(Data { columns, model: None, reference: None })
     }
 
-    fn mixture(
-        plan: &Plan,
-        case: &Case,
-        table: Option<Arc<crate::input::Table>>,
-    ) -> anyhow::Result<Data> {
+    fn mixture(plan: &Plan, case: &Case, table: Option<Arc<Table>>) -> anyhow::Result<Data> {
         let flags = Flags::NONE.n(case.n()).dim(plan.dim).block(labs::MAX_BLOCK);
         let settings = Settings {
             flags: Flags { shape: case.data, ..flags },

@@ -101,6 +101,10 @@ impl Plan {
         self.params.iter().position(|param| param.role == Some(role))
     }
 
+    pub fn scratch(&self) -> Vec<usize> {
+        (0..self.params.len()).filter(|&at| self.params[at].role == Some(Role::Scratch)).collect()
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Param> {
         self.params.iter().filter(|param| param.has(Role::is_input))
     }

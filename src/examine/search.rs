@@ -120,7 +120,7 @@ fn search(inference: &Inference) -> anyhow::Result<Report> {
     if inference.is_blind && trial.run.error.is_none() {
         let why =
             "it hangs or crashes on some launches but not on others, so its shape is not clear";
-        return Err(Unclear::new(why, "give --block, --n and --args").into());
+        return Err(Unclear::new(why, "give --n, --grid, --block and --out-len").into());
     }
     if let Some(doubt) = &inference.doubt
         && trial.failed()

@@ -4,7 +4,7 @@ use super::Inference;
 use super::probe::{Reach, Stopped};
 use crate::examine::Dims;
 use crate::examine::names::Words;
-use crate::examine::plan::Case;
+use crate::examine::plan::{Case, Reading};
 use crate::labs::{MAX_BLOCK, Shape};
 
 const USUAL: [u32; 6] = [256, 128, 512, 1024, 64, 32];
@@ -159,7 +159,7 @@ impl Inference<'_> {
         let mut names = variables
             .filter_map(|line| line.split(['[', '=', ';']).next()?.split_whitespace().last());
         names.any(|name| !name.starts_with('$') && self.code.contains(name))
-            || self.plan.position(crate::examine::Role::Scratch).is_some()
-            || self.plan.reading == crate::examine::plan::Reading::First
+            || !self.plan.scratch().is_empty()
+            || self.plan.reading == Reading::First
     }
 }

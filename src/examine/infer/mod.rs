@@ -3,6 +3,7 @@
 //! A probe learns where the kernel reads and writes, never whether it is right. Results are
 //! compared only to choose between outputs, and where none is right the kernel is not excused.
 
+mod bins;
 mod block;
 mod coverage;
 mod outputs;
@@ -18,6 +19,7 @@ use super::signature::{self, Kind};
 use super::source::{Configuration, Site};
 use super::subject::Candidate;
 use super::{Assumption, Dims, Request, Role, Start, Unclear};
+use crate::input::Number;
 use crate::labs::Op;
 use crate::report::words::listed;
 use probe::Stopped;
@@ -116,8 +118,7 @@ impl<'a> Inference<'a> {
     pub fn probed(&self, block: Dims) -> anyhow::Result<Inference<'a>> {
         let fresh = Inference { plan: Plan { block, ..self.plan.clone() }, ..self.clone() };
         let mut inference = fresh.clone();
-        let mut outcome =
-            if self.is_blind { Err(Stopped::Hung.into()) } else { inference.probe_all() };
+        let mut outcome = inference.probe_all();
         let has_crashed =
             |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Stopped::Crashed));
         if self.is_single_block && outcome.as_ref().is_err_and(has_crashed) {
@@ -150,7 +151,8 @@ impl<'a> Inference<'a> {
         self.find_outputs()
     }
 
-    /// Takes the signature at its word, gives every buffer room, and judges no result.
+    /// Takes the signature at its word and gives every buffer room. No result is judged unless
+    /// flags describe the launch and the output.
     fn go_blind(&mut self) -> anyhow::Result<()> {
         self.is_blind = true;
         self.choose_inputs(&Default::default())?;
@@ -164,7 +166,16 @@ impl<'a> Inference<'a> {
                 param.extent = Extent::Blocks { first: room, step: room };
             }
         }
-        self.plan.op = self.plan.op.filter(|&op| op == Op::LogLikelihood);
+        let is_described = self.request.grid.is_some() && self.request.fixed_size().is_some();
+        match (&self.plan.scratch()[..], self.request.out_len.filter(|_| is_described)) {
+            (&[at], Some(len)) if self.plan.op != Some(Op::Variance) => {
+                let output = &mut self.plan.params[at];
+                (output.role, output.extent) = (Some(Role::Output), Extent::fixed(len));
+                self.plan.start = self.request.out_init.unwrap_or(Start::Identity);
+                self.is_blind = false;
+            }
+            _ => self.plan.op = self.plan.op.filter(|&op| op == Op::LogLikelihood),
+        }
         self.plan.coverage = Coverage::Span(self.plan.threads());
         self.plan.shared = if self.code_has_dynamic_shared() { probe::ROOMY_SHARED } else { 0 };
         if self.plan.position(Role::Length).is_none() {
@@ -222,9 +233,7 @@ impl<'a> Inference<'a> {
     /// The length that the file's launch passes.
     pub fn launched_length(&self) -> Option<usize> {
         match self.site?.argument(self.plan.position(Role::Length)?, None)? {
-            crate::input::Number::Integer(n @ 1..) => {
-                usize::try_from(n).ok()?.checked_mul(self.plan.group)
-            }
+            Number::Integer(n @ 1..) => usize::try_from(n).ok()?.checked_mul(self.plan.group),
             _ => None,
         }
     }

@@ -77,7 +77,9 @@ impl Inference<'_> {
         for at in self.open(Param::is_const) {
             let param = &self.plan.params[at];
             match Reach::of(&footprint, param).read {
-                0 => self.plan.params[at].role = Some(Role::Scratch),
+                read if read == 0 || self.plan.op.is_none() => {
+                    self.plan.params[at].role = Some(Role::Scratch)
+                }
                 1 if self.plan.op == Some(Op::Variance) => {
                     self.plan.params[at].role = Some(Role::Mean)
                 }
@@ -100,10 +102,19 @@ impl Inference<'_> {
             |at: usize| params[at].is_const() || params[at].words().has("in input* idata src");
         let mut open = self.open(Param::is_pointer);
         open.sort_by_key(|&at| {
-            Reverse((is_source(at), reach(at).read >= wide, is_named(at), reach(at).read))
+            Reverse((
+                is_source(at),
+                reach(at).read >= wide,
+                is_named(at),
+                reach(at).changed() == 0,
+                reach(at).read,
+            ))
         });
+        // An input that a faulty kernel never reads is still an input, if that leaves an output.
+        let has_spare = self.plan.op.is_some_and(|op| open.len() == op.inputs() + 1);
         let is_plausible = |&at: &usize| {
-            self.is_blind || reach(at).read >= wide.min(self.plan.threads()) || is_named(at)
+            let is_read = reach(at).read >= wide.min(self.plan.threads());
+            self.is_blind || is_read || is_named(at) || (has_spare && reach(at).changed() == 0)
         };
 
         let given = self.plan.inputs().count();

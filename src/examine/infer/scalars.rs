@@ -1,6 +1,6 @@
 //! The roles that the user gives, and those that a scalar's name or place gives away.
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::{Inference, TYPICAL_LENGTH};
 use crate::examine::signature::{Kind, Param};
@@ -35,13 +35,11 @@ impl Inference<'_> {
             let needed = match role {
                 Role::Statistic(_) => Some(Op::Variance),
                 Role::Means | Role::Variances | Role::Weights => Some(Op::LogLikelihood),
-                _ => self.request.op,
+                _ => None,
             };
-            ensure!(
-                needed == self.request.op,
-                "the role `{role}` goes with --op {}",
-                needed.context("an operation")?
-            );
+            if let Some(op) = needed {
+                ensure!(needed == self.request.op, "the role `{role}` goes with --op {op}");
+            }
             param.role = Some(role);
         }
         Ok(())

@@ -3,7 +3,7 @@
 use super::Inference;
 use super::outputs::Use;
 use crate::examine::data::Data;
-use crate::examine::plan::{Extent, Reading};
+use crate::examine::plan::{Case, Extent, Reading};
 use crate::examine::role::Statistic;
 use crate::examine::signature::Param;
 use crate::examine::{Role, Unclear};
@@ -63,7 +63,7 @@ impl Inference<'_> {
 
     /// The statistic that one block puts in a buffer.
     fn by_value(&self, at: usize) -> anyhow::Result<Option<Statistic>> {
-        let case = crate::examine::Case { grid: 1.into(), ..self.friendly(1) };
+        let case = Case { grid: 1.into(), ..self.friendly(1) };
         let mut plan = self.plan.clone();
         plan.params
             .iter_mut()

@@ -125,6 +125,17 @@ fn a_table_that_the_host_fills_draws_a_question() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn a_kernel_that_refuses_every_probe_is_judged_once_flags_describe_its_launch() {
+    let folder =
+        Folder::with(&edited(TREE, "    int t", "    if (gridDim.x != 5) __trap();\n    int t"));
+    let flags = "--op sum --n 600 --grid 5 --block 128 --out-len 5 --json";
+    let found = report(&folder.check(flags), 0);
+    assert_eq!(found["runs"][0]["result"], found["runs"][0]["reference"]);
+    assert!(found["runs"][0]["result"].is_number());
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn an_endless_loop_is_a_finding() {
     let source = edited(TREE, "gap > 0", "gap >= 0");
     assert_eq!(kinds(&report(&Folder::with(&source).check("--op sum --json"), 1))[0], "hang");
