@@ -62,7 +62,7 @@ pub struct Args {
     #[arg(long, value_name = "K", value_parser = count::<u32>)]
     spare_blocks: Option<u32>,
     #[command(flatten)]
-    flags: check::Flags,
+    flags: Box<check::Flags>,
     #[command(flatten)]
     version: VariantArgs,
 }
@@ -85,7 +85,7 @@ impl Args {
     /// The flags as a lab takes them.
     fn problem(&self) -> anyhow::Result<ProblemArgs> {
         let check::Flags { op, n, block, data, seed, schedule, dim, model, kernel, input } =
-            self.flags.clone();
+            *self.flags.clone();
         ensure!(
             kernel == KernelArgs::default(),
             "a lab launches its own kernels, so flags such as --kernel, --grid and -D go only with a file"
