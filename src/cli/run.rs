@@ -5,6 +5,7 @@ use crate::device::{self, Device};
 use crate::finding::Kind;
 use crate::labs::tally::{self, Job};
 use crate::labs::{self, Lab, Problem, Program, Run, Variant};
+use crate::ptx;
 use crate::report::results::Hardware;
 use crate::report::run::Report;
 
@@ -82,11 +83,17 @@ fn hangs(run: &Run) -> bool {
 /// Fills in what the simulator says, and returns whether each program hangs.
 fn diagnose(report: &mut Report, schedule: Option<u64>) -> anyhow::Result<Vec<bool>> {
     let problem = report.problem;
+    let has_gpu = matches!(report.hardware, Hardware::Used(_));
     let spinner = terminal::spinner("simulating");
     let mut hanging = Vec::new();
     for (program, results) in report.programs.iter().zip(&mut report.results) {
         spinner.set_message("simulating");
-        let run = program.simulate(problem, schedule, None)?;
+        let run = program.simulate(problem, schedule, None).map_err(|error| match error {
+            device::Error::Ptx(ptx::Error::Unsupported { .. }) if has_gpu => {
+                anyhow::Error::new(error).context("only --device gpu can run this")
+            }
+            _ => error.into(),
+        })?;
         spinner.set_message("trying other schedules");
         results.wrong_schedule = labs::find_wrong_schedule(program, problem, &run)?;
         if program.source_name().is_none()

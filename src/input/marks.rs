@@ -113,9 +113,17 @@ impl CommaColumn {
         Some(CommaColumn { example: quoted(&joined(example)), row: example.number, has_header })
     }
 
-    /// Whether the file, and what is wanted of it, both say that it has one column.
-    pub fn is_convincing(&self, selection: &Selection) -> bool {
-        self.has_header && selection.width == Some(1) && selection.columns != ["2"]
+    /// Whether the file, and what is wanted of it, both say that it has one column. Asking for
+    /// column 1 suggests that there are more, so that is an error.
+    pub fn is_convincing(&self, name: &str, selection: &Selection) -> Result<bool> {
+        if self.has_header && selection.columns == ["1"] {
+            let why = format!(
+                "{} could be one number or two; add --decimal comma for one, or --decimal point for two",
+                self.example
+            );
+            return Err(Error::in_cell(name, self.row, 1, why));
+        }
+        Ok(self.has_header && selection.width == Some(1) && selection.columns != ["2"])
     }
 
     pub fn assumption(&self) -> String {

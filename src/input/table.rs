@@ -127,6 +127,9 @@ impl Table {
         if self.bits.len() == MAX_NUMBERS {
             return Err(Error::too_many_numbers(&self.name));
         }
+        if self.bits.try_reserve(1).and(self.encodings.try_reserve(1)).is_err() {
+            return Err(Error::in_file(&self.name, "out of memory; use a shorter input"));
+        }
         self.store(number);
         Ok(())
     }

@@ -47,7 +47,7 @@ pub(super) fn parse(name: &str, text: &str, selection: &Selection) -> Result<Tab
         .then(|| CommaColumn::find(&layout))
         .flatten();
     if let Some(commas) = &commas
-        && commas.is_convincing(selection)
+        && commas.is_convincing(name, selection)?
     {
         let mut table = parse(
             name,

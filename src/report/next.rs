@@ -31,7 +31,8 @@ pub fn text(hints: &[Hint]) -> String {
 pub(super) fn after(report: &Report) -> Vec<Hint> {
     let (lab, program) = (report.problem.lab, &report.programs[0]);
     let Some(run) = &report.results[0].simulated else {
-        if report.results[0].tallies.iter().all(|tally| tally.wrong() == 0) {
+        let results = &report.results[0];
+        if !results.withheld && results.tallies.iter().all(|tally| tally.wrong() == 0) {
             return Vec::new();
         }
         return vec![(report.replay("run", program).flag("--device", "sim"), "see why")];

@@ -95,7 +95,7 @@ pub fn table(reference: Option<&Answer>, programs: &[Results]) -> String {
     text + &reasons(&named, has_titles)
 }
 
-/// Why runs have no answer. The simulator's faults are left to its findings.
+/// Why runs have no answer. The simulator's hangs and refused launches are among its findings.
 fn reasons(programs: &[(&str, &[Row])], has_titles: bool) -> String {
     let mut lines: Vec<String> = Vec::new();
     for (variant, rows) in programs {
@@ -106,6 +106,9 @@ fn reasons(programs: &[(&str, &[Row])], has_titles: bool) -> String {
                 let line = match (ending, ending.error(), tally.memory) {
                     (Ending::Declined(why), ..) => format!("{subject} refuses this input: {why}."),
                     (_, Some(why), Some(_)) => format!("{subject} stopped on the GPU: {why}."),
+                    (Ending::Fault(why), ..) => {
+                        format!("{subject} stopped on the simulator: {why}.")
+                    }
                     _ => continue,
                 };
                 if !lines.contains(&line) {
@@ -231,8 +234,7 @@ impl Cells<'_> {
             (Ending::Fault(_), _) => paint(BAD, "crashed"),
             (Ending::Hang(_), _) => paint(BAD, "hangs"),
             (Ending::Refused(_), _) => paint(BAD, "launch failed"),
-            (Ending::Declined(_), _) if outcome.correct => paint(GOOD, "right to refuse"),
-            (Ending::Declined(_), _) => paint(BAD, "wrong to refuse"),
+            (Ending::Declined(_), _) => paint(GOOD, "right to refuse"),
             (_, Some((result, reference))) if !outcome.correct => {
                 paint(BAD, number::miss(reference, &result))
             }

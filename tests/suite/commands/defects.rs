@@ -19,6 +19,8 @@ fn check(lab: &str, defect: &str, answer: Answer, kind: &str, says: &str, at: Op
     assert_eq!(run["correct"], answer == Answer::Right, "{run:#}");
     let finding = *faults(run).first().unwrap_or_else(|| panic!("no finding: {run:#}"));
     assert_eq!(finding["kind"], kind, "{finding:#}");
+    let mut errors = faults(run).into_iter().filter(|other| other["severity"] == "error");
+    assert!(errors.all(|other| other["kind"] == kind), "a second cause is blamed: {run:#}");
     assert!(finding["message"].as_str().unwrap().contains(says), "{finding:#}");
 
     let found = labs::find(lab).unwrap();

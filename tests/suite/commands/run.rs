@@ -111,9 +111,12 @@ fn fixed_bincount_is_right_to_refuse_a_negative_value() {
 
 #[test]
 fn every_hint_can_be_typed() {
-    for args in
-        ["tree", "bincount --values 1,-3", "dot --fixed", "reduce --only sentinel --spare-blocks 0"]
-    {
+    for args in [
+        "tree",
+        "bincount --n 500 --block 24",
+        "dot --fixed",
+        "reduce --only sentinel --spare-blocks 0",
+    ] {
         let text = page(args);
         let (_, hints) = text.split_once("next: ").unwrap();
         for hint in hints.lines() {

@@ -153,9 +153,10 @@ fn a_doubtful_comma_is_asked_about() {
     for text in ["1,5\n2,25\n", "Wert\n1,5\n2\n3\n4\n", "Wert\n2\n3\n4\n1,5\n"] {
         assert_refused(text, &one, "is one number, add --decimal comma");
     }
-    for selection in [one.clone(), choosing(&["1"]), choosing(&["wert"])] {
+    for selection in [one.clone(), choosing(&["wert"])] {
         assert_eq!(floats("Wert\n1,5\n2\n-0,25\n", &selection), [1.5, 2.0, -0.25]);
     }
+    assert_refused("Title\n1,5\n2,25\n", &choosing(&["1"]), "could be one number or two");
     assert_eq!(floats("Title\n1,5\n2,25\n", &Selection::of_width(2)), [1.0, 5.0, 2.0, 25.0]);
     assert_eq!(floats("Wert\n1,5\n2\n", &with(DecimalMark::Comma)), [1.5, 2.0]);
 
