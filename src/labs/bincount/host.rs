@@ -24,7 +24,13 @@ pub fn run(device: &mut dyn Device, program: &Program, problem: &Problem) -> Res
         let reducer = Reducer::new(program, op, problem.block)?;
         reducer.fetch(device, input, scratch, Purpose::Intermediate)
     };
-    let bins = bins(find(Op::Min)?, find(Op::Max)?)?;
+    let bins = match bins(find(Op::Min)?, find(Op::Max)?) {
+        // A minimum that is itself wrong can make the host refuse good data.
+        Err(why) if problem.reference.answer.is_some() => {
+            return Err(Error::Fault(format!("the host gives up: {why}")));
+        }
+        bins => bins?,
+    };
     if !(1..=MAX_BINS as i64).contains(&bins) {
         return Err(Error::Refused(format!("the host asks for {bins} bins, and cannot have them")));
     }

@@ -3,7 +3,7 @@
 use reduction_lab::device::Error;
 use reduction_lab::finding::Kind;
 use reduction_lab::labs::{
-    Answer, Defect, LABS, Lab, Problem, Program, Settings, State, Survey, Variant,
+    Answer, Defect, LABS, Lab, Problem, Program, Settings, Shape, State, Survey, Variant,
     find_wrong_schedule, survey,
 };
 use serde::Deserialize;
@@ -153,6 +153,23 @@ fn a_survey_covers_inherited_defects_and_admits_what_it_cannot_explain() {
     let bincount = surveyed("bincount", "--n 1000 --block 16");
     assert_eq!(named(&bincount, State::Bites), ["partials-overflow", "in-place"]);
     assert_eq!(surveyed("reduce", "--block 1 --spare-blocks 0").unexplained, [Kind::Hang]);
+}
+
+#[test]
+fn every_variant_reaches_a_verdict_on_awkward_launches() {
+    for (lab, defect) in LABS.iter().flat_map(|&lab| lab.all_defects().map(move |d| (lab, d))) {
+        for typed in
+            ["--n 1 --block 1", "--n 9 --block 1", "--n 200 --block 24", "--n 2100 --block 1000"]
+        {
+            for shape in [Shape::Original, Shape::Negative] {
+                let settings = flags(typed).shape(shape).into();
+                for variant in [Variant::Only(defect), Variant::FixedThrough(defect)] {
+                    let run = simulate(lab, variant, &settings);
+                    assert!(run.correct || !run.kinds().is_empty(), "{typed}: {}", outcome(&run));
+                }
+            }
+        }
+    }
 }
 
 #[test]
