@@ -126,7 +126,8 @@ impl Shell {
         if let Some(file) = redirect {
             fs::write(self.folder.join(file), &printed.stdout).unwrap();
         }
-        if args[0] == "bench" || args.windows(2).any(|pair| pair == ["--device", "gpu"]) {
+        let needs_gpu = args[0] == "bench" || args.windows(2).any(|two| two == ["--device", "gpu"]);
+        if needs_gpu && !args.contains(&"-h") {
             // With the GPU hidden, this status shows that the arguments were accepted.
             return claims::check("status=3", printed.status, &text, || unreachable!());
         }
