@@ -8,9 +8,12 @@
 //!
 //! - `<!-- expect: CLAIMS -->` asserts what the prose says about the last command there, so that
 //!   a refresh cannot make the prose untrue. See `claims`.
-//! - `<!-- run: COMMAND -->` runs a command that the page does not print, for its claims or for
-//!   the output that the next fence includes.
+//! - `<!-- run: COMMAND -->` runs a command that the page does not print, for its claims or to
+//!   prepare for the next.
 //! - `<!-- listing: TEXT -->` names the item that the next include's line range must cover.
+//!
+//! In a fence, an include from `snapshots/book/` is the output of the `$ lab` line above it. In a
+//! `<figure>`, it is what the caption's command draws.
 
 mod claims;
 mod commands;
