@@ -107,7 +107,7 @@ fn finding(cause: &[&Stray], sites: &Sites) -> Finding {
     let mut finding = Finding::error(Kind::OutOfBounds, message)
         .at(sites, first.site, format!("{} {verb} it here", who(first.thread)))
         .first_seen(first.thread, has_name.then_some(element), count);
-    for other in &cause[1..] {
+    for other in cause.iter().filter(|other| (&other.element, other.verb) != (element, *verb)) {
         finding.see_also(
             sites,
             other.site,

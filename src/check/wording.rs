@@ -83,7 +83,7 @@ pub fn number(ty: Ty, cell: u64) -> String {
 }
 
 impl Finding {
-    /// Sets the place, and points out the kernel's own line if the site is in a helper.
+    /// Sets the place, and points out the call if the site is in a helper.
     pub(super) fn at(mut self, sites: &Sites, site: Site, text: impl Into<String>) -> Finding {
         if let Some(place) = sites.place(site) {
             self.place = Some(Label { span: place.span.clone(), text: text.into() });

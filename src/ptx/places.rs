@@ -47,7 +47,7 @@ impl Places {
             places.push(match own {
                 Some(span) => Some(Place {
                     span,
-                    caller: outer.map(|outer| outer.caller.unwrap_or(outer.span)),
+                    caller: outer.map(|outer| outer.span),
                 }),
                 None => outer,
             });

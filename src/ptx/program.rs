@@ -55,7 +55,7 @@ pub struct Program {
     pub functions: Vec<String>,
 }
 
-/// The innermost line of the user's own code, and the kernel's line that it was inlined into.
+/// The innermost line of the user's own code, and the line that it was inlined into.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     pub span: Span,
