@@ -207,6 +207,8 @@ pub struct Op {
     pub saturate: bool,
     /// `.approx` or `.full`: the ISA promises an error bound, not the bits.
     pub approximate: bool,
+    /// `div.approx`, as against `div.full`.
+    pub by_reciprocal: bool,
     /// `min.NaN` and `max.NaN`.
     pub keeps_nan: bool,
 }
@@ -221,6 +223,7 @@ impl Op {
             flush: false,
             saturate: false,
             approximate: false,
+            by_reciprocal: false,
             keeps_nan: false,
         }
     }

@@ -138,6 +138,7 @@ fn meaning(mnemonic: &str) -> Op {
         flush: has("ftz"),
         saturate: has("sat"),
         approximate: has("approx") || has("full"),
+        by_reciprocal: words[0] == "div" && has("approx"),
         keeps_nan: has("NaN"),
     }
 }

@@ -7,7 +7,6 @@ use super::{
     Event, Memory, Observer, RegionId, Row, Stop, Storage, Touch, WARP_SIZE, alu, for_lanes, lanes,
     lanes_where,
 };
-use crate::ptx::op::{Op, Ty};
 use crate::ptx::program::{Access, Atomic, Reg, Space, Strength, Update, layout};
 
 /// Where byte `offset` of a thread's stack lies in its block's local region.
@@ -191,10 +190,10 @@ impl<O: Observer> Grid<'_, O> {
                 old[lane] = region.load(at, ty.bytes());
                 new[lane] = ty.mask()
                     & match atomic.update {
+                        Update::Apply(_) if ty.is_float() => {
+                            alu::atomic_sum(ty, old[lane], given, region.storage.is_shared())
+                        }
                         Update::Apply(op) => {
-                            // The ISA: a float's atomic add flushes subnormals in global memory only.
-                            let op =
-                                Op { flush: ty == Ty::F32 && !region.storage.is_shared(), ..op };
                             alu::execute(
                                 &op,
                                 [&old, operand, operand, operand],

@@ -1,7 +1,7 @@
 //! Conversions between integers and floats of every width.
 
 use super::Lanes;
-use super::float::finish;
+use super::float::{finish, narrow};
 use super::rounding::Format;
 use crate::ptx::op::{Op, Round, Ty};
 
@@ -37,12 +37,17 @@ pub fn execute(op: &Op, whole: bool, lanes: Lanes) {
             value => (value as i128).clamp(least, most) as u64,
         }),
         (true, true) => lanes.map(|a, _, _, _| {
-            let (format, value) = (Format::of(to), read(a));
-            finish(
-                &Op { flush: op.flush && to == Ty::F32, ..*op },
-                format,
-                format.narrow(value, op.round),
-            )
+            let (source, format, value) = (Format::of(from), Format::of(to), read(a));
+            let writing = Op { flush: op.flush && to == Ty::F32, ..*op };
+            let result = match from {
+                // A NaN keeps its payload to or from a double, unless flushing has replaced it.
+                _ if !value.is_nan() || from != Ty::F64 && to != Ty::F64 => {
+                    narrow(&writing, format, value)
+                }
+                Ty::F32 if op.flush => format.nan_from(source, source.default_nan()),
+                _ => format.nan_from(source, a),
+            };
+            finish(&writing, format, result)
         }),
     }
 }

@@ -1,5 +1,5 @@
 //! Floating-point operations. Approximate instructions give the correctly rounded result, which
-//! lies within every error bound that the ISA states.
+//! lies within every error bound that the ISA states, except where the ISA defines a cruder one.
 
 use std::cmp::Ordering;
 
@@ -32,6 +32,9 @@ pub fn execute(op: &Op, lanes: Lanes) {
         (Ty::F64, Code::Mul) if is_plain => native!(f64, u64, |a, b, _| a * b),
         (Ty::F64, Code::Div) if is_plain => native!(f64, u64, |a, b, _| a / b),
         (Ty::F64, Code::Mad) if is_plain => native!(f64, u64, f64::mul_add),
+        (Ty::F64, _) if op.approximate && op.flush => {
+            lanes.map(|a, _, _, _| upper_word_only(op, a))
+        }
         (Ty::F16x2, _) => lanes.map(|a, b, c, _| {
             scalar(op, a, b, c) & 0xFFFF | scalar(op, a >> 16, b >> 16, c >> 16) << 16
         }),
@@ -74,10 +77,45 @@ fn scalar(op: &Op, a: u64, b: u64, c: u64) -> u64 {
         _ => {
             let value =
                 if op.ty == Ty::F64 { double(op, x, y, z) } else { before_narrowing(op, x, y, z) };
-            if value.is_nan() { nan(format, [b, a, c]) } else { format.narrow(value, op.round) }
+            match op.code {
+                _ if !value.is_nan() => narrow(op, format, value),
+                Code::Div => nan(format, [a, b, 0]),
+                _ => nan(format, [b, a, c]),
+            }
         }
     };
     finish(op, format, result)
+}
+
+/// `rcp.approx.ftz.f64` and `rsqrt.approx.ftz.f64` neither read nor write the lower 32 bits.
+fn upper_word_only(op: &Op, a: u64) -> u64 {
+    const UPPER: u64 = u64::MAX << 32;
+    let result = scalar(op, a & UPPER, 0, 0);
+    UPPER & if Format::DOUBLE.is_nan(result) { u64::MAX >> 1 } else { result }
+}
+
+/// Rounds a result. `.ftz` flushes it if it would be tiny with no limit on the exponent, even where
+/// the coarser steps between subnormals round it up to the least normal number.
+pub fn narrow(op: &Op, format: Format, value: f64) -> u64 {
+    let result = format.narrow(value, op.round);
+    let rounded_up_to_normal = op.flush
+        && format.magnitude(result) == format.least_normal()
+        && format.magnitude(format.narrow(2.0 * value, op.round)) < 2 * format.least_normal();
+    if rounded_up_to_normal { result & format.sign() } else { result }
+}
+
+/// The sum that an atomic leaves in memory. Global memory has adders of its own, which flush a
+/// float's subnormals and pass on a double's NaN untouched.
+pub fn atomic_sum(ty: Ty, old: u64, given: u64, is_shared: bool) -> u64 {
+    let op = Op { flush: ty == Ty::F32 && !is_shared, ..Op::new(Code::Add, ty) };
+    let add = |shift: u32| scalar(&op, given >> shift, old >> shift, 0);
+    match ty {
+        Ty::F64 if !is_shared => {
+            [given, old].into_iter().find(|&x| Format::DOUBLE.is_nan(x)).unwrap_or_else(|| add(0))
+        }
+        Ty::F16x2 => add(0) | add(16) << 16,
+        _ => add(0),
+    }
 }
 
 /// Applies `.ftz` and `.sat` to a result.
@@ -117,6 +155,10 @@ fn before_narrowing(op: &Op, x: f64, y: f64, z: f64) -> f64 {
         Code::Add => sticky_sum(x, y, op.round),
         Code::Sub => sticky_sum(x, -y, op.round),
         Code::Mad => sticky_sum(x * y, z, op.round),
+        // The ISA: `div.approx` multiplies by a reciprocal, which is zero for so large a divisor.
+        Code::Div if op.by_reciprocal && y.abs() > 1.0 / f64::from(f32::MIN_POSITIVE) => {
+            x * 0f64.copysign(y)
+        }
         Code::Sin => libm::sin(x),
         Code::Cos => libm::cos(x),
         Code::Lg2 => libm::log2(x),

@@ -63,10 +63,13 @@ pub fn execute(op: &Op, lanes: Lanes) {
             let top = (if a & sign != 0 { !a } else { a } & mask).checked_ilog2();
             top.map_or(u32::MAX, |top| if as_shift { bits - 1 - top } else { top }).into()
         }),
-        Code::Bfe => lanes.map(|a, start, length, _| extract(ty, a, start as u8, length as u8)),
+        Code::Bfe => lanes.map(|a, start, length, _| {
+            extract(ty, a, field_size(ty, start), field_size(ty, length))
+        }),
         Code::Bfi => lanes.map(|field, into, start, length| {
-            let place = ones((length as u8).into()).unbounded_shl((start as u8).into());
-            into & !place | field.unbounded_shl((start as u8).into()) & place
+            let start = field_size(ty, start);
+            let place = ones(field_size(ty, length)).unbounded_shl(start);
+            into & !place | field.unbounded_shl(start) & place
         }),
         Code::Bmsk { clamp } => lanes.map(|start, length, _, _| {
             ones(bit_position(length, clamp)) << bit_position(start, clamp)
@@ -95,7 +98,7 @@ pub fn execute(op: &Op, lanes: Lanes) {
     }
 }
 
-/// The quotient and remainder. The ISA leaves division by zero open; an H100 gives all ones.
+/// The quotient and remainder. The ISA leaves division by zero open; the GPU gives all ones.
 fn divide(ty: Ty, a: u64, b: u64) -> (u64, u64) {
     match b {
         0 => (u64::MAX, u64::MAX),
@@ -122,8 +125,13 @@ fn look_up(a: u64, b: u64, c: u64, table: u64) -> u64 {
     })
 }
 
-fn extract(ty: Ty, cell: u64, start: u8, length: u8) -> u64 {
-    let (start, length) = (u32::from(start), u32::from(length));
+/// A bit field's start or length. The ISA allows 0 to 255. Beyond that the GPU takes the low byte
+/// for a 32-bit field, but the whole number for a 64-bit one.
+fn field_size(ty: Ty, cell: u64) -> u32 {
+    if ty.bits() == 64 { (cell as u32).min(255) } else { cell as u32 & 255 }
+}
+
+fn extract(ty: Ty, cell: u64, start: u32, length: u32) -> u64 {
     let kept = ones(length.min(ty.bits().saturating_sub(start)));
     let is_negative =
         ty.is_signed() && length > 0 && cell >> (start + length - 1).min(ty.bits() - 1) & 1 != 0;
@@ -135,6 +143,8 @@ fn nth_set_bit(set: u32, base: u32, offset: i32) -> u32 {
     let skipped = offset.unsigned_abs().saturating_sub(1) as usize;
     let found = match offset {
         _ if base > 31 => None,
+        // The one offset that cannot be negated, as the GPU answers it.
+        i32::MIN => Some(0),
         0 => Some(base).filter(is_set),
         1.. => (base..32).filter(is_set).nth(skipped),
         _ => (0..=base).rev().filter(is_set).nth(skipped),

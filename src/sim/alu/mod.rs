@@ -8,6 +8,7 @@ mod float;
 mod integer;
 mod rounding;
 
+pub use float::atomic_sum;
 pub use rounding::Format;
 
 use super::{Row, for_lanes};

@@ -46,6 +46,17 @@ impl Format {
         cell & self.infinity() == 0
     }
 
+    pub(super) fn least_normal(self) -> u64 {
+        1 << self.fraction_bits
+    }
+
+    /// A NaN of this format, made quiet, with the sign and leading payload of one of another.
+    pub(super) fn nan_from(self, from: Format, cell: u64) -> u64 {
+        let sign = if cell & from.sign() != 0 { self.sign() } else { 0 };
+        let payload = cell << (64 - from.fraction_bits) | 1 << 63;
+        sign | self.infinity() | payload >> (64 - self.fraction_bits)
+    }
+
     /// The NaN that an invalid operation gives on the GPU.
     pub(super) fn default_nan(self) -> u64 {
         if self == Format::DOUBLE { 0xFFF8 << 48 } else { self.sign() - 1 }

@@ -1,6 +1,8 @@
 //! A kernel's `printf`.
 
-use sprintf::{Printf, vsprintf};
+mod style;
+
+use style::Style;
 
 use super::access::interleaved;
 use super::block::Block;
@@ -36,26 +38,19 @@ impl<O: Observer> Grid<'_, O> {
             let options = &after[..at];
             rest = &after[at + conversion.len_utf8()..];
             let is_long = options.contains(['l', 'z', 'j', 't']);
-            let value: Box<dyn Printf> = match conversion {
-                'd' | 'i' if is_long => Box::new(argument(8) as i64),
-                'd' | 'i' => Box::new(argument(4) as i32),
-                'u' | 'x' | 'X' | 'o' => Box::new(argument(if is_long { 8 } else { 4 })),
-                'c' => Box::new(argument(4) as u8 as char),
-                'p' => Box::new(argument(8)),
-                's' => Box::new(self.text_at(block, thread, argument(8))),
-                'f' | 'F' | 'e' | 'E' | 'g' | 'G' => Box::new(f64::from_bits(argument(8))),
-                other => {
-                    line.push(other);
-                    continue;
+            let (style, size) = (Style::parse(options), if is_long { 8 } else { 4 });
+            line += &match conversion {
+                'd' | 'i' if is_long => style.signed(argument(8) as i64),
+                'd' | 'i' => style.signed((argument(4) as i32).into()),
+                'u' | 'x' | 'X' | 'o' => style.unsigned(argument(size), conversion),
+                'c' => style.text(&char::from(argument(4) as u8).to_string()),
+                'p' => style.text(&format!("{:#x}", argument(8))),
+                's' => style.text(&self.text_at(block, thread, argument(8))),
+                'f' | 'F' | 'e' | 'E' | 'g' | 'G' => {
+                    style.float(f64::from_bits(argument(8)), conversion)
                 }
+                other => other.to_string(),
             };
-            let specification =
-                format!("%{}{conversion}", options.trim_end_matches(['h', 'l', 'z', 'j', 't']));
-            let is_modest =
-                options.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() <= 2);
-            let text =
-                is_modest.then(|| vsprintf(&specification, &[value.as_ref()]).ok()).flatten();
-            line += &text.unwrap_or(specification);
         }
         *self.printed += &(line + rest);
     }
