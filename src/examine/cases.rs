@@ -256,7 +256,7 @@ fn choose_rule(inference: &Inference) -> (GridRule, String) {
         return (GridRule::Formula, inference.as_launched());
     }
     if let Some(grid) =
-        constant.filter(|grid| !is_tiled && grid.count() * plan.threads() <= 1 << 18)
+        constant.filter(|grid| !is_tiled && grid.count() <= (1 << 18) / plan.threads())
     {
         if is_strided || cooperates || inference.is_single_block || grid.count() == 1 {
             return fixed(grid, &inference.as_launched());

@@ -8,7 +8,7 @@ use super::{Dims, Role, Start};
 use crate::device::Kernel;
 use crate::input::Table;
 use crate::input::model::Model;
-use crate::labs::{Op, Shape};
+use crate::labs::{MAX_BLOCK, Op, Shape};
 use crate::report::words::counted;
 use crate::source::Sources;
 
@@ -93,8 +93,9 @@ pub struct Case {
 }
 
 impl Plan {
+    /// For sizing cases. A file may ask for a block that CUDA refuses, and the launch will say so.
     pub fn threads(&self) -> usize {
-        self.block.count()
+        self.block.count().clamp(1, MAX_BLOCK as usize)
     }
 
     pub fn position(&self, role: Role) -> Option<usize> {

@@ -54,6 +54,8 @@ impl<'a> Page<'a> {
             .filter(|other| base_name(&other.kernel) == base_name(&report.kernel));
         let name =
             if namesakes.count() > 1 { report.kernel.clone() } else { base_name(&report.kernel) };
+        // A launch that CUDA refuses comes from the file: no flag can ask for it.
+        let is_sized = case.data.is_some() || !case.size.is_flat();
         let length = if case.size.is_flat() { "--n" } else { "--size" };
         Replay::new(command)
             .arg(self.file)
@@ -63,9 +65,12 @@ impl<'a> Page<'a> {
                 request.kernel.clone().filter(|_| is_alone).or((!is_alone).then_some(name)),
             )
             .args(&self.words)
-            .optional(length, (case.data.is_some() || !case.size.is_flat()).then_some(case.size))
-            .flag("--grid", case.grid)
-            .flag("--block", report.plan.block)
+            .optional(length, (is_sized && case.grid.count() > 0).then_some(case.size))
+            .optional("--grid", Some(case.grid).filter(|grid| grid.count() > 0))
+            .optional(
+                "--block",
+                Some(report.block()).filter(|block| block.count() == report.plan.threads()),
+            )
             .optional(
                 "--shared",
                 request.shared.or(Some(report.plan.shared).filter(|&bytes| bytes > 0)),

@@ -123,7 +123,7 @@ impl<'a> Inference<'a> {
             |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Stopped::Crashed));
         if self.is_single_block && outcome.as_ref().is_err_and(has_crashed) {
             // A lone block may assert that the input fits it.
-            let n = self.request.fixed_size().unwrap_or(block).count() as u32;
+            let n = self.request.fixed_size().map_or(fresh.plan.threads(), Dims::count) as u32;
             inference = Inference { longest: Some(n), ..fresh.clone() };
             outcome = inference.probe_all();
         }

@@ -9,7 +9,7 @@ use crate::check::footprint::Footprint;
 use crate::examine::plan::Case;
 use crate::examine::signature::{Kind, Param, element_in_ptx, integer_type};
 use crate::examine::{Dims, Role, Unclear};
-use crate::labs::{Op, Shape};
+use crate::labs::{MAX_BLOCK, Op, Shape};
 use crate::report::words::{counted, listed};
 use crate::value::Type;
 
@@ -54,9 +54,10 @@ impl Inference<'_> {
 
     /// A size that gives one block several steps of work, for a kernel with any kind of length.
     pub(super) fn ample(&self, steps: u32) -> Dims {
-        let Dims([x, y, z]) = self.plan.block;
+        let [x, y, z] = self.plan.block.0.map(|side| side.clamp(1, MAX_BLOCK));
+        let threads = self.plan.threads() as u32;
         match (self.plan.position(Role::Height), self.plan.position(Role::Depth)) {
-            (None, _) => Dims::from(self.longest.unwrap_or(steps * (x * y * z).max(32))),
+            (None, _) => Dims::from(self.longest.unwrap_or(steps * threads.max(32))),
             (Some(_), depth) => Dims([2 * x.max(y).max(16), 2 * y.max(2), depth.map_or(1, |_| z)]),
         }
     }

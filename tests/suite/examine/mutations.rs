@@ -47,6 +47,8 @@ mutations! {
         "(n + THREADS - 1) / THREADS" => "n / THREADS", "dropped-input";
     main_asks_for_an_odd_block: "whole_program" "blockTotals",
         "THREADS 128" => "THREADS 96", "dropped-input";
+    main_asks_for_too_large_a_block: "whole_program" "blockTotals",
+        "THREADS 128" => "THREADS 1000000", "launch-error";
     every_block_writes_slot_0: "whole_program" "blockTotals",
         "d_out[blockIdx.x]" => "d_out[0]", "data-race";
     tail_forgotten: "vector_loads" "cast_with_tail", "mine += in[i];" => "{}", "dropped-input";
