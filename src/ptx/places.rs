@@ -45,10 +45,7 @@ impl Places {
                 column,
             });
             places.push(match own {
-                Some(span) => Some(Place {
-                    span,
-                    caller: outer.map(|outer| outer.span),
-                }),
+                Some(span) => Some(Place { span, caller: outer.map(|outer| outer.span) }),
                 None => outer,
             });
         }

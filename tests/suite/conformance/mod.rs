@@ -38,7 +38,8 @@ fn the_summary_counts_what_is_compared() {
          | Generated reductions | {COUNT} | Gives the GPU's bits, with no error or warning |\n\
          | The same, less one needed barrier or fence | {broken} | Reports a data race |\n\n\
          The probes cover all {} arithmetic spellings and {} other opcodes that the simulator \
-         supports. Recorded by `lab prove` on {}; `cargo test conformance` makes the comparison.\n",
+         supports. `sin.approx` and `cos.approx` are not judged beyond ±100π, where the ISA promises \
+         nothing. Recorded by `lab prove` on {}; `cargo test conformance` makes the comparison.\n",
         exact.len(),
         results(&exact),
         approximate.len(),
