@@ -13,8 +13,9 @@ static INCLUDE: LazyLock<Regex> =
 static INLINE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"`(lab [^`]+)`|<code>(lab [^<]+)</code>").unwrap());
 /// In an output: the command of a recording, or one that `lab` suggests.
-static PRINTED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^(?:\$|next:|Draw it:| +) +(lab .*?)(?: +#.*)?$").unwrap());
+static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^(?:\$|[Nn]ext:|Draw[^:]*:| +) +(lab .*?)(?: +#.*)?$").unwrap()
+});
 
 pub struct Page {
     pub path: PathBuf,
