@@ -117,6 +117,9 @@ impl Bench {
     ) -> anyhow::Result<()> {
         let outcome = if variant != Variant::Tuned && problem.n > MAX_UNTUNED_LEN {
             Outcome::NotRun { why: "its indices are 32-bit".into() }
+        } else if variant == Variant::Buggy && workload.block.is_some() {
+            // Its fault would leave CUDA unusable for the rows that follow.
+            Outcome::NotRun { why: "with --block it may overrun its shared memory".into() }
         } else {
             let program = Program::new(problem.lab, variant);
             self.measure(problem, variant, |device| program.drive(device, problem))?

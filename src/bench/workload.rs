@@ -24,7 +24,7 @@ pub struct Workload {
     pub lab: &'static Lab,
     pub op: Op,
     pub n: usize,
-    /// For the buggy and fixed programs. The tuned ones choose their own.
+    /// For the fixed programs. The tuned ones choose their own.
     pub block: Option<u32>,
 }
 

@@ -15,6 +15,7 @@ Examples:
 /// Time the buggy, fixed and tuned kernels on a GPU
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[cfg_attr(not(feature = "gpu"), allow(dead_code))]
 pub struct Args {
     /// The lab to time [default: all]
     #[arg(value_parser = lab_parser())]
@@ -25,7 +26,7 @@ pub struct Args {
     /// The operation, for reduce and tree
     #[arg(long, value_parser = op_parser(), requires = "lab")]
     op: Option<Op>,
-    /// Threads a block, for the buggy and fixed kernels. The tuned ones choose their own
+    /// Threads a block, for the fixed kernels. Tuned ones choose their own; buggy ones are left out
     #[arg(long, value_parser = count::<u32>)]
     block: Option<u32>,
     /// Time each step from reduce's fixed sum to its tuned one

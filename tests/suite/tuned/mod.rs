@@ -4,5 +4,7 @@
 mod bench;
 mod cases;
 #[cfg(feature = "gpu")]
+mod chapter;
+#[cfg(feature = "gpu")]
 mod hardware;
 mod simulated;
