@@ -223,17 +223,18 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         }
     }
 
-    if args.json {
-        terminal::print_json(&page.json())?;
+    let printed = if args.json {
+        terminal::print_json(&page.json())
     } else {
-        terminal::print(page.text())?;
-    }
-    Ok(match found.skipped.iter().map(|skipped| skipped.excuse).max() {
+        terminal::print(page.text()).map_err(Into::into)
+    };
+    let status = match found.skipped.iter().map(|skipped| skipped.excuse).max() {
         _ if page.failed() => Status::FoundError,
         Some(Excuse::Unsupported) => Status::CannotRunHere,
         Some(Excuse::NeedsFlag) => Status::BadInput,
         Some(Excuse::OtherJob) | None => Status::Done,
-    })
+    };
+    super::conclude(printed, status)
 }
 
 /// Adds the GPU's rows for each reported case that does not hang.

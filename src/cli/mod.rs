@@ -49,7 +49,7 @@ enum Command {
     Diff(diff::Args),
     Explain(explain::Args),
     Sweep(sweep::Args),
-    Trace(trace::Args),
+    Trace(Box<trace::Args>),
     Check(check::Args),
     Exercise(exercise::Args),
     Bench(bench::Args),
@@ -83,7 +83,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Sweep(args) => sweep::run(args),
-        Command::Trace(args) => trace::run(args),
+        Command::Trace(args) => trace::run(*args),
         Command::Check(args) => check::run(args),
         Command::Exercise(args) => exercise::run(args),
         Command::Bench(args) => bench::run(args),
@@ -107,6 +107,17 @@ fn report(error: &anyhow::Error) -> Status {
     // With standard error closed too, the status is all that can be said.
     let _ = writeln!(anstream::stderr(), "{red}error{red:#}: {error:#}");
     if error.chain().any(is_missing_capability) { Status::CannotRunHere } else { Status::BadInput }
+}
+
+/// A reader who stops early, as `head` does, must not turn a failure into a success.
+fn conclude(
+    printed: Result<(), impl Into<anyhow::Error>>,
+    status: Status,
+) -> anyhow::Result<Status> {
+    match printed.map_err(Into::<anyhow::Error>::into) {
+        Err(error) if !error.chain().any(is_closed_pipe) => Err(error),
+        _ => Ok(status),
+    }
 }
 
 fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {

@@ -1,7 +1,7 @@
 //! One check of one exercise, which `watch` repeats.
 
-use super::{Choice, conclude, remember, shown};
-use crate::cli::{Status, terminal};
+use super::{Choice, remember, shown};
+use crate::cli::{Status, conclude, terminal};
 use crate::compiler::Nvcc;
 use crate::exercise::grade::Mark;
 use crate::exercise::progress::fingerprint;

@@ -3,8 +3,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::conclude;
-use crate::cli::{Status, terminal};
+use crate::cli::{Status, conclude, terminal};
 use crate::compiler::Nvcc;
 use crate::exercise::grade::Class;
 use crate::exercise::{self, Verdict, junit, text};

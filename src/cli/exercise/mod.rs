@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
-use super::{Status, is_closed_pipe, terminal};
+use super::{Status, terminal};
 use crate::compiler::Nvcc;
 use crate::exercise::workspace::{DEFAULT_FOLDER, State, Workspace};
 use crate::exercise::{self, Exercise, text};
@@ -170,17 +170,6 @@ fn shown(path: &Path) -> String {
 fn remember(saved: anyhow::Result<()>) {
     if let Err(error) = saved {
         terminal::note(format_args!("your progress is not saved: {error:#}"));
-    }
-}
-
-/// A reader who stops early, as `head` does, must not turn a failure into a success.
-fn conclude(
-    printed: Result<(), impl Into<anyhow::Error>>,
-    status: Status,
-) -> anyhow::Result<Status> {
-    match printed.map_err(Into::<anyhow::Error>::into) {
-        Err(error) if !error.chain().any(is_closed_pipe) => Err(error),
-        _ => Ok(status),
     }
 }
 

@@ -90,3 +90,19 @@ fn help_has_examples() {
         assert!(help.contains(&format!("Examples:\n  lab {name} ")), "{help}");
     }
 }
+
+#[test]
+fn a_closed_pipe_does_not_turn_a_failed_check_into_a_pass() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let line = "check kernels/ptx/buggy/dot.ptx --op dot --device sim";
+    let output = Output::of(command().args(line.split(' ')).stdout(writer).stderr(Stdio::piped()));
+    assert_eq!((output.status, output.stderr.as_str()), (1, ""));
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let printed = run("run variance --buggy --device sim").success();
+    let readme = include_str!("../../../README.md");
+    assert!(readme.contains(&printed), "README.md should show:\n{printed}");
+}
