@@ -64,7 +64,7 @@ fn mailboxes_can_be_reused_on_gpu() {
 fn fill<T: Element>(cuda: &mut Cuda, room: Buffer, n: usize, usual: T, last: T) -> Buffer {
     const CHUNK: usize = 1 << 22;
     let buffer = Buffer { ty: T::TYPE, len: n, ..room };
-    let chunk = value::to_bytes(&vec![usual; CHUNK]);
+    let chunk = value::to_bytes(&[usual]).repeat(CHUNK);
     for start in (0..n).step_by(CHUNK) {
         let part = buffer.slice(start, CHUNK.min(n - start));
         cuda.write(part, &chunk[..part.bytes()], Content::Constant).unwrap();
