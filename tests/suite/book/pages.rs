@@ -14,7 +14,7 @@ static INLINE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"`(lab [^`]+)`|<code>(lab [^<]+)</code>").unwrap());
 /// In an output: the command of a recording, or one that `lab` suggests.
 static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^(?:\$|[Nn]ext:|Draw[^:]*:| +) +(lab .*?)(?: +#.*)?$").unwrap()
+    Regex::new(r"(?m)^(?:\$|[Nn]ext:|Draw[^:\n]*:| +) +(lab .*?)(?: +#.*)?$").unwrap()
 });
 
 pub struct Page {
