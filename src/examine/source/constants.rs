@@ -187,6 +187,7 @@ impl<'a> Scope<'a> {
         let mut closed = 0;
         // The brackets just before an enclosing block, such as a function's parameters, are open.
         let mut is_heading = false;
+        let mut is_assigned_elsewhere = false;
         for at in (1..self.position.min(tokens.len().saturating_sub(1))).rev() {
             let (before, token, after) = (&tokens[at - 1], &tokens[at], &tokens[at + 1]);
             if !(std::mem::take(&mut is_heading) && *token == ")") {
@@ -212,10 +213,18 @@ impl<'a> Scope<'a> {
                     &tokens[at + 2..][..len]
                 }
                 "(" | "{" if closed == 0 && is_plain => &tokens[at + 1..=closing(tokens, at + 1)?],
+                _ if closed > 0 && may_change(&tokens[at - 1..]) => {
+                    is_assigned_elsewhere = true;
+                    continue;
+                }
                 _ if is_declared || may_change(&tokens[at - 1..]) => return None,
                 _ => continue,
             };
-            return Some((Scope { position: at, ..self.clone() }, value));
+            // A constant cannot change, so what was assigned elsewhere only shares its name.
+            let mut specifiers = tokens[..at].iter().rev().take_while(|token| token.is_name());
+            let is_constant = specifiers.any(|token| *token == "const" || *token == "constexpr");
+            return (is_constant || !is_assigned_elsewhere)
+                .then(|| (Scope { position: at, ..self.clone() }, value));
         }
         None
     }
