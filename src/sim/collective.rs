@@ -2,6 +2,7 @@
 //! other, even at different instructions, and then exchange values.
 
 use super::execute::Grid;
+use super::lanes::lanes_true;
 use super::warp::{Group, Warp};
 use super::{
     BlockId, Event, Meeting, Memory, Observer, Part, Row, WARP_SIZE, alu, for_lanes, lanes,
@@ -156,7 +157,7 @@ impl<O: Observer> Grid<'_, O> {
                 })
             }
             Exchange::Vote(vote) => {
-                let ayes = lanes_where(present, |lane| values[lane] & 1 != 0);
+                let ayes = lanes_true(present, &values);
                 [tally(
                     vote,
                     if vote == Tally::Ballot { ayes } else { ayes.count_ones() },

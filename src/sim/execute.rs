@@ -1,11 +1,12 @@
 //! The interpreter's loop: one warp's turn.
 
 use super::block::{BARRIERS, Block};
+use super::lanes::lanes_true;
 use super::schedule::{LONGEST_TURN, Schedule};
 use super::warp::{Group, Warp};
 use super::{
     ALL_LANES, BlockId, Event, Memory, Observer, RegionId, Row, Shape, Site, Step, Stop, alu,
-    for_lanes, lanes, lanes_where,
+    for_lanes, lanes,
 };
 use crate::ptx::program::{Action, Barrier, Compute, Program, Reg};
 
@@ -109,7 +110,7 @@ impl<'a, O: Observer> Grid<'a, O> {
                     self.memory,
                 );
                 let predicate = &warp.registers[guard.predicate as usize];
-                let holds = lanes_where(mask, |lane| predicate[lane] & 1 != 0);
+                let holds = lanes_true(mask, predicate);
                 here.mask = if guard.negated { mask & !holds } else { holds };
             }
             pc += 1;

@@ -36,3 +36,19 @@ pub fn lanes_where(mask: u32, mut holds: impl FnMut(usize) -> bool) -> u32 {
     for_lanes(mask, |lane| found |= u32::from(holds(lane)) << lane);
     found
 }
+
+/// The lanes of a mask in which a predicate holds. Every branch asks, so this is written to vectorise.
+#[inline(always)]
+pub fn lanes_true(mask: u32, predicate: &Row) -> u32 {
+    let bit_of = |lane: usize| (predicate[lane] & 1).wrapping_neg() & LANE_BITS[lane];
+    (0..WARP_SIZE).fold(0, |found, lane| found | bit_of(lane)) as u32 & mask
+}
+
+static LANE_BITS: Row = {
+    let (mut bits, mut lane) = ([0; WARP_SIZE], 0);
+    while lane < WARP_SIZE {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};

@@ -47,6 +47,11 @@ pub fn execute(op: &Op, lanes: Lanes) {
         Code::Xor => lanes.map(|a, b, _, _| a ^ b),
         Code::Not => lanes.map(|a, _, _, _| !a),
         Code::Lop3 => lanes.map(look_up),
+        // A shift vectorises only if it is the same in every lane.
+        Code::Shl if let Some(by) = lanes.common_shift() => lanes.map(|a, _, _, _| a << by),
+        Code::Shr if let Some(by) = lanes.common_shift().filter(|_| !ty.is_signed()) => {
+            lanes.map(|a, _, _, _| (a & mask) >> by)
+        }
         Code::Shl => lanes.map(|a, by, _, _| a.unbounded_shl(by as u32)),
         Code::Shr if ty.is_signed() => {
             lanes.map(|a, by, _, _| (wide(a) as i64).unbounded_shr(by as u32) as u64)
@@ -82,6 +87,13 @@ pub fn execute(op: &Op, lanes: Lanes) {
         Code::Compare(Relation { less, equal, greater, .. }) => match (less, equal, greater) {
             (false, true, false) => lanes.map(|a, b, _, _| ((a ^ b) & mask == 0).into()),
             (true, false, true) => lanes.map(|a, b, _, _| ((a ^ b) & mask != 0).into()),
+            // Narrow keys can be compared by subtracting them, which vectorises on any host.
+            _ if bits < 64 && less != equal => {
+                lanes.map(|a, b, _, _| key(a).wrapping_sub(key(b)) >> 63 ^ u64::from(!less))
+            }
+            _ if bits < 64 => {
+                lanes.map(|a, b, _, _| key(b).wrapping_sub(key(a)) >> 63 ^ u64::from(!greater))
+            }
             _ if less != equal => lanes.map(|a, b, _, _| ((key(a) < key(b)) == less).into()),
             _ => lanes.map(|a, b, _, _| ((key(a) > key(b)) == greater).into()),
         },

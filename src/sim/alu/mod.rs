@@ -22,6 +22,14 @@ struct Lanes<'a> {
 }
 
 impl Lanes<'_> {
+    /// The second operand, if it is one shift of under 64 bits for the whole warp.
+    #[inline(always)]
+    fn common_shift(&self) -> Option<u32> {
+        let row = self.operands[1];
+        (row[0] < 64 && row.iter().fold(0, |differs, cell| differs | cell ^ row[0]) == 0)
+            .then_some(row[0] as u32)
+    }
+
     #[inline(always)]
     fn map(self, apply: impl Fn(u64, u64, u64, u64) -> u64) {
         let ([a, b, c, d], result) = (self.operands, self.result);
