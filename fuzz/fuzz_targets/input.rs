@@ -6,7 +6,8 @@ use reduction_lab::input::{self, Selection};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let by_name = Selection { columns: vec!["a".into()], ..Selection::default() };
-    for selection in [Selection::default(), Selection::of_width(1), Selection::of_width(2), by_name] {
+    for selection in [Selection::default(), Selection::of_width(1), Selection::of_width(2), by_name]
+    {
         if let Ok(table) = input::parse("fuzz", bytes, &selection) {
             drop((table.to_vec::<i64>(), table.to_vec::<f32>()));
         }

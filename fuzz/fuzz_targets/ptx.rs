@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use reduction_lab::check::trace::Target;
 use reduction_lab::check::{Combine, Verdict};
-use reduction_lab::device::{self, Arg, Content, Device, Kernel, Launch, Purpose, Simulator, SimulatorOptions};
+use reduction_lab::device::{
+    self, Arg, Content, Device, Kernel, Launch, Purpose, Simulator, SimulatorOptions,
+};
 use reduction_lab::ptx::Module;
 use reduction_lab::value::Value;
 
@@ -28,12 +30,15 @@ fn drive(device: &mut dyn Device, kernel: &Kernel) -> device::Result<()> {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(module) = Module::parse(text).map(Arc::new) else { return };
     // Large variables are legal, and would only slow the search.
-    if module.entries().is_empty() || module.variables().iter().any(|variable| variable.bytes > 4096) {
+    if module.entries().is_empty()
+        || module.variables().iter().any(|variable| variable.bytes > 4096)
+    {
         return;
     }
     let combine = [Combine::Sum, Combine::Max, Combine::Histogram, Combine::Blend][text.len() % 4];
     let schedule = Some(text.len() as u64 % 5).filter(|&seed| seed > 0);
-    let mut simulator = Simulator::new(SimulatorOptions { combine, schedule, trace: Some(Target::default()) });
+    let mut simulator =
+        Simulator::new(SimulatorOptions { combine, schedule, trace: Some(Target::default()) });
     let verdict = match drive(&mut simulator, &Kernel { module, index: 0 }) {
         Ok(()) => Verdict::Wrong { result: Some(Value::I32(0)), description: String::new() },
         Err(_) => Verdict::Stopped,
