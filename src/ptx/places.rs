@@ -44,9 +44,12 @@ impl Places {
                 line,
                 column,
             });
+            let in_library = !self.files.contains_key(&file);
             places.push(match own {
-                Some(span) => Some(Place { span, caller: outer.map(|outer| outer.span) }),
-                None => outer,
+                Some(span) => {
+                    Some(Place { span, caller: outer.map(|outer| outer.span), in_library })
+                }
+                None => outer.map(|outer| Place { in_library, ..outer }),
             });
         }
         places

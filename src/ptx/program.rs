@@ -60,6 +60,8 @@ pub struct Program {
 pub struct Place {
     pub span: Span,
     pub caller: Option<Span>,
+    /// The instruction itself comes from a toolkit's header, which that line calls.
+    pub in_library: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 //! integers are unsigned, and this recovers what the checkers need of it.
 
 use super::op::{Code, Ty};
-use super::program::{Action, Compute, Instruction, Reg, Update};
+use super::program::{Access, Action, Compute, Instruction, Reg, Update};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -14,7 +14,8 @@ pub struct Usage {
     pub steers: bool,
     /// It is widened or divided as an unsigned number.
     pub unsigned: bool,
-    /// It is the first guess of a compare-and-swap loop, where a stale value costs only a retry.
+    /// An atomic goes on to check it, so a stale value costs only time: the first guess of a
+    /// compare-and-swap loop, or the look in `if (x > *best) atomicMax(best, x)`.
     pub guess: bool,
     /// It is a float, or an integer made from a float's bits, as inside `logf`.
     pub float_bits: bool,
@@ -76,8 +77,35 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
             }
         }
     }
+    mark_looks(code, &writers, &mut usage);
     mark_float_bits(code, &mut usage);
     usage
+}
+
+/// Finds loads that only decide whether to try an atomic minimum or maximum on the same address.
+fn mark_looks(code: &[Instruction], writers: &[Vec<&Action>], usage: &mut [Usage]) {
+    const LOOK_AHEAD: usize = 32;
+    let copied_from = |&reg: &Reg| match writers[reg as usize][..] {
+        [Action::Compute(Compute { op, src, .. })] if op.code == Code::Mov => Some(src[0]),
+        _ => None,
+    };
+    let address = |access: &Access| {
+        (std::iter::successors(Some(access.base), copied_from).take(4).last(), access.offset)
+    };
+    let has_effect = |action: &&Action| {
+        matches!(action, Action::Store { .. } | Action::Atomic(_) | Action::Barrier(_))
+    };
+    for (at, instruction) in code.iter().enumerate() {
+        let Action::Load { access, dst } = &instruction.action else { continue };
+        let mut ahead = code[at..].iter().take(LOOK_AHEAD).map(|next| &next.action);
+        let Some(Action::Atomic(atomic)) = ahead.find(has_effect) else { continue };
+        let keeps_best = match atomic.update {
+            Update::Apply(op) => matches!(op.code, Code::Min | Code::Max),
+            update => matches!(update, Update::CompareAndSwap { .. }),
+        };
+        let usage = &mut usage[*dst as usize];
+        usage.guess |= keeps_best && !usage.stored && address(access) == address(&atomic.access);
+    }
 }
 
 /// One pass will do: these tricks are straight-line code.

@@ -8,7 +8,7 @@ pub type Row = [u64; WARP_SIZE];
 
 /// The lanes of a mask, lowest first.
 #[inline(always)]
-pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WARP_SIZE);
         mask &= mask.wrapping_sub(1);

@@ -48,7 +48,7 @@ impl Observer for Races {
             Event::Loaded(step, touch, dst) => {
                 let usage = step.usage[dst as usize];
                 let strength = match touch.access.strength {
-                    // A poll of a flag, or the first guess of a compare-and-swap loop.
+                    // A poll of a flag, or a guess that an atomic goes on to check.
                     Strength::Volatile if usage.steers => Strength::Atomic(Scope::Device),
                     Strength::Plain if usage.guess => Strength::Atomic(Scope::Device),
                     strength => strength,
@@ -75,6 +75,7 @@ impl Observer for Races {
             Event::Met(step, meeting) if meeting.exchange == Exchange::Sync => {
                 self.order.sync_warp(step, meeting.live)
             }
+            Event::Met(step, _) => self.order.exchange_in_warp(step),
             Event::Released(release) => self.order.sync_block(release.block),
             _ => {}
         }

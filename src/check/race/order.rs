@@ -221,6 +221,12 @@ impl Order {
         lanes(step.mask).for_each(|lane| heard[lane] = pooled);
     }
 
+    /// A shuffle or a vote orders nothing between its lanes, but passes on what they have acquired.
+    pub fn exchange_in_warp(&mut self, step: &Step) {
+        let threads = lanes(step.mask).map(|lane| step.thread(lane).thread);
+        self.seats[step.block.seat].knowledge.share_views(threads);
+    }
+
     pub fn fence(&mut self, step: &Step, scope: Scope) {
         let time = self.now();
         let seat = &mut self.seats[step.block.seat];
@@ -252,11 +258,12 @@ impl Order {
         strength: Strength,
     ) {
         let (knowledge, thread) = (&mut self.seats[step.block.seat].knowledge, step.thread(lane));
-        if matches!(role, Role::Read | Role::Update | Role::Ticket) {
-            self.channels.acquire(address, knowledge, thread.thread);
-        }
         if role != Role::Read && strength != Strength::Volatile {
             self.channels.release(address, knowledge, thread);
+        }
+        // Its own release too, which it may pass on to its warp.
+        if matches!(role, Role::Read | Role::Update | Role::Ticket) {
+            self.channels.acquire(address, knowledge, thread.thread);
         }
     }
 }

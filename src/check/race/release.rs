@@ -3,7 +3,8 @@
 //! A thread that fences and then writes an address atomically *releases* all that preceded the
 //! fence. A thread that later reads that address atomically *acquires* it. The reader needs no
 //! fence of its own: the PTX memory model asks for one, but the last-block example in the CUDA
-//! programming guide has none, and a lab must not accuse the textbook.
+//! programming guide has none, and a lab must not accuse the textbook. For the same reason, one lane
+//! may acquire for its warp and tell the others by a shuffle, as cooperative groups' large tiles do.
 //!
 //! Each address keeps a log of releases, and what a thread knows is a length of some logs. A
 //! counter that every block bumps thus costs an entry a block, not a clock a block.
@@ -79,23 +80,26 @@ impl Knowledge {
         self.common_fences.extend(own);
     }
 
-    pub fn pool_among(&mut self, threads: impl Iterator<Item = u32>) {
-        if self.private.is_empty() && self.fences.is_empty() {
+    pub fn pool_among(&mut self, threads: impl Iterator<Item = u32> + Clone) {
+        self.share_views(threads.clone());
+        if self.fences.is_empty() {
             return;
         }
-        let threads: Vec<u32> = threads.collect();
-        let (mut views, mut fences) = (Views::default(), Vec::new());
-        for thread in &threads {
-            self.private.get(thread).inspect(|known| merge(&mut views, known));
-            self.fences
-                .get(thread)
-                .into_iter()
-                .flatten()
-                .for_each(|&fence| keep_latest(&mut fences, fence));
+        let mut fences = Vec::new();
+        let known = threads.clone().filter_map(|thread| self.fences.get(&thread));
+        known.flatten().for_each(|&fence| keep_latest(&mut fences, fence));
+        self.fences.extend(threads.map(|thread| (thread, fences.clone())));
+    }
+
+    pub fn share_views(&mut self, threads: impl Iterator<Item = u32> + Clone) {
+        if self.private.is_empty() {
+            return;
         }
-        for thread in threads {
-            self.private.insert(thread, views.clone());
-            self.fences.insert(thread, fences.clone());
+        let mut views = Views::default();
+        let known = threads.clone().filter_map(|thread| self.private.get(&thread));
+        known.for_each(|known| merge(&mut views, known));
+        if !views.is_empty() {
+            self.private.extend(threads.map(|thread| (thread, views.clone())));
         }
     }
 

@@ -124,7 +124,15 @@ impl Conflicts {
         let alike = |a: &&Conflict, b: &&Conflict| {
             a.kind() == b.kind() && (a.element.array == b.element.array || moment(a) == moment(b))
         };
-        by_cause(&self.list, alike).into_iter().map(|cause| finding(cause, sites)).collect()
+        // NVIDIA's headers have every lane store one value, and the user cannot change that.
+        let is_the_users = |conflict: &&Conflict| {
+            let place = sites.place(conflict.parties[0].entry.site);
+            !(conflict.harmless && conflict.is_stampede() && place.is_some_and(|at| at.in_library))
+        };
+        by_cause(self.list.iter().filter(is_the_users), alike)
+            .into_iter()
+            .map(|cause| finding(cause, sites))
+            .collect()
     }
 }
 

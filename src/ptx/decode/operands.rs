@@ -117,7 +117,9 @@ impl Decoder<'_> {
 
     fn symbol_mut(&mut self, name: &str) -> Decoded<&mut Symbol> {
         let found = self.scopes.iter_mut().rev().find_map(|scope| scope.get_mut(name));
-        found.ok_or_else(|| Fault::Unsupported(Some(name.into())))
+        // The driver passes a cooperative launch's barrier in these registers.
+        let what = if name.starts_with("%envreg") { "grid.sync()" } else { name };
+        found.ok_or_else(|| Fault::Unsupported(Some(what.into())))
     }
 
     pub fn symbol(&mut self, name: &str) -> Decoded<Symbol> {

@@ -121,3 +121,33 @@ fn the_first_guess_of_a_compare_and_swap_loop_is_no_race() {
         setp.ne.u32 %p0, %r0, %r1; @%p0 bra RETRY;";
     assert_eq!(kernel(3, 40, body).clean(), [240]);
 }
+
+#[test]
+fn a_look_before_an_atomic_maximum_is_no_race() {
+    let looks_then = |update: &str| {
+        let look = "ld.global.u32 %r0, [%out]; setp.gt.u32 %p0, %t, %r0;";
+        kernel(2, 40, &format!("{look} @%p0 atom.global.{update}, %t;"))
+    };
+    assert_eq!(looks_then("max.u32 %r1, [%out]").clean(), [39]);
+    looks_then("exch.b32 %r1, [%out]").finds("Error data-race");
+
+    let reads_early = "atom.global.max.u32 %r1, [%out], %t; ld.global.u32 %r0, [%out];
+        setp.eq.u32 %p0, %t, %r0; @%p0 atom.global.min.u32 %r1, [winner], %t;";
+    kernel(1, 40, reads_early).after(".global .u32 winner;").finds("Error data-race");
+}
+
+#[test]
+fn a_shuffle_passes_on_what_one_lane_has_acquired() {
+    let last_warp = |fence: &str| {
+        let body = format!(
+            "mad.wide.u32 %d0, %b, 4, staged; setp.eq.u32 %p1, %t, 0; mov.u32 %r0, 0;
+             @%p1 st.global.u32 [%d0], %b; {fence} @%p1 atom.global.inc.u32 %r0, [tickets], 99;
+             shfl.sync.idx.b32 %r0, %r0, 0, 31, -1; setp.ne.u32 %p0, %r0, 2; @%p0 bra END;
+             setp.ge.u32 %p0, %t, 3; @%p0 bra END;
+             mad.wide.u32 %d0, %t, 4, staged; ld.global.u32 %r1, [%d0]; red.global.add.u32 [%out], %r1;"
+        );
+        kernel(3, 32, &body).after(".global .u32 staged[3]; .global .u32 tickets;")
+    };
+    assert_eq!(last_warp("membar.gl;").clean(), [3]);
+    last_warp("").finds("Error data-race");
+}
