@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use half::{bf16, f16};
 use serde::{Deserialize, Serialize, Serializer};
 
 /// A Rust number that has a CUDA counterpart.
@@ -15,7 +16,7 @@ pub trait Element: Copy + Into<Value> {
 }
 
 macro_rules! element_types {
-    ($($variant:ident $rust:ident $bits:ident),*) => {
+    ($($variant:ident $rust:ident $bits:ident $wide:ident),*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "lowercase")]
         pub enum Type { $($variant),* }
@@ -51,7 +52,7 @@ macro_rules! element_types {
             }
 
             pub fn to_f64(self) -> f64 {
-                match self { $(Value::$variant(x) => x as f64),* }
+                match self { $(Value::$variant(x) => $wide::from(x) as f64),* }
             }
         }
 
@@ -69,7 +70,7 @@ macro_rules! element_types {
                 if !self.to_f64().is_finite() {
                     return serializer.collect_str(self);
                 }
-                match self { $(Value::$variant(x) => x.serialize(serializer)),* }
+                match self { $(Value::$variant(x) => $wide::from(*x).serialize(serializer)),* }
             }
         }
 
@@ -89,9 +90,11 @@ macro_rules! element_types {
     };
 }
 
+// Each with the integer that holds its bits, and a built-in type that holds its value.
 element_types!(
-    I8 i8 u8, U8 u8 u8, I16 i16 u16, U16 u16 u16, I32 i32 u32, U32 u32 u32,
-    I64 i64 u64, U64 u64 u64, F32 f32 u32, F64 f64 u64
+    I8 i8 u8 i8, U8 u8 u8 u8, I16 i16 u16 i16, U16 u16 u16 u16, I32 i32 u32 i32, U32 u32 u32 u32,
+    I64 i64 u64 i64, U64 u64 u64 u64, F32 f32 u32 f32, F64 f64 u64 f64,
+    F16 f16 u16 f32, Bf16 bf16 u16 f32
 );
 
 impl Type {
@@ -100,7 +103,7 @@ impl Type {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Type::F32 | Type::F64)
+        matches!(self, Type::F16 | Type::Bf16 | Type::F32 | Type::F64)
     }
 
     pub fn is_unsigned(self) -> bool {
@@ -115,6 +118,17 @@ impl fmt::Display for Type {
 }
 
 impl Value {
+    /// The nearest value of a float type; `None` for an integer type.
+    pub fn nearest(x: f64, ty: Type) -> Option<Value> {
+        match ty {
+            Type::F16 => Some(f16::from_f64(x).into()),
+            Type::Bf16 => Some(bf16::from_f64(x).into()),
+            Type::F32 => Some((x as f32).into()),
+            Type::F64 => Some(x.into()),
+            _ => None,
+        }
+    }
+
     /// The exact value of an integer; `None` for a float.
     pub fn to_integer(self) -> Option<i128> {
         let unused = 64 - 8 * self.ty().size();

@@ -3,12 +3,13 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::flow::Flow;
 use super::flow::graph::{Graph, Tag, Trail, What};
+use super::flow::{Contest, Flow};
 use super::reach::{Reach, Share};
 use super::wording::{Element, number, some_numbers, who};
 use super::{Combine, Verdict};
 use crate::finding::{Finding, Kind, ThreadId};
+use crate::sim::alu::Format;
 use crate::sim::{Site, Sites};
 use crate::value::Value;
 
@@ -50,7 +51,7 @@ pub fn clearance(flow: &Flow, reach: Option<&Reach>) -> &'static str {
             if flow.combine == Combine::Sum
                 && reach.inputs().iter().any(|share| share.uncounted) =>
         {
-            "every input reaches the result, but lineage cannot tell how many times"
+            "the inputs are packed or mixed on their way, so lineage cannot tell how often each counts"
         }
         Some(_) => {
             "every input reaches the result and every access is sound, so look at the arithmetic"
@@ -270,17 +271,21 @@ fn intruder(flow: &Flow, reach: &Reach, result: Value) -> Option<Intruder> {
         _ => return None,
     };
     // Floats are often compared as integers, so the constant is read in the type that the kernel gave its results.
-    let as_result = |bits: u64| {
-        Value::from_bits(flow.results.first().map_or(result.ty(), |(_, value)| value.ty()), bits)
+    let result_type = flow.results.first().map_or(result.ty(), |(_, value)| value.ty());
+    let read = |contest: &Contest, bits: u64| {
+        let float = contest.ty.is_float().then(|| Format::of(contest.ty).value(bits));
+        let float = float.and_then(|float| Value::nearest(float, result_type));
+        float.unwrap_or(Value::from_bits(result_type, bits))
     };
     let is_result = |value: Value| order(value, result) == Some(Ordering::Equal);
     let contest = flow.contests.iter().find(|contest| {
-        is_result(as_result(contest.constant)) && order(result, as_result(contest.input)) == winning
+        is_result(read(contest, contest.constant))
+            && order(result, read(contest, contest.input)) == winning
     });
     let beats_data =
         flow.results.iter().any(|&(tag, value)| tag.is_data() && order(result, value) == winning);
     let won = contest.map(|contest| Intruder {
-        value: as_result(contest.constant).to_string(),
+        value: read(contest, contest.constant).to_string(),
         born: contest.born,
         met: Some((contest.site, contest.thread)),
     });

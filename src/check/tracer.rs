@@ -225,7 +225,8 @@ impl Touched {
             Ty::F32 => Type::F32,
             Ty::F64 => Type::F64,
             Ty::Pred | Ty::U8 | Ty::S8 => Type::U8,
-            Ty::U16 | Ty::S16 | Ty::F16 => Type::I16,
+            Ty::F16 => Type::F16,
+            Ty::U16 | Ty::S16 => Type::I16,
             Ty::U32 | Ty::S32 | Ty::F16x2 => Type::I32,
             Ty::U64 | Ty::S64 => Type::I64,
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -13,7 +13,7 @@ use super::{Role, Start};
 use crate::check::Combine;
 use crate::input::Table;
 use crate::input::model::Model;
-use crate::labs::reference::{Rules, exact_sum};
+use crate::labs::reference::{Precision, Rules, exact_sum};
 use crate::labs::{self, Flags, Op, Problem, Reference, Settings, Shape};
 use crate::value::{Type, Value};
 
@@ -66,23 +66,19 @@ fn check_shape(plan: &Plan, shape: Shape) -> anyhow::Result<()> {
 
 /// The greatest value of a type, or for a float the greatest up to which it can count.
 fn ceiling(ty: Type) -> f64 {
-    let bits = match ty {
-        Type::F32 => f32::MANTISSA_DIGITS,
-        Type::F64 => f64::MANTISSA_DIGITS,
-        _ => 8 * ty.size() as u32 - u32::from(!ty.is_unsigned()),
-    };
-    f64::from(bits).exp2() - 1.0
+    if ty.is_float() {
+        return Precision::of(ty).unit.recip() - 1.0;
+    }
+    f64::from(8 * ty.size() as u32 - u32::from(!ty.is_unsigned())).exp2() - 1.0
 }
 
-/// Rounds towards zero, and saturates.
+/// For an integer type, rounds towards zero and saturates.
 pub fn convert(x: f64, ty: Type) -> Value {
     let (bits, signed) = (8 * ty.size(), usize::from(!ty.is_unsigned()));
     let most = (1i128 << (bits - signed)) - 1;
-    match ty {
-        Type::F32 => Value::F32(x as f32),
-        Type::F64 => Value::F64(x),
-        _ => Value::from_bits(ty, (x as i128).clamp((-most - 1) * signed as i128, most) as u64),
-    }
+    Value::nearest(x, ty).unwrap_or_else(|| {
+        Value::from_bits(ty, (x as i128).clamp((-most - 1) * signed as i128, most) as u64)
+    })
 }
 
 struct Recipe {
@@ -93,20 +89,27 @@ struct Recipe {
     top: f64,
     /// The least value of the shape that is far from zero.
     offset: f64,
+    /// If there are any, a value is an index into these: what a histogram counts.
+    counted: Vec<f64>,
 }
 
 impl Recipe {
     fn new(plan: &Plan, ty: Type, n: usize) -> Recipe {
         let result = plan.results().next().map_or(ty, Param::ty);
         let combine = plan.op.map_or(Combine::Unknown, Op::combine);
+        let binning = plan.binning.iter().flat_map(|binning| binning.iter());
+        let counted: Vec<f64> =
+            binning.filter_map(|(&value, bin)| bin.and(Some(value as f64))).collect();
         let top = match combine {
+            Combine::Histogram if !counted.is_empty() => counted.len() as f64 - 1.0,
             Combine::Histogram => ceiling(ty).min(plan.bins as f64 - 1.0),
             Combine::Min | Combine::Max => ceiling(ty).min(1000.0) - 1.0,
             Combine::Unknown => 7.0,
+            _ if ty.is_float() && ty.size() == 2 => 3.0,
             _ => 15.0,
         };
         // Each term must fit the type that C computes it in, and their sum the result's type.
-        let promoted = ceiling(if ty.size() < 4 { Type::I32 } else { ty });
+        let promoted = ceiling(if ty.size() < 4 && !ty.is_float() { Type::I32 } else { ty });
         let term = (ceiling(result) / n as f64 / 16.0).min(promoted).min(FAR);
         let far = match plan.op {
             Some(Op::Sum) => term,
@@ -118,8 +121,8 @@ impl Recipe {
             Some(Op::Variance) => 100.0,
             _ => 0.0,
         };
-        let far = if ty.is_float() { far } else { far.min(ceiling(ty)) };
-        Recipe { op: plan.op, ty, n, top, offset: (far - top).floor().max(0.0) }
+        let far = if ty.is_float() && ty.size() > 2 { far } else { far.min(ceiling(ty)) };
+        Recipe { op: plan.op, ty, n, top, offset: (far - top).floor().max(0.0), counted }
     }
 
     fn draw(&self, rng: &mut ChaCha8Rng) -> f64 {
@@ -186,7 +189,10 @@ impl Data {
             let recipe = Recipe::new(plan, ty, case.n());
             let mut rng = ChaCha8Rng::seed_from_u64(plan.seed);
             rng.set_stream(index as u64);
-            let value = |at| convert(recipe.value(shape, at, recipe.draw(&mut rng)), ty);
+            let value = |at| {
+                let value = recipe.value(shape, at, recipe.draw(&mut rng));
+                convert(recipe.counted.get(value as usize).copied().unwrap_or(value), ty)
+            };
             Ok((0..case.n()).map(value).collect())
         };
         let columns = plan.inputs().enumerate().map(column).collect::<Result<_, _>>()?;
@@ -221,6 +227,18 @@ impl Data {
             return Ok(self.reference.clone());
         };
         let columns: Vec<&[Value]> = self.columns.iter().map(Vec::as_slice).collect();
+        if let Some(binning) = &plan.binning {
+            let bin = |(row, value): (usize, &Value)| {
+                let bin = value.to_integer().and_then(|value| binning.get(&value));
+                bin.with_context(|| {
+                    format!("element {row} is {value}, which the kernel has no bin for")
+                })
+            };
+            let bins =
+                columns[0].iter().enumerate().map(bin).collect::<anyhow::Result<Vec<_>>>()?;
+            let bins: Vec<u64> = bins.into_iter().flatten().map(|&bin| bin as u64).collect();
+            return Ok(Some(Reference::histogram(&bins, plan.bins)));
+        }
         if op == Op::Histogram {
             let has_bin = |value: &Value| (0.0..plan.bins as f64).contains(&value.to_f64());
             if let Some(row) = columns[0].iter().position(|value| !has_bin(value)) {

@@ -92,7 +92,9 @@ impl Host<'_> {
     pub fn launch(&self, device: &mut dyn Device) -> device::Result<Vec<Option<Buffer>>> {
         let Host { plan, case, data } = self;
         let mut columns = data.columns.iter();
-        let (mut args, mut buffers) = (Vec::new(), Vec::new());
+        let sizes = plan.kernel.entry().param_sizes.iter();
+        let mut args: Vec<Arg> = sizes.map(|&size| Arg(vec![0; size])).collect();
+        let mut buffers: Vec<Option<Buffer>> = Vec::new();
         for param in &plan.params {
             let buffer = match param.has(Role::is_input).then(|| columns.next()).flatten() {
                 Some(column) => {
@@ -100,11 +102,14 @@ impl Host<'_> {
                 }
                 None => param.is_pointer().then(|| self.buffer(device, param)).transpose()?,
             };
-            args.push(match (buffer, param.kind) {
-                (Some(buffer), _) => buffer.into(),
-                (None, Kind::Scalar(_)) => self.scalar(param)?.into(),
-                (None, _) => Arg(vec![0; param.size]),
-            });
+            let Arg(bytes) = match (buffer, param.kind, buffers.last()) {
+                (Some(buffer), ..) => buffer.into(),
+                (_, Kind::Scalar(_), _) => self.scalar(param)?.into(),
+                (_, Kind::End, Some(Some(before))) => before.slice(before.len, 0).into(),
+                _ => Arg(Vec::new()),
+            };
+            let place = args[param.argument].0.iter_mut().skip(param.offset);
+            place.zip(bytes).for_each(|(place, byte)| *place = byte);
             buffers.push(buffer);
         }
         let (kernel, shared_bytes) = (plan.kernel.clone(), plan.shared);
@@ -127,8 +132,14 @@ impl Host<'_> {
             )));
         }
         let floats = |values: &[f32]| values.iter().map(|&x| convert(x.into(), ty)).collect();
+        let variable = param.variable.as_ref();
+        let declared = |len| variable.map_or(len, |variable| variable.len);
+        let len = if param.extent.grows() { len } else { len.min(declared(len)) };
         let values = match (param.role, &self.data.model) {
-            (None | Some(Role::Scratch), _) => vec![convert(0.0, ty); len],
+            (None | Some(Role::Scratch), _) => {
+                let start = variable.and_then(|variable| variable.start);
+                vec![typed(start.unwrap_or(Number::Integer(0)), param)?; declared(len)]
+            }
             (Some(Role::Zeros), _) => vec![convert(0.0, ty); self.case.n()],
             (Some(Role::Ones), _) => vec![convert(1.0, ty); self.case.n()],
             (Some(Role::Means), Some(model)) => floats(&model.means.concat()),
@@ -139,7 +150,7 @@ impl Host<'_> {
                 Start::Identity => vec![self.plan.identity(ty); len],
                 Start::Value(number) => vec![typed(number, param)?; len],
             },
-            _ => vec![self.scalar(param)?],
+            _ => vec![self.scalar(param)?; declared(1)],
         };
         upload(device, param, &values, Content::Constant)
     }

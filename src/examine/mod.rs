@@ -20,6 +20,7 @@ mod signature;
 mod source;
 mod subject;
 mod templates;
+mod variables;
 
 use std::fmt;
 
@@ -91,6 +92,8 @@ pub struct Unclear {
     pub help: String,
     /// It plainly does some other job.
     is_misfit: bool,
+    /// Another block size may not raise the question.
+    may_be_the_block: bool,
 }
 
 /// Checks each of the subject's kernels that the request may mean.
@@ -205,13 +208,13 @@ impl Assumption {
 
 impl Unclear {
     fn new(why: impl Into<String>, help: impl Into<String>) -> Unclear {
-        Unclear { why: why.into(), help: help.into(), is_misfit: false }
+        Unclear { why: why.into(), help: help.into(), is_misfit: false, may_be_the_block: true }
     }
 
     fn misfit(why: impl Into<String>) -> Unclear {
         let help = "see that --op, --kernel and --args say what you mean; with no --op, memory, \
                     races and barriers are still checked";
-        Unclear { is_misfit: true, ..Unclear::new(why, help) }
+        Unclear { is_misfit: true, may_be_the_block: false, ..Unclear::new(why, help) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! How to launch one kernel and read its answer, at any length.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -27,12 +28,17 @@ pub struct Plan {
     pub reading: Reading,
     pub start: Start,
     pub bins: usize,
+    /// For a histogram whose values are not their own bins: the bin of each value that it takes, or
+    /// `None` for one that it leaves out.
+    pub binning: Option<Arc<Binning>>,
     /// Values in one input: a point's coordinates, or else 1.
     pub dim: usize,
     pub model: Option<Model>,
     pub table: Option<Arc<Table>>,
     pub seed: u64,
 }
+
+pub type Binning = BTreeMap<i128, Option<usize>>;
 
 /// How the blocks share out the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

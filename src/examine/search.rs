@@ -17,8 +17,22 @@ const RACE_SCHEDULES: u64 = 8;
 /// Longer cases are not run again, to shrink them or to reorder them.
 const RETRY_LIMIT: usize = 1 << 20;
 
-/// Checks a kernel at the block size that was asked for or, if none was, at one that suits it.
+/// Checks a kernel by its parameters and, where they are not the whole story, its variables.
 pub fn check(candidate: &Candidate, request: &Request) -> anyhow::Result<Report> {
+    let Some(lifted) = candidate.with_variables()? else {
+        return at_suitable_block(candidate, request);
+    };
+    if !lifted.variables.iter().any(|variable| variable.is_set_by_host) {
+        match at_suitable_block(candidate, request) {
+            Err(error) if error.downcast_ref().is_some_and(|why: &Unclear| why.is_misfit) => {}
+            outcome => return outcome,
+        }
+    }
+    at_suitable_block(&lifted, request)
+}
+
+/// The block size that was asked for or, if none was, one that suits the kernel.
+fn at_suitable_block(candidate: &Candidate, request: &Request) -> anyhow::Result<Report> {
     let mut inference = Inference::new(candidate, request)?;
     let BlockChoice { first, reason, firmness, others } = inference.choose_block()?;
     let attempt = |block: Dims, reason: Option<String>| {
@@ -41,7 +55,7 @@ pub fn check(candidate: &Candidate, request: &Request) -> anyhow::Result<Report>
     let outcome = attempt(first, reason.clone());
     let kinds = match &outcome {
         Ok(report) if !report.passed() => report.trial.run.kinds(),
-        Err(error) if error.downcast_ref().is_some_and(|unclear: &Unclear| !unclear.is_misfit) => {
+        Err(error) if error.downcast_ref().is_some_and(|why: &Unclear| why.may_be_the_block) => {
             Vec::new()
         }
         _ => return outcome,
@@ -156,7 +170,9 @@ fn could_be_misread(plan: &Plan, run: &Run) -> bool {
         Some(Answer::Histogram(bins)) => bins.iter().map(|&count| i128::from(count)).sum(),
         _ => 0i128,
     };
-    let keeps_count = plan.op != Some(Op::Histogram) || total(&run.result) == total(&run.reference);
+    // A histogram of other values than these counts all of them or none.
+    let keeps_count =
+        plan.op != Some(Op::Histogram) || [0, total(&run.reference)].contains(&total(&run.result));
     !run.correct && run.kinds().iter().all(is_about_values) && keeps_count
 }
 

@@ -1,5 +1,6 @@
 //! The compiled file, and the kernels in it.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
@@ -7,6 +8,7 @@ use regex::Regex;
 use super::names::Words;
 use super::source::{Definition, Program, template_arguments};
 use super::templates::{self, Instance};
+use super::variables::Variable;
 use super::{Request, Unclear};
 use crate::compiler::{Compiled, Nvcc, Options, Rejected, Unit};
 use crate::device::Kernel;
@@ -31,6 +33,8 @@ pub(super) struct Candidate<'a> {
     pub subject: &'a Subject,
     pub kernel: Kernel,
     pub definition: Option<&'a Definition>,
+    /// What its last parameters stand for, if it was given any.
+    pub variables: Vec<Variable>,
 }
 
 impl Subject {
@@ -127,6 +131,7 @@ impl Subject {
                 subject: self,
                 kernel,
                 definition,
+                variables: Vec::new(),
             })
         };
         let entries = self.module.entries().iter().enumerate();
@@ -184,20 +189,24 @@ impl Candidate<'_> {
         let own = &self.subject.own;
         let entries = self.subject.module.entries().iter().filter(|e| own.contains(&e.symbol));
         let base = base_name(&self.name());
-        let namesakes: Vec<_> = entries.filter(|entry| base_name(&entry.name) == base).collect();
-        namesakes == [self.kernel.entry()]
+        let namesakes = entries.filter(|entry| base_name(&entry.name) == base);
+        namesakes.map(|entry| &entry.symbol).eq([&self.kernel.entry().symbol])
+    }
+
+    /// Where the kernel itself stands in its module's text.
+    pub fn entry_range(&self) -> Range<usize> {
+        let text = self.kernel.module.text();
+        let start = text.find(&format!(".entry {}(", self.kernel.entry().symbol));
+        start.map_or(0..text.len(), |start| function_at(text, start))
     }
 
     /// The kernel's PTX, with that of every function in the file if it makes calls.
     pub fn code(&self) -> String {
-        let text = self.subject.module.text();
-        let heading = format!(".entry {}(", self.kernel.entry().symbol);
-        let body = |from: usize| {
-            &text[from..text[from..].find("\n}\n").map_or(text.len(), |end| from + end)]
-        };
-        let mut code = text.find(&heading).map_or(text, body).to_owned();
+        let text = self.kernel.module.text();
+        let mut code = text[self.entry_range()].to_owned();
         if code.contains("call") {
-            let functions = text.match_indices(".func ").map(|(at, _)| body(at));
+            let functions =
+                text.match_indices(".func ").map(|(at, _)| &text[function_at(text, at)]);
             code.extend(functions.filter(|function| !function.contains(".entry ")));
         }
         code
@@ -239,6 +248,10 @@ impl Candidate<'_> {
         constants.extend(in_body.into_iter().filter(|(name, _)| !is_parameter(name)));
         constants
     }
+}
+
+fn function_at(ptx: &str, start: usize) -> Range<usize> {
+    start..ptx[start..].find("\n}\n").map_or(ptx.len(), |end| start + end)
 }
 
 /// A name without its template arguments.

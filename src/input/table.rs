@@ -16,22 +16,26 @@ pub enum Number {
 impl Number {
     /// Floats round to the nearest; an integer type takes only what it holds exactly.
     pub fn to_value(self, ty: Type) -> std::result::Result<Value, String> {
-        let integer = match (self, ty) {
-            (Number::Integer(whole), Type::F32) => return Ok(Value::F32(whole as f32)),
-            (Number::Integer(whole), Type::F64) => return Ok(Value::F64(whole as f64)),
-            (Number::Float(float), Type::F64) => return Ok(Value::F64(float)),
-            (Number::Float(float), Type::F32) => {
-                if float.is_finite() && (float as f32).is_infinite() {
-                    return Err(format!("{self} is too large for f32, which ends at 3.4e38"));
-                }
-                return Ok(Value::F32(float as f32));
+        let wide = match self {
+            // Rounding to f64 first could break a tie the wrong way.
+            Number::Integer(whole) if ty == Type::F32 => (whole as f32).into(),
+            Number::Integer(whole) => whole as f64,
+            Number::Float(float) => float,
+        };
+        if let Some(value) = Value::nearest(wide, ty) {
+            if wide.is_finite() && value.to_f64().is_infinite() {
+                let end = if ty == Type::F16 { "65504" } else { "3.4e38" };
+                return Err(format!("{self} is too large for {ty}, which ends at {end}"));
             }
-            (Number::Integer(whole), _) => whole,
-            (Number::Float(0.0), _) => 0,
-            (Number::Float(float), _) if float.is_finite() && float.abs() >= i64::MAX as f64 => {
+            return Ok(value);
+        }
+        let integer = match self {
+            Number::Integer(whole) => whole,
+            Number::Float(0.0) => 0,
+            Number::Float(float) if float.is_finite() && float.abs() >= i64::MAX as f64 => {
                 return Err(format!("{self} does not fit in {ty}"));
             }
-            (Number::Float(_), _) => {
+            Number::Float(_) => {
                 return Err(format!("{self} is not a whole number, and the elements are {ty}"));
             }
         };

@@ -26,6 +26,8 @@ pub struct Contest {
     pub site: Site,
     pub thread: ThreadId,
     pub born: Option<Site>,
+    /// The type in which they were compared.
+    pub ty: Ty,
     pub constant: u64,
     pub input: u64,
 }
@@ -278,6 +280,7 @@ impl Flow {
                 site: step.site,
                 thread: step.thread(lane),
                 born,
+                ty,
                 constant,
                 input,
             });

@@ -21,7 +21,8 @@ impl Inference<'_> {
         let length = self.plan.position(Role::Length).or(self.plan.position(Role::Width));
         if let Some(name) = length.map(|at| self.plan.params[at].words()) {
             let group = if name.has("4 vec*") { lanes.max(4) } else { lanes };
-            if group > 1 && self.reach(16.into(), 1.into())? == 16 * group {
+            // Give or take one, which is for the search to report.
+            if group > 1 && self.reach(16.into(), 1.into())?.div_ceil(group).abs_diff(16) <= 1 {
                 (self.plan.group, self.lengths) = (group, Lengths::MultiplesOf(group));
             }
         }

@@ -72,7 +72,7 @@ impl<'a> Inference<'a> {
             kernel: candidate.kernel.clone(),
             sources: subject.sources.clone(),
             op: request.op,
-            params: signature::params(candidate.kernel.entry(), candidate.definition, &code),
+            params: signature::params(candidate, request.op, &code),
             block: Dims::from(1),
             shared: 0,
             coverage: Coverage::Strided,
@@ -80,6 +80,7 @@ impl<'a> Inference<'a> {
             reading: Reading::Slots,
             start: Start::Identity,
             bins: request.bins.or(request.out_len).unwrap_or(100),
+            binning: None,
             dim: if request.op == Some(Op::LogLikelihood) { dim } else { 1 },
             model: request.model.clone(),
             table: request.input.clone(),
@@ -102,15 +103,6 @@ impl<'a> Inference<'a> {
         inference.apply_args()?;
         inference.name_pointers()?;
         inference.name_scalars()?;
-        if let Some(symbol) =
-            candidate.definition.and_then(|d| subject.program.symbol_set_by_host(d))
-        {
-            let why =
-                format!("it uses `{symbol}`, which the host fills, and host code is never run");
-            return Err(
-                Unclear::new(why, "initialise that variable, or pass it as a parameter").into()
-            );
-        }
         Ok(inference)
     }
 
@@ -156,6 +148,15 @@ impl<'a> Inference<'a> {
     fn go_blind(&mut self) -> anyhow::Result<()> {
         self.is_blind = true;
         self.choose_inputs(&Default::default())?;
+        // A pointer that was misread could be what stopped the probe.
+        let unexplained = self.open(signature::Param::is_const);
+        if !unexplained.is_empty() {
+            return Err(Unclear {
+                may_be_the_block: false,
+                ..self.ask_roles(&unexplained, "ROLE")
+            }
+            .into());
+        }
         let room = 16 * self.plan.threads() + self.plan.bins.max(256);
         for param in &mut self.plan.params {
             if param.is_pointer()
@@ -204,6 +205,12 @@ impl<'a> Inference<'a> {
             !sizes_differ(Role::Bins, self.plan.bins) && !sizes_differ(Role::Dim, self.plan.dim)
         });
         self.plan.shared = self.request.shared.or(launched).unwrap_or(touched);
+        let opts_in =
+            self.candidate.subject.program.has("cudaFuncAttributeMaxDynamicSharedMemorySize");
+        if opts_in && self.plan.shared > probe::MAX_SHARED {
+            let why = "its host opts in to more than 48 KiB of shared memory, and the lab does not";
+            return Err(Unclear::new(why, "check it with a smaller tile").into());
+        }
         if self.request.shared.is_some() || touched == 0 {
             return Ok(());
         }

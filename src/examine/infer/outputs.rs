@@ -299,6 +299,11 @@ impl Inference<'_> {
 
     /// An output that the kernel builds on starts at the identity, unless the file leaves it unset.
     fn settle_start(&mut self, uses: &[Use]) {
+        let declared = self.plan.results().find_map(|param| param.variable.as_ref()?.start);
+        if let (Some(start), None) = (declared, self.request.out_init) {
+            self.plan.start = Start::Value(start);
+            return self.assume("--out-init", format!("{start}, as it is declared"));
+        }
         let params = &self.plan.params;
         let built_on = uses.iter().find(|used| {
             let is_output =
@@ -308,7 +313,10 @@ impl Inference<'_> {
         // With no operation, nothing says that every slot ought to be written.
         let has_gaps = self.plan.op.is_none()
             && self.plan.results().any(|p| p.extent != Extent::Blocks { first: 1, step: 1 });
-        let unbuilt = if has_gaps { Start::Identity } else { Start::Uninit };
+        // Nor need a histogram write the bins in which it counts nothing.
+        let counts_nothing = self.plan.op == Some(Op::Histogram)
+            && uses.iter().all(|used| used.three.changed() == 0);
+        let unbuilt = if has_gaps || counts_nothing { Start::Identity } else { Start::Uninit };
         let Some(used) = built_on.filter(|_| self.request.out_init.is_none()) else {
             self.plan.start = self.request.out_init.unwrap_or(unbuilt);
             return;

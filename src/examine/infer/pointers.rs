@@ -22,7 +22,7 @@ impl Inference<'_> {
             let name = param.words();
             let is_read = param.is_const() || name.has("*in");
             self.plan.params[at].role = match self.plan.op {
-                _ if param.is_const()
+                _ if (param.is_const() || param.is_set_by_host())
                     && !param.ty().is_float()
                     && name.has("n len length size") =>
                 {
@@ -74,10 +74,16 @@ impl Inference<'_> {
         }
         self.choose_inputs(&footprint)?;
 
+        // An array of offsets is read a little, and with zeros in it the data is not read at all.
+        let is_skimmed = |input: &Param| Reach::of(&footprint, input).read <= 2;
+        let may_be_misread = self.request.args.is_empty() && self.plan.inputs().any(is_skimmed);
         let mut unread = Vec::new();
-        for at in self.open(Param::is_const) {
+        for at in self.open(|param| param.is_const() || param.is_set_by_host()) {
             let param = &self.plan.params[at];
-            match Reach::of(&footprint, param).read {
+            let reach = Reach::of(&footprint, param);
+            match reach.read {
+                _ if !param.is_const() && (reach.changed() > 0 || reach.read == 0) => {}
+                0 if may_be_misread && self.plan.op.is_some() => unread.push(at),
                 read if read == 0 || self.plan.op.is_none() => {
                     self.plan.params[at].role = Some(Role::Scratch)
                 }

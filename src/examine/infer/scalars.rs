@@ -49,7 +49,9 @@ impl Inference<'_> {
         for at in self.open(|param| !param.is_pointer()) {
             let param = &self.plan.params[at];
             let role = self.by_name(param).filter(|&role| {
-                matches!(role, Role::Number(_)) || self.plan.position(role).is_none()
+                matches!(role, Role::Number(_))
+                    || param.kind == Kind::End
+                    || self.plan.position(role).is_none()
             });
             self.plan.params[at].role = role;
         }
@@ -65,7 +67,7 @@ impl Inference<'_> {
                 format!("`{}` is a `{}`, which the lab cannot make up", param.name, param.declared);
             return Err(Unclear::new(
                 why,
-                "check a kernel that takes numbers and pointers to them",
+                "pass numbers and pointers to them, alone or in a struct",
             )
             .into());
         }
@@ -97,8 +99,9 @@ impl Inference<'_> {
     }
 
     fn is_used(&self, param: &Param) -> bool {
-        param.kind != Kind::Empty
-            && (self.candidate.definition.is_none() || self.candidate.mentions(&param.name))
+        // A struct's methods may use its fields.
+        let is_unseen = self.candidate.definition.is_none() || param.name.contains('.');
+        param.kind != Kind::Empty && (is_unseen || self.candidate.mentions(&param.name))
     }
 
     fn by_name(&self, param: &Param) -> Option<Role> {
@@ -109,6 +112,7 @@ impl Inference<'_> {
         Some(match param.kind {
             Kind::Empty => ZERO,
             Kind::Opaque => return None,
+            Kind::End => Role::Length,
             _ if name.has("identity ident neutral init initial*") => Role::Identity,
             _ if name.has("mean mu avg average") && op == Some(Op::Variance) => Role::Mean,
             _ if name.has("scale alpha factor multiplier") => ONE,
@@ -161,8 +165,20 @@ impl Inference<'_> {
         }
         let named: Vec<usize> =
             open.iter().copied().filter(|&at| params[at].words().is_length()).collect();
-        let could_be = |at: usize| !params[at].words().has("per stride step gap pitch pow* s");
+        let could_be =
+            |at: usize| !params[at].words().has("per stride step gap pitch pow* s half* dist*");
+        // Each of a dot product's vectors may come in a struct with its own length.
+        let are_twins = |a: &Param, b: &Param| {
+            a.argument != b.argument
+                && a.name
+                    .split_once('.')
+                    .zip(b.name.split_once('.'))
+                    .is_some_and(|(a, b)| a.1 == b.1)
+        };
         match (&named[..], &open[..]) {
+            (&[a, b], _) if are_twins(&params[a], &params[b]) => {
+                (params[a].role, params[b].role) = (Some(Role::Length), Some(Role::Length))
+            }
             (&[at], _) => params[at].role = Some(Role::Length),
             ([], &[at]) if could_be(at) => params[at].role = Some(Role::Length),
             ([], [] | [_]) => {}

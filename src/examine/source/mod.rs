@@ -3,6 +3,7 @@
 //! This is a skim, not a C++ parser. Whatever it cannot be sure of, it leaves to probing.
 
 mod constants;
+mod declarations;
 mod launch;
 mod tokens;
 
@@ -181,6 +182,11 @@ impl Program {
         self.statements().filter_map(class).collect()
     }
 
+    /// Whether these tokens stand anywhere in the file.
+    pub fn has(&self, text: &str) -> bool {
+        occurrences(&self.tokens, text) > 0
+    }
+
     /// How often the kernel's own body holds these tokens, such as `threadIdx.y`.
     pub fn mentions(&self, kernel: &Definition, text: &str) -> usize {
         occurrences(&self.tokens[kernel.body.clone()], text)
@@ -215,24 +221,6 @@ impl Program {
         let arguments = items(enclosed(&self.tokens, at + 1)?, true);
         let threads = Scope::new(self, at).integer(arguments.get(1)?)?;
         threads.try_into().ok().filter(|_| arguments.len() <= 3)
-    }
-
-    /// A variable that the kernel uses and the host fills with `cudaMemcpyToSymbol`, unless the
-    /// kernel writes it too, as it does a counter that the host only clears.
-    pub fn symbol_set_by_host(&self, kernel: &Definition) -> Option<&str> {
-        let calls = self.tokens.array_windows();
-        let mut symbols = calls.filter_map(|[function, _, symbol]| {
-            function.text.starts_with("cudaMemcpyToSymbol").then_some(symbol.text.as_str())
-        });
-        symbols.find(|symbol| {
-            let is_constant = self.statements().any(|statement| {
-                ["__constant__", symbol].iter().all(|word| statement.iter().any(|t| t == word))
-            });
-            let is_written = [format!("&{symbol}"), format!("{symbol} =")]
-                .iter()
-                .any(|use_| self.mentions(kernel, use_) > 0);
-            self.mentions(kernel, symbol) > 0 && (is_constant || !is_written)
-        })
     }
 }
 

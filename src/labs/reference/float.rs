@@ -1,5 +1,7 @@
 //! Floating-point references, and bounds on a correct kernel's rounding error.
 
+use half::{bf16, f16};
+
 use super::{Op, OutOfRange, Reference};
 use crate::check::Combine;
 use crate::value::{Type, Value};
@@ -30,8 +32,26 @@ impl Precision {
         max: f64::MAX,
     };
 
-    pub(super) fn coarser(a: Type, b: Type) -> Precision {
-        if a == Type::F32 || b == Type::F32 { Precision::F32 } else { Precision::F64 }
+    /// An integer type limits nothing, so it counts as the finest.
+    pub fn of(ty: Type) -> Precision {
+        let half =
+            |[epsilon, tiny, max]: [f64; 3]| Precision { ty, unit: epsilon / 2.0, tiny, max };
+        match ty {
+            Type::F16 => half([f16::EPSILON, f16::MIN_POSITIVE, f16::MAX].map(f64::from)),
+            Type::Bf16 => half([bf16::EPSILON, bf16::MIN_POSITIVE, bf16::MAX].map(f64::from)),
+            Type::F32 => Precision::F32,
+            _ => Precision::F64,
+        }
+    }
+
+    /// A kernel may round in the coarser type. But one that sums halves into a float is meant to
+    /// have a float's range.
+    pub(super) fn between(input: Type, result: Type) -> Precision {
+        let (input, result) = (Precision::of(input), Precision::of(result));
+        let coarser = if input.unit > result.unit { input } else { result };
+        let ranged =
+            if result.ty.size() > 2 && input.ty.size() == 2 { Precision::F32 } else { coarser };
+        Precision { unit: coarser.unit, tiny: input.tiny.max(result.tiny), ..ranged }
     }
 
     /// The greatest relative error of `roundings` in a row.
@@ -140,7 +160,7 @@ pub(super) fn extreme(
     precision: Precision,
     nan_may_vanish: bool,
 ) -> Reference {
-    let round = |x| if precision.ty == Type::F32 { Value::F32(x as f32) } else { Value::F64(x) };
+    let round = |x| Value::nearest(x, precision.ty).unwrap_or(Value::F64(x));
     let pick = |a, b| combine(op, a, b);
     let best = keys.clone().reduce(pick).unwrap_or(f64::NAN);
     let alternative = (nan_may_vanish && best.is_nan())

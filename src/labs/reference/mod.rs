@@ -92,7 +92,7 @@ impl Reference {
         let floats = |column| values(column).map(Value::to_f64);
         let integers = |column| values(column).filter_map(Value::to_integer);
         let input = values(0).next().map_or(rules.result, Value::ty);
-        let precision = Precision::coarser(input, rules.result);
+        let precision = Precision::between(input, rules.result);
         let last = columns.len() - 1;
         match op {
             Op::Sum | Op::InnerProduct | Op::SumOfSquares => {

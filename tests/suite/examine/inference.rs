@@ -120,7 +120,76 @@ fn a_table_that_the_host_fills_draws_a_question() {
     let source = edited(TREE, "in[i] :", "gain * in[i] :");
     let host = "void set(float x) { cudaMemcpyToSymbol(gain, &x, 4); }";
     let folder = Folder::with(&format!("__constant__ float gain;\n{source}{host}"));
-    assert_has(&folder.check("--op sum").failure(2), "`gain`, which the host fills");
+    assert_has(&folder.check("--op sum").failure(2), "--args gain=");
+    folder.check("--op sum --args gain=1").success();
+    assert_eq!(kinds(&report(&folder.check("--op sum --args gain=2 --json"), 1)), ["wrong-result"]);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_variable_keeps_its_declared_value_and_size() {
+    let maximum = |start: &str| {
+        Folder::with(&format!(
+            "__device__ int best = {start};
+             __global__ void k(const int* in, int n) {{ for (int i = 0; i < n; i++) atomicMax(&best, in[i]); }}"
+        ))
+    };
+    maximum("-2147483647 - 1").check("--op max").success();
+    assert_eq!(kinds(&report(&maximum("0").check("--op max --json"), 1)), ["foreign-value"]);
+
+    let counter = Folder::with(
+        "__device__ int bins[9];
+         __global__ void k(const int* in, int n) { for (int i = 0; i < n; i++) bins[in[i]]++; }",
+    );
+    assert_has(&counter.check("--op histogram").success(), "9, as many as `bins` has");
+    let found = report(&counter.check("--op histogram --bins 10 --json"), 1);
+    assert_eq!(kinds(&found)[0], "out-of-bounds");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn what_cannot_be_launched_as_meant_is_not_accused() {
+    for (source, question) in [
+        (
+            "__global__ void k(const float* lo, const float* hi, float* out) {
+                 for (const float* at = lo + threadIdx.x; at < hi; at += 256) atomicAdd(out, *at); }",
+            "--args hi=",
+        ),
+        (
+            "__global__ void k(const float* x, const int* starts, float* out) {
+                 for (int i = starts[blockIdx.x] + threadIdx.x; i < starts[blockIdx.x + 1]; i += 256)
+                     atomicAdd(out + blockIdx.x, x[i]); }",
+            "--args x=",
+        ),
+        (
+            "__global__ void k(float* x, int half) { if (threadIdx.x < half) x[threadIdx.x] += x[threadIdx.x + half]; }",
+            "--args half=",
+        ),
+        (
+            &format!(
+                "{TREE} void go(float* x, int n) {{
+                     cudaFuncSetAttribute(tree, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+                     tree<<<1, 256, 65536>>>(x, x, n); }}"
+            ),
+            "more than 48 KiB",
+        ),
+    ] {
+        assert_has(&Folder::with(source).check("--op sum").failure(2), question);
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn an_array_of_structs_is_checked_for_memory_errors() {
+    let source = "struct Best { float value; int index; };
+        __global__ void k(const Best* in, Best* out, int n) {
+            Best best = in[0];
+            for (int i = 1; i < n; i++) if (in[i].index > best.index) best = in[i];
+            *out = best;
+        }";
+    Folder::with(source).check("").success();
+    let past_the_end = Folder::with(&edited(source, "i < n", "i <= n"));
+    assert_eq!(kinds(&report(&past_the_end.check("--json"), 1)), ["out-of-bounds"]);
 }
 
 #[test]

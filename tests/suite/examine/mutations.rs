@@ -67,6 +67,13 @@ mutations! {
         "__threadfence();\n        atomicExch" => "atomicExch", "data-race";
     one_past_a_built_in_length: "fixed_shapes" "constant_length",
         "i < LENGTH" => "i <= LENGTH", "out-of-bounds";
+    half_of_each_pair: "halves" "paired", " + __high2float(both)" => "", "wrong-result";
+    plain_add_to_a_variable: "variables" "into_a_variable",
+        "atomicAdd(&total, in[i])" => "total += in[i]", "data-race";
+    one_past_a_span: "bundles" "from_a_span", "i < in.size()" => "i <= in.size()", "out-of-bounds";
+    one_past_a_range: "bundles" "from_a_range", "at < end" => "at <= end", "out-of-bounds";
+    plain_count_of_a_letter: "letters" "four_letters_a_bin",
+        "atomicAdd(&counts[letter / 4], 1)" => "counts[letter / 4]++", "data-race";
     height_not_checked: "image" "image_sum", " && y < height" => "", "out-of-bounds";
     scan_without_its_second_barrier: "no_operation" "block_scan",
         "__syncthreads();\n        cell[t] +=" => "cell[t] +=", "data-race";
