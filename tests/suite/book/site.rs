@@ -25,14 +25,16 @@ fn the_site_has_no_broken_link_anchor_or_include() {
 fn each_kind_of_break_is_caught() {
     let folder = tempfile::tempdir().unwrap();
     let page = r##"<h1 id="top"></h1> <a href="#top"></a> <a href="#end"></a> <a href="gone.html">
-        <script src="https://example.com/a.js"></script> {{#include gone.txt}}"##;
+        <script src="https://example.com/a.js"></script> {{#include gone.txt}}
+        <summary>[Markdown](tree.md#halving) is not read here</summary>"##;
     fs::write(folder.path().join("index.html"), page).unwrap();
-    assert_eq!(broken(folder.path()).len(), 4);
+    assert_eq!(broken(folder.path()).len(), 5);
 }
 
 fn broken(site: &Path) -> Vec<String> {
     let id = Regex::new(r#" id="([^"]+)""#).unwrap();
     let link = Regex::new(r#"<(\w+)\b[^<>]* (?:href|src)="([^"]*)""#).unwrap();
+    let markdown_link = Regex::new(r"\]\([\w-]+\.md[#)]").unwrap();
     let mut pages = files_under(site);
     pages.retain(|path| path.extension().is_some_and(|extension| extension == "html"));
     let ids_in = |text: &str| id.captures_iter(text).map(|found| found[1].to_owned()).collect();
@@ -44,6 +46,9 @@ fn broken(site: &Path) -> Vec<String> {
         let text = read(page);
         if text.contains("{{#") {
             problems.push(format!("{}: an include was not expanded", page.display()));
+        }
+        if markdown_link.is_match(&text) {
+            problems.push(format!("{}: a link was left as Markdown", page.display()));
         }
         for (_, [tag, target]) in link.captures_iter(&text).map(|found| found.extract()) {
             let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
