@@ -97,13 +97,13 @@ impl<O: Observer> Simulator<O> {
         let range = offset..offset + bytes.len();
         self.machine.memory.regions[region].bytes[range.clone()].copy_from_slice(bytes);
         let (flow, memory) = self.dataflow_and_memory();
-        flow.fill_constant(region, &range, memory);
+        flow.fill_constant(region, &range, size_of::<u64>(), memory);
     }
 
     /// Numbers the elements as inputs, from `first`.
     pub fn mark_inputs(&mut self, access: &HostAccess, first: usize) {
         let (flow, memory) = self.dataflow_and_memory();
-        flow.fill_inputs(access, first, memory);
+        flow.fill_inputs(access, first, 1, memory);
     }
 
     pub fn fetched(&mut self, access: &HostAccess) -> Fetched {

@@ -65,12 +65,9 @@ impl Dataflow {
     fn first_sight(&self) -> impl FnMut(Tag) -> bool + use<> {
         let inputs = self.graph.input_count();
         let mut is_seen = vec![false; inputs + self.graph.nodes.count()];
-        move |tag| match tag.origin() {
-            Origin::Input(index) => !std::mem::replace(&mut is_seen[index], true),
-            Origin::Node(index) if tag.is_data() => {
-                !std::mem::replace(&mut is_seen[inputs + index], true)
-            }
-            _ => false,
+        move |tag| {
+            let place = tag.place(inputs).filter(|_| tag.is_data());
+            place.is_some_and(|place| !std::mem::replace(&mut is_seen[place], true))
         }
     }
 

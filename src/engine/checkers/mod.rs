@@ -124,6 +124,10 @@ impl Observer for Checkers {
         self.atomic_order.observe(event, memory);
         self.flow.observe(event, memory);
     }
+
+    fn needs_every_instruction(&self) -> bool {
+        false
+    }
 }
 
 impl Checkers {

@@ -1,12 +1,10 @@
 //! Integers that wrap, and floats that leave their range. Correct code does both all the time, so
 //! a fault is reported only if it is on the way to a wrong result.
 
-use std::cell::LazyCell;
-
 use super::flow::Operation;
 use crate::engine::ptx::op::{AluOp, Code, Ty};
 use crate::engine::sim::alu::FloatFormat;
-use crate::engine::sim::{Register, WARP_SIZE, lanes};
+use crate::engine::sim::{Register, WARP_SIZE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NumericFaultKind {
@@ -50,46 +48,36 @@ pub fn exact(op: &AluOp, ty: Ty, operands: [u64; 4]) -> i128 {
 /// Whether one look shows that no lane has a fault.
 #[inline(always)]
 pub fn is_plainly_sound(op: &AluOp, result: &Register) -> bool {
-    let is_ordinary = |cell| op.ty == Ty::F32 && f32::from_bits(cell as u32).is_normal();
-    !can_fault(op) || result.uniform().is_some_and(is_ordinary)
+    op.ty == Ty::F32 && result.uniform().is_some_and(|cell| f32::from_bits(cell as u32).is_normal())
 }
 
-/// The lanes of `mask` that have a [`numeric_fault`].
+/// Whether a lane of `mask` may have a [`numeric_fault`].
 #[inline(always)]
-pub fn faulty_lanes(
+pub fn is_suspect(
     operation: &Operation,
     operands: [&Register; 4],
     result: &Register,
     mask: u32,
-) -> u32 {
-    let is_faulty = |lane: usize| {
-        let [a, b, c, d] = operands;
-        let cells = [a.lane(lane), b.lane(lane), c.lane(lane), d.lane(lane)];
-        numeric_fault(operation, cells, result.lane(lane)).is_some()
-    };
-    let is_uniform = result.uniform().is_some() && operands.iter().all(|it| it.uniform().is_some());
-    if is_uniform || mask.is_power_of_two() {
+) -> bool {
+    let [a, b, c, _] = operands;
+    let is_uniform = |register: &Register| register.uniform().is_some();
+    if is_uniform(result) && is_uniform(a) && is_uniform(b) && is_uniform(c)
+        || mask.is_power_of_two()
+    {
         let lane = mask.trailing_zeros() as usize;
-        let cells = [[operands[0].lane(lane)], [operands[1].lane(lane)], [operands[2].lane(lane)]];
-        let is_suspect = any_suspect(operation, || cells.each_ref(), &[result.lane(lane)], 1);
-        return if is_suspect && is_faulty(lane) { mask } else { 0 };
+        let cell = |register: &Register| [register.lane(lane)];
+        return any_suspect(operation, [&cell(a), &cell(b), &cell(c)], &cell(result), 1);
     }
     // Lanes outside the mask hold anything, and at worst cost time.
     let count = WARP_SIZE - mask.leading_zeros() as usize;
-    let rows = LazyCell::new(|| [operands[0].row(), operands[1].row(), operands[2].row()]);
-    let operand_rows = || [&*rows[0], &*rows[1], &*rows[2]];
-    if any_suspect(operation, operand_rows, &result.row(), count) {
-        lanes(mask).filter(|&lane| is_faulty(lane)).fold(0, |found, lane| found | 1 << lane)
-    } else {
-        0
-    }
+    any_suspect(operation, [&a.row(), &b.row(), &c.row()], &result.row(), count)
 }
 
 /// A quick test that clears most warps, on their first `count` lanes.
 #[inline(always)]
-fn any_suspect<'a, const N: usize>(
+fn any_suspect<const N: usize>(
     operation: &Operation,
-    operands: impl Fn() -> [&'a [u64; N]; 3],
+    [a, b, c]: [&[u64; N]; 3],
     result: &[u64; N],
     count: usize,
 ) -> bool {
@@ -112,7 +100,6 @@ fn any_suspect<'a, const N: usize>(
             return false;
         }
         // Nearly every tiny result is a zero that came from one.
-        let [a, b, _] = operands();
         let is_product = matches!(code, Code::Mul | Code::Mad);
         let is_zero = |cell| FloatFormat::of(operation.op.from).magnitude(cell) == 0;
         let shrinks = |lane: usize| {
@@ -123,58 +110,51 @@ fn any_suspect<'a, const N: usize>(
     // Operands that are small and not negative cannot wrap in a sum or a product.
     let safe_bits = if sums { ty.bits() - 2 } else { ty.bits() / 2 - 1 };
     let large = ty.mask() & u64::MAX << safe_bits;
-    let [a, b, c] = operands();
     let all = (0..count).fold(0, |all, lane| all | a[lane] | b[lane] | c[lane]);
     code == Code::Sub && operation.unsigned || all & large != 0
 }
 
+/// For an operation that [`can_fault`].
+#[inline(always)]
 pub fn numeric_fault(
     operation: &Operation,
     operands: [u64; 4],
     result: u64,
 ) -> Option<NumericFault> {
     let op = operation.op;
-    if !can_fault(&op) {
-        return None;
+    if op.ty.is_float() {
+        let kind = float_fault(&op, operands, result)?;
+        return Some(NumericFault { kind, op, operands, result });
     }
-    if !op.ty.is_float() {
-        let op = AluOp { ty: op.ty.with_sign(!operation.unsigned), ..op };
-        // Compilers write `n - 1` as `n + -1`, whatever the sign of `n`.
-        let subtracts = op.code == Code::Add
-            && op.ty.with_sign(true).integer(operands[1]) < 0
-            && op.ty.integer(operands[1]) > op.ty.integer_range().1 - 0x1_0000;
-        let wraps = exact(&op, op.ty, operands) != op.ty.integer(result) && !subtracts;
-        return wraps.then_some(NumericFault {
-            kind: NumericFaultKind::Wrap,
-            op,
-            operands,
-            result,
-        });
-    }
-    let count = match op.code {
-        Code::Mad => 3,
-        Code::Add | Code::Sub | Code::Mul | Code::Div => 2,
-        _ => 1,
-    };
-    let given = operands.map(|cell| FloatFormat::of(op.from).value(cell));
-    let value = FloatFormat::of(op.ty).value(result);
-    let given = &given[..count];
-    let kind = if given.iter().any(|operand| operand.is_nan()) {
-        return None;
-    } else if value.is_nan() {
-        NumericFaultKind::NotANumber
-    } else if given.iter().any(|operand| operand.is_infinite()) {
-        NumericFaultKind::Inherited
-    } else if value.is_infinite() {
-        NumericFaultKind::Infinity
+    let op = AluOp { ty: op.ty.with_sign(!operation.unsigned), ..op };
+    // Compilers write `n - 1` as `n + -1`, whatever the sign of `n`.
+    let subtracts = op.code == Code::Add
+        && op.ty.with_sign(true).integer(operands[1]) < 0
+        && op.ty.integer(operands[1]) > op.ty.integer_range().1 - 0x1_0000;
+    let wraps = exact(&op, op.ty, operands) != op.ty.integer(result) && !subtracts;
+    wraps.then_some(NumericFault { kind: NumericFaultKind::Wrap, op, operands, result })
+}
+
+/// The operands that `op` does not use are zero.
+#[inline(always)]
+fn float_fault(op: &AluOp, [a, b, c, _]: [u64; 4], result: u64) -> Option<NumericFaultKind> {
+    let (from, to) = (FloatFormat::of(op.from), FloatFormat::of(op.ty));
+    let (a, b, c) = (from.magnitude(a), from.magnitude(b), from.magnitude(c));
+    let greatest = a.max(b).max(c);
+    if from.is_nan(greatest) {
+        None
+    } else if to.is_nan(result) {
+        Some(NumericFaultKind::NotANumber)
+    } else if greatest == from.infinity() {
+        Some(NumericFaultKind::Inherited)
+    } else if to.magnitude(result) == to.infinity() {
+        Some(NumericFaultKind::Infinity)
     } else {
         let shrinks = match op.code {
-            Code::Mad => given[0] != 0.0 && given[1] != 0.0 && given[2] == 0.0,
+            Code::Mad | Code::Mul | Code::Div => a != 0 && b != 0 && c == 0,
             Code::Add | Code::Sub | Code::Lg2 => false,
-            _ => given.iter().all(|&operand| operand != 0.0),
+            _ => a != 0,
         };
-        (shrinks && FloatFormat::of(op.ty).is_tiny(result))
-            .then_some(NumericFaultKind::Underflow)?
-    };
-    Some(NumericFault { kind, op, operands, result })
+        (shrinks && to.is_tiny(result)).then_some(NumericFaultKind::Underflow)
+    }
 }

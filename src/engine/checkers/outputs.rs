@@ -186,7 +186,7 @@ impl ExpectedInputs {
         }
         let trail = &flow.graph.trail;
         let tag = flow.outputs.get(self.index).map(|&(tag, _)| tag).filter(|tag| tag.is_data());
-        if let Some(store) = tag.and_then(|tag| trail.last_store(tag)) {
+        if let Some((_, store)) = tag.and_then(|tag| trail.last_store(tag)) {
             let thread = trail.thread(store.doer);
             if finding.place.is_none() {
                 let label = format!("block {} stores {} here", thread.block, self.element);

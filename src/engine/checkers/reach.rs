@@ -156,11 +156,7 @@ impl Reach {
     /// A tag's place in lists that hold the inputs and then the nodes.
     #[inline(always)]
     pub fn place(&self, tag: Tag) -> Option<usize> {
-        match tag.origin() {
-            Origin::Input(index) => Some(index),
-            Origin::Node(index) => Some(self.inputs + index),
-            _ => None,
-        }
+        tag.place(self.inputs)
     }
 
     #[inline(always)]

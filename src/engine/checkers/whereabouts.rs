@@ -59,7 +59,7 @@ impl Whereabouts {
             };
             if is_ours(winner) || is_ours(loser) { Some(winner) } else { champion }
         })?;
-        if let Some(store) = graph.trail.stores().rfind(|(_, store)| store.tag == champion) {
+        if let Some(store) = graph.trail.last_store(champion) {
             return Some(Whereabouts::of_store(graph, store));
         }
         let doer = match champion.origin() {

@@ -184,6 +184,10 @@ impl Observer for AccessRecorder {
             _ => {}
         }
     }
+
+    fn needs_every_instruction(&self) -> bool {
+        false
+    }
 }
 
 impl AccessRecorder {

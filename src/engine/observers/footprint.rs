@@ -51,6 +51,10 @@ impl Observer for Footprints {
             _ => {}
         }
     }
+
+    fn needs_every_instruction(&self) -> bool {
+        false
+    }
 }
 
 fn widen(range: &mut Option<Range<i64>>, warp_access: &WarpAccess) {

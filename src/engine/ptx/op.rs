@@ -256,7 +256,7 @@ pub struct AluOp {
 }
 
 impl AluOp {
-    pub fn new(code: Code, ty: Ty) -> AluOp {
+    pub const fn new(code: Code, ty: Ty) -> AluOp {
         AluOp {
             code,
             ty,

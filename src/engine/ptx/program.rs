@@ -5,7 +5,7 @@ use std::sync::Arc;
 pub use super::access::{
     Access, Atomic, Intent, MemoryOrder, Scope, Space, Strength, Update, VectorPart,
 };
-use super::op::{AluOp, Ty};
+use super::op::{AluOp, Code, Ty};
 use super::{Entry, Facts, Usage};
 use crate::base::source::Span;
 
@@ -242,7 +242,12 @@ pub enum Shuffle {
     Index,
 }
 
-impl SharedArray {
-    /// The name of what the driver keeps for cooperative groups.
-    pub const RESERVED: &str = "the driver's shared memory";
+impl Action {
+    /// What it computes. Any other action gives a move that has no effect.
+    pub fn arithmetic(&self) -> Compute {
+        match *self {
+            Action::Compute(compute) => compute,
+            _ => Compute { op: AluOp::new(Code::Mov, Ty::U64), dst: SINK, src: [ZERO; 4] },
+        }
+    }
 }

@@ -16,6 +16,8 @@ pub struct Usage {
     pub unsigned: bool,
     /// It is a float, or an integer made from a float's bits, as inside `logf`.
     pub float_bits: bool,
+    /// Arithmetic takes it as one float or double, so each of its bytes matters.
+    pub float_operand: bool,
     /// It never holds data or junk.
     pub plain: bool,
 }
@@ -38,6 +40,11 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
                     && matches!(op.from, Ty::U32 | Ty::U64)
                 {
                     src[..2].iter().for_each(|&reg| usage[reg as usize].unsigned = true);
+                }
+                let only_moves =
+                    matches!(op.code, Code::Mov | Code::Select | Code::Pack | Code::Unpack { .. });
+                if matches!(op.from, Ty::F32 | Ty::F64) && !only_moves {
+                    src.iter().for_each(|&reg| usage[reg as usize].float_operand = true);
                 }
                 writers[*dst as usize].push(action);
             }

@@ -2,6 +2,7 @@
 
 use super::block::Block;
 use super::execute::Interpreter;
+use super::placement::{self, Placement};
 use super::warp::{Group, Warp};
 use super::{
     Event, KernelFault, Memory, Observer, Pattern, RegionId, Row, Spread, Stop, Storage, WARP_SIZE,
@@ -60,35 +61,21 @@ impl<O: Observer> Interpreter<'_, O> {
         warp_access.valid = pending.mask;
         warp_access.stray = 0;
         let offsets = &mut warp_access.offsets;
-        let leading = pending.mask.trailing_ones() as usize;
-        let mut lowest = first;
-        let mut highest = first;
-        let mut bits = first;
-        warp_access.spread = if pending.mask.is_power_of_two() || bases.uniform().is_some() {
-            offsets.fill(first);
-            Spread::OneAddress
-        } else {
-            let mut gaps = 0;
-            let mut expected = first;
-            for (offset, &base) in offsets.iter_mut().zip(&*bases.row()).take(leading) {
-                *offset = offset_of(base);
-                gaps |= *offset ^ expected;
-                expected = expected.wrapping_add(width);
+        let Placement { mut lowest, mut highest, bits, spread } = match bases.pattern() {
+            _ if pending.mask.is_power_of_two() => Placement::of_ramp(first, 0, 1, width, offsets),
+            Some(Pattern::Affine { base, step })
+                if let Some(stride) = placement::stride(offset_of, base, step) =>
+            {
+                Placement::of_ramp(offset_of(base), stride, pending.mask, width, offsets)
             }
-            if gaps == 0 && leading == pending.mask.count_ones() as usize {
-                highest = offsets[leading - 1];
-                bits |= width;
-                Spread::Contiguous(leading)
-            } else {
-                for lane in lanes(pending.mask) {
-                    offsets[lane] = offset_of(bases.lane(lane));
-                    lowest = lowest.min(offsets[lane]);
-                    highest = highest.max(offsets[lane]);
-                    bits |= offsets[lane];
-                }
-                if lowest == highest { Spread::OneAddress } else { Spread::Scattered }
-            }
+            _ => Placement::of_lanes(
+                |lane| offset_of(bases.lane(lane)),
+                pending.mask,
+                width,
+                offsets,
+            ),
         };
+        warp_access.spread = spread;
         let mut here = *pending;
         let is_aligned = bits & (i64::from(access.align()) - 1) == 0;
         if lowest < 0 || !(lowest..=extent - width).contains(&highest) || !is_aligned {

@@ -29,7 +29,7 @@ fn uniform(warp: &Warp, group: Group, reg: Reg) -> u32 {
     warp.registers[reg as usize].lane(group.mask.trailing_zeros() as usize) as u32
 }
 
-impl<O: Observer> Interpreter<'_, O> {
+impl<'a, O: Observer> Interpreter<'a, O> {
     pub fn wait_at_barrier(
         &mut self,
         id: BlockId,
@@ -103,7 +103,8 @@ impl<O: Observer> Interpreter<'_, O> {
     }
 
     fn release(&mut self, block: &mut Block, name: usize, arrivals: Arrivals) {
-        let mut waiters: Vec<Waiters> = Vec::new();
+        let mut waiters = std::mem::take(&mut block.waiters);
+        waiters.clear();
         let mut voters = 0;
         let mut yes_votes = 0;
         for warp_index in lanes(arrivals.waiting_warps) {
@@ -127,19 +128,15 @@ impl<O: Observer> Interpreter<'_, O> {
             }
         }
         waiters.sort_by_key(|waiters| waiters.first);
-        let first_exited = block.warps.iter().enumerate().find_map(|(warp_index, warp)| {
-            lanes(self.shape.lanes_of(warp_index) & !warp.live)
-                .next()
-                .map(|lane| (warp_index * WARP_SIZE + lane) as u32)
-        });
+        let exited = self.shape.threads() - block.live;
         let release = BarrierRelease {
             block: block.id,
             name,
             waiters: &waiters,
             waiting_warps: arrivals.waiting_warps,
             whole_block: arrivals.expected.is_none(),
-            exited: self.shape.threads() - block.live,
-            first_exited,
+            exited,
+            first_exited: if exited > 0 { self.first_exited(block) } else { None },
         };
         self.observer.observe(Event::BarrierReleased(&release), self.memory);
 
@@ -156,10 +153,18 @@ impl<O: Observer> Interpreter<'_, O> {
             }
         }
         block.next_warp = 0;
+        block.waiters = waiters;
     }
 
-    fn barrier_at(&self, group: Group) -> Barrier {
-        let Action::Barrier(barrier) = self.program.code[group.pc as usize].action else {
+    fn first_exited(&self, block: &Block) -> Option<u32> {
+        block.warps.iter().enumerate().find_map(|(warp_index, warp)| {
+            let lane = lanes(self.shape.lanes_of(warp_index) & !warp.live).next()?;
+            Some((warp_index * WARP_SIZE + lane) as u32)
+        })
+    }
+
+    fn barrier_at(&self, group: Group) -> &'a Barrier {
+        let Action::Barrier(barrier) = &self.program.code[group.pc as usize].action else {
             unreachable!("lanes wait at a barrier only where there is one")
         };
         barrier

@@ -7,7 +7,7 @@ use super::execute::Interpreter;
 use super::warp::Warp;
 use super::{
     ALL_LANES, Alignment, BlockId, Event, LaunchShape, MULTIPROCESSORS, Observer, Pattern,
-    RegionId, Register, Storage, WARP_SIZE,
+    RegionId, Register, Storage, WARP_SIZE, Waiters,
 };
 use crate::base::value::bits_of;
 use crate::engine::ptx::program::{Preset, SharedArray, layout};
@@ -24,6 +24,8 @@ pub struct Block {
     pub barriers: [Arrivals; BARRIERS],
     /// One bit for each barrier at which a warp has arrived.
     pub barriers_in_use: u32,
+    /// Kept from one barrier to the next, for its memory alone.
+    pub waiters: Vec<Waiters>,
     pub next_warp: usize,
 }
 
@@ -49,6 +51,7 @@ impl<O: Observer> Interpreter<'_, O> {
                 storage,
                 array.bytes.unwrap_or(self.shape.shared_bytes),
             );
+            self.memory.regions[region].is_reserved = array.declared.is_none();
             self.memory.regions[region].alignment = alignment(array, &self.program.shared);
         }
         self.memory.add("local array".into(), Storage::Local, self.program.stack_bytes);
@@ -73,6 +76,7 @@ impl<O: Observer> Interpreter<'_, O> {
             live_warps: 0,
             barriers: Default::default(),
             barriers_in_use: 0,
+            waiters: Vec::new(),
             next_warp: 0,
         }
     }

@@ -13,6 +13,12 @@ use crate::engine::ptx::program::{
 pub trait Observer {
     fn observe(&mut self, event: Event, memory: &Memory);
 
+    /// If no observer does, the simulator saves time by leaving out [`Event::Issued`], and
+    /// [`Event::Computed`] for the registers that are [plain](Usage::plain).
+    fn needs_every_instruction(&self) -> bool {
+        true
+    }
+
     /// Asked now and then, with the launch's warp instructions so far. False halts the launch.
     fn may_continue(&mut self, _steps: u64) -> bool {
         true
@@ -25,6 +31,10 @@ impl<O: Observer> Observer for &mut O {
         (**self).observe(event, memory);
     }
 
+    fn needs_every_instruction(&self) -> bool {
+        (**self).needs_every_instruction()
+    }
+
     fn may_continue(&mut self, steps: u64) -> bool {
         (**self).may_continue(steps)
     }
@@ -34,6 +44,10 @@ impl<O: Observer> Observer for &mut O {
 impl Observer for () {
     #[inline(always)]
     fn observe(&mut self, _: Event, _: &Memory) {}
+
+    fn needs_every_instruction(&self) -> bool {
+        false
+    }
 }
 
 impl<A: Observer, B: Observer> Observer for (A, B) {
@@ -41,6 +55,10 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
     fn observe(&mut self, event: Event, memory: &Memory) {
         self.0.observe(event, memory);
         self.1.observe(event, memory);
+    }
+
+    fn needs_every_instruction(&self) -> bool {
+        self.0.needs_every_instruction() || self.1.needs_every_instruction()
     }
 
     fn may_continue(&mut self, steps: u64) -> bool {
@@ -54,6 +72,10 @@ impl<O: Observer> Observer for Option<O> {
         if let Some(observer) = self {
             observer.observe(event, memory);
         }
+    }
+
+    fn needs_every_instruction(&self) -> bool {
+        self.as_ref().is_some_and(O::needs_every_instruction)
     }
 }
 
@@ -69,6 +91,7 @@ pub enum Event<'a> {
     /// Any instruction: a branch, an exit and an arrival at a barrier too. The step has the active
     /// lanes, and the mask those that pass the guard, which for a branch are those that take it.
     Issued(&'a Step<'a>, &'a Instruction, u32),
+    /// The register holds the result in the step's lanes, and the operands are still intact.
     Computed(&'a Step<'a>, &'a Compute, &'a Register),
     /// The register gets a value that depends on no data, such as the active mask.
     Defined(&'a Step<'a>, Reg),
@@ -97,6 +120,8 @@ pub struct BlockId {
 /// Some lanes of one warp, at one instruction.
 pub struct Step<'a> {
     pub site: Site,
+    /// The instruction's place in the program that was launched.
+    pub pc: u32,
     pub block: BlockId,
     pub warp: usize,
     pub mask: u32,

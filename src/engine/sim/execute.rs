@@ -1,15 +1,15 @@
 //! The interpreter's loop: one warp's turn.
 
+use super::arithmetic::Arithmetic;
 use super::block::Block;
-
 use super::progress::ProgressWatch;
 use super::schedule::{LONGEST_TURN, Schedule};
 use super::warp::{Group, Warp};
 use super::{
     BlockId, Event, KernelFault, LaunchShape, Memory, Observer, Pattern, RegionId, Register, Site,
-    Step, Stop, alu, lanes,
+    Step, Stop, lanes,
 };
-use crate::engine::ptx::program::{Action, Compute, Program, Reg};
+use crate::engine::ptx::program::{Action, Program, Reg};
 
 /// A launch under way.
 pub struct Interpreter<'a, O> {
@@ -30,8 +30,11 @@ pub struct Interpreter<'a, O> {
     /// The step at which the running warp gives way.
     pub turn_ends: u64,
     pub watch: Option<Box<ProgressWatch>>,
-    /// Holds a result until the observer has seen it beside its operands.
-    pub result: Register,
+    pub arithmetic: &'a [Arithmetic],
+    /// A register for arithmetic to work in.
+    pub spare: Register,
+    /// See [`Observer::needs_every_instruction`].
+    pub reports_everything: bool,
 }
 
 /// How a warp's turn ended.
@@ -61,6 +64,7 @@ impl<'a, O: Observer> Interpreter<'a, O> {
     {
         Step {
             site: self.site(group.pc),
+            pc: group.pc,
             block,
             warp: warp_index,
             mask: group.mask,
@@ -113,10 +117,18 @@ impl<'a, O: Observer> Interpreter<'a, O> {
             if self.steps >= self.turn_ends {
                 return Ok(Some(Group { pc, mask }));
             }
-            self.steps += 1;
-            let instruction = &code[pc as usize];
             let warp = &mut block.warps[warp_index];
             let mut here = Group { pc, mask };
+            let stretch = self.arithmetic[pc as usize].stretch;
+            if stretch > 0 {
+                let count = stretch.min(catch_up - pc).min((self.turn_ends - self.steps) as u32);
+                self.compute(id, warp_index, warp, here, count);
+                self.steps += u64::from(count);
+                pc += count;
+                continue;
+            }
+            self.steps += 1;
+            let instruction = &code[pc as usize];
             if let Some(guard) = instruction.guard {
                 self.observer.observe(
                     Event::PredicateRead(&self.step(id, warp_index, warp, here), guard.predicate),
@@ -125,14 +137,16 @@ impl<'a, O: Observer> Interpreter<'a, O> {
                 let holds = warp.registers[guard.predicate as usize].truth() & mask;
                 here.mask = if guard.negated { mask & !holds } else { holds };
             }
-            let active = self.step(id, warp_index, warp, Group { pc, mask });
-            self.observer.observe(Event::Issued(&active, instruction, here.mask), self.memory);
+            if self.reports_everything {
+                let active = self.step(id, warp_index, warp, Group { pc, mask });
+                self.observer.observe(Event::Issued(&active, instruction, here.mask), self.memory);
+            }
             pc += 1;
             if here.mask == 0 {
                 continue;
             }
             match &instruction.action {
-                Action::Compute(compute) => self.compute(id, warp_index, warp, here, compute),
+                Action::Compute(_) => self.compute(id, warp_index, warp, here, 1),
                 Action::Load { access, dst } => self.load(block, warp_index, here, access, *dst)?,
                 Action::Store { access, src } => {
                     self.store(block, warp_index, here, access, *src)?
@@ -197,24 +211,6 @@ impl<'a, O: Observer> Interpreter<'a, O> {
             watch.note_iteration(self.program, (id.resident_slot, warp_index), warp, here)
         });
         polls_in_vain || repeats
-    }
-
-    #[inline(always)]
-    fn compute(
-        &mut self,
-        id: BlockId,
-        warp_index: usize,
-        warp: &mut Warp,
-        here: Group,
-        compute: &Compute,
-    ) {
-        alu::compute(compute, &mut warp.registers, here.mask, &mut self.result);
-        self.observer.observe(
-            Event::Computed(&self.step(id, warp_index, warp, here), compute, &self.result),
-            self.memory,
-        );
-        let mask = warp.writable(here.mask);
-        warp.registers[compute.dst as usize].take_lanes(mask, &mut self.result);
     }
 
     /// The lanes that stay behind the others at `__activemask()`, which CUDA lets any do.

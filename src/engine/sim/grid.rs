@@ -79,11 +79,10 @@ impl<O: Observer> Interpreter<'_, O> {
                 self.finish_block(&mut grid);
                 continue;
             }
-            let position = block.warps[warp_index].position();
-            let warps = (grid.running.len() * self.shape.warps()) as u64;
+            let warps = (block.warps.len() * grid.running.len()) as u64;
             let waited = self.steps - grid.last_finish;
             if waited > budget + BUDGET_A_WARP * warps
-                && let Some(group) = position
+                && let Some(group) = grid.running[grid.current].warps[warp_index].position()
             {
                 return Err(Stop::OutOfBudget(self.site(group.pc), waited));
             }
@@ -135,8 +134,11 @@ impl<O: Observer> Interpreter<'_, O> {
     /// Makes a block current and returns one of its warps, unless no warp of any block can run.
     fn choose_warp(&mut self, grid: &mut Residents) -> Result<Option<usize>, Stop> {
         let blocks = grid.running.len();
-        let first_block = self.schedule.pick(blocks).unwrap_or(grid.current % blocks);
-        let warps = self.shape.warps();
+        if grid.current >= blocks {
+            grid.current %= blocks;
+        }
+        let first_block = self.schedule.pick(blocks).unwrap_or(grid.current);
+        let warps = grid.running[first_block].warps.len();
         let picked = self.schedule.pick(warps);
         for current in (first_block..blocks).chain(0..first_block) {
             let block = &mut grid.running[current];

@@ -16,6 +16,12 @@ pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
+/// How many lanes a mask has, if they are the lowest.
+#[inline(always)]
+pub fn leading_lanes(mask: u32) -> Option<usize> {
+    (mask & mask.wrapping_add(1) == 0).then_some(mask.trailing_ones() as usize)
+}
+
 /// Like [`lanes`], but a whole warp gets a plain loop, which vectorises.
 #[inline(always)]
 pub fn for_lanes(mask: u32, mut visit: impl FnMut(usize)) {

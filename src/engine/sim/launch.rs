@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::arithmetic::Arithmetic;
 use super::execute::Interpreter;
 use super::schedule::Schedule;
 use super::{
@@ -229,6 +230,8 @@ impl Machine {
             u64::MAX / 2
         };
         observer.observe(Event::LaunchStarted(program, shape), &self.memory);
+        let reports_everything = observer.needs_every_instruction();
+        let arithmetic = Arithmetic::of(program, reports_everything);
         let mut grid = Interpreter {
             program,
             shape,
@@ -244,7 +247,9 @@ impl Machine {
             steps: 0,
             turn_ends: 0,
             watch: None,
-            result: Default::default(),
+            arithmetic: &arithmetic,
+            spare: Default::default(),
+            reports_everything,
         };
         let outcome = grid.run(step_budget);
         self.last_steps = grid.steps;

@@ -41,6 +41,8 @@ pub struct Region {
     /// How many bytes a thread may address.
     pub extent: usize,
     pub is_constant: bool,
+    /// The shared memory that the driver keeps for cooperative groups.
+    pub is_reserved: bool,
     /// `None` if it is aligned for any access.
     pub alignment: Option<Alignment>,
 }
@@ -77,7 +79,15 @@ impl Alignment {
 
 impl Region {
     fn new(name: Arc<str>, storage: Storage, bytes: Vec<u8>, extent: usize) -> Region {
-        Region { name, storage, bytes, extent, is_constant: false, alignment: None }
+        Region {
+            name,
+            storage,
+            bytes,
+            extent,
+            is_constant: false,
+            is_reserved: false,
+            alignment: None,
+        }
     }
 
     #[inline(always)]

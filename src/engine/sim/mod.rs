@@ -6,6 +6,7 @@
 
 mod access;
 pub mod alu;
+mod arithmetic;
 mod barrier;
 mod block;
 mod collective;
@@ -15,6 +16,7 @@ mod grid;
 mod lanes;
 mod launch;
 mod memory;
+mod placement;
 mod printf;
 mod progress;
 mod register;
@@ -27,7 +29,7 @@ pub use event::{
     BarrierRelease, BlockId, Event, Observer, Participant, Spread, Step, Waiters, WarpAccess,
     WarpCollective,
 };
-pub use lanes::{ALL_LANES, Row, WARP_SIZE, for_lanes, lanes, lanes_where};
+pub use lanes::{ALL_LANES, Row, WARP_SIZE, for_lanes, lanes, lanes_where, leading_lanes};
 pub use launch::{
     BLOCKS_A_MULTIPROCESSOR, EndlessCause, KernelFault, LaunchShape, MAX_SHARED_BYTES,
     MULTIPROCESSORS, Machine, RESERVED_SHARED_BYTES_A_BLOCK, SHARED_BYTES_A_MULTIPROCESSOR, Stop,

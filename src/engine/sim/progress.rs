@@ -22,12 +22,11 @@ pub type WarpSlot = (usize, usize);
 #[derive(Default)]
 pub struct ProgressWatch {
     /// The deciding registers of each loop, by its backward branch, and those of all loops.
-    loops: FxHashMap<u32, Vec<Reg>>,
+    loops: FxHashMap<u32, LoopState>,
     deciding: FxHashSet<Reg>,
     warps: FxHashMap<WarpSlot, WatchedWarp>,
-    /// Words of memory.
-    polled: FxHashSet<(RegionId, i64)>,
-    changed: FxHashSet<(RegionId, i64)>,
+    polled: WordSet,
+    changed: WordSet,
     /// A thread may repeat while it waits for the vote of one that has yet to, and then move on.
     /// So once all have repeated, all must repeat again.
     has_repeated_once: bool,
@@ -35,18 +34,43 @@ pub struct ProgressWatch {
 
 #[derive(Default)]
 struct WatchedWarp {
-    /// For each lane, the first backward branch that it took and a hash of its registers there.
-    marks: [Option<(u32, u64)>; WARP_SIZE],
+    marks: [Option<FirstIteration>; WARP_SIZE],
     ran: u32,
     repeated: u32,
 }
 
-fn words(warp_access: &WarpAccess, mask: u32) -> impl Iterator<Item = (RegionId, i64)> {
-    let width = warp_access.access.ty.bytes() as i64;
-    lanes(mask).flat_map(move |lane| {
-        let offset = warp_access.offsets[lane];
-        (offset / 4..=(offset + width - 1) / 4).map(|word| (warp_access.region, word))
-    })
+/// A loop's deciding registers. Its counters are among the few that are plain, and so those alone
+/// show that most iterations are no repeat.
+struct LoopState {
+    plain: Vec<Reg>,
+    others: Vec<Reg>,
+}
+
+/// The first backward branch that a lane took, and hashes of the [`LoopState`] there.
+#[derive(Clone, Copy)]
+struct FirstIteration {
+    pc: u32,
+    plain: u64,
+    others: u64,
+}
+
+/// A set of 32-bit words of memory, with a bit for each.
+#[derive(Default)]
+struct WordSet(FxHashMap<(RegionId, i64), u64>);
+
+impl WordSet {
+    fn insert(&mut self, warp_access: &WarpAccess, mask: u32) {
+        let width = warp_access.access.ty.bytes() as i64;
+        for offset in lanes(mask).map(|lane| warp_access.offsets[lane]) {
+            for word in offset / 4..=(offset + width - 1) / 4 {
+                *self.0.entry((warp_access.region, word / 64)).or_default() |= 1 << (word % 64);
+            }
+        }
+    }
+
+    fn is_disjoint(&self, other: &WordSet) -> bool {
+        self.0.iter().all(|(key, bits)| other.0.get(key).is_none_or(|theirs| bits & theirs == 0))
+    }
 }
 
 impl ProgressWatch {
@@ -56,12 +80,12 @@ impl ProgressWatch {
 
     pub fn note_read(&mut self, warp_access: &WarpAccess, dst: Reg) {
         if self.deciding.contains(&dst) {
-            self.polled.extend(words(warp_access, warp_access.valid));
+            self.polled.insert(warp_access, warp_access.valid);
         }
     }
 
     pub fn note_change(&mut self, warp_access: &WarpAccess, mask: u32) {
-        self.changed.extend(words(warp_access, mask));
+        self.changed.insert(warp_access, mask);
     }
 
     /// Lanes take the backward branch at `branch.pc`. Returns whether they all repeat.
@@ -72,23 +96,30 @@ impl ProgressWatch {
         warp: &Warp,
         branch: Group,
     ) -> bool {
-        let registers = self.loops.entry(branch.pc).or_insert_with(|| {
+        let LoopState { plain, others } = self.loops.entry(branch.pc).or_insert_with(|| {
             let registers = deciding_registers(program, branch.pc);
             self.deciding.extend(&registers);
-            registers
+            let (plain, others) =
+                registers.into_iter().partition(|&reg| program.usage[reg as usize].plain);
+            LoopState { plain, others }
         });
-        let state = |lane: usize| {
+        let hash = |registers: &[Reg], lane: usize| {
             let mut hasher = FxHasher::default();
-            registers
-                .iter()
-                .for_each(|&reg| hasher.write_u64(warp.registers[reg as usize].lane(lane)));
+            for &reg in registers {
+                hasher.write_u64(warp.registers[reg as usize].lane(lane));
+            }
             hasher.finish()
         };
         let watched = self.warps.entry(slot).or_default();
         let repeating = lanes_where(branch.mask, |lane| match watched.marks[lane] {
-            Some((pc, marked)) => pc == branch.pc && marked == state(lane),
+            Some(first) => {
+                first.pc == branch.pc
+                    && first.plain == hash(plain, lane)
+                    && first.others == hash(others, lane)
+            }
             None => {
-                watched.marks[lane] = Some((branch.pc, state(lane)));
+                let (plain, others) = (hash(plain, lane), hash(others, lane));
+                watched.marks[lane] = Some(FirstIteration { pc: branch.pc, plain, others });
                 false
             }
         });
@@ -98,7 +129,7 @@ impl ProgressWatch {
 
     /// Whether the loops depend on memory, which a block that has not started could change.
     pub fn polls_memory(&self) -> bool {
-        !self.polled.is_empty()
+        !self.polled.0.is_empty()
     }
 
     /// Asked when no lane can run: if the blocks are stuck for good, a block's index, one of its
@@ -113,7 +144,7 @@ impl ProgressWatch {
                     return None;
                 }
                 if let Some(lane) = lanes(watched.repeated).next()
-                    && let Some((pc, _)) = watched.marks[lane]
+                    && let Some(FirstIteration { pc, .. }) = watched.marks[lane]
                 {
                     first.get_or_insert((block.id.index, (index * WARP_SIZE + lane) as u32, pc));
                 }

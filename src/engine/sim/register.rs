@@ -33,6 +33,14 @@ impl Pattern {
     }
 
     #[inline(always)]
+    fn fields(self) -> (Form, u64, u64) {
+        match self {
+            Pattern::Affine { base, step } => (Form::Affine, base, step),
+            Pattern::Bits(bits) => (Form::Bits, bits.into(), 0),
+        }
+    }
+
+    #[inline(always)]
     fn spell_out(self, row: &mut Row) {
         match self {
             Pattern::Affine { base: mut next, step } => {
@@ -50,12 +58,23 @@ impl Pattern {
     }
 }
 
+/// Its pattern is kept field by field. Copied whole, just after being made, an enum stalls the host.
 #[derive(Clone, Debug)]
 pub struct Register {
-    pattern: Option<Pattern>,
+    form: Form,
     /// Whether `cells` holds the value. It does whenever there is no pattern.
     is_spelt_out: bool,
+    /// Also a predicate's bits.
+    base: u64,
+    step: u64,
     cells: Option<Box<Row>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    Affine,
+    Bits,
+    Irregular,
 }
 
 impl Default for Register {
@@ -65,16 +84,20 @@ impl Default for Register {
 }
 
 impl From<Pattern> for Register {
+    #[inline(always)]
     fn from(pattern: Pattern) -> Register {
-        Register { pattern: Some(pattern), is_spelt_out: false, cells: None }
+        let (form, base, step) = pattern.fields();
+        Register { form, is_spelt_out: false, base, step, cells: None }
     }
 }
 
 impl From<Row> for Register {
     fn from(row: Row) -> Register {
-        let pattern = Pattern::Affine { base: row[0], step: row[1].wrapping_sub(row[0]) };
-        let fits = (0..WARP_SIZE).all(|lane| row[lane] == pattern.lane(lane));
-        Register { pattern: fits.then_some(pattern), is_spelt_out: true, cells: Some(row.into()) }
+        let (base, step) = (row[0], row[1].wrapping_sub(row[0]));
+        let fits =
+            (0..WARP_SIZE).all(|lane| row[lane] == Pattern::Affine { base, step }.lane(lane));
+        let form = if fits { Form::Affine } else { Form::Irregular };
+        Register { form, is_spelt_out: true, base, step, cells: Some(row.into()) }
     }
 }
 
@@ -87,14 +110,23 @@ impl Register {
     }
 
     #[inline(always)]
+    pub fn cells_of([a, b, c, d]: [&Register; 4], lane: usize) -> [u64; 4] {
+        [a.lane(lane), b.lane(lane), c.lane(lane), d.lane(lane)]
+    }
+
+    #[inline(always)]
     pub fn pattern(&self) -> Option<Pattern> {
-        self.pattern
+        match self.form {
+            Form::Affine => Some(Pattern::Affine { base: self.base, step: self.step }),
+            Form::Bits => Some(Pattern::Bits(self.base as u32)),
+            Form::Irregular => None,
+        }
     }
 
     /// The value, if it is known to be the same in every lane.
     #[inline(always)]
     pub fn uniform(&self) -> Option<u64> {
-        match self.pattern? {
+        match self.pattern()? {
             Pattern::Affine { base, step: 0 } => Some(base),
             Pattern::Bits(bits @ (0 | ALL_LANES)) => Some((bits & 1).into()),
             _ => None,
@@ -103,13 +135,16 @@ impl Register {
 
     #[inline(always)]
     pub fn lane(&self, lane: usize) -> u64 {
-        self.pattern.map_or_else(|| self.cells()[lane], |pattern| pattern.lane(lane))
+        match self.pattern() {
+            Some(pattern) if !self.is_spelt_out => pattern.lane(lane),
+            _ => self.cells()[lane],
+        }
     }
 
     /// The lanes in which it is true, as a predicate.
     #[inline(always)]
     pub fn truth(&self) -> u32 {
-        match self.pattern {
+        match self.pattern() {
             Some(Pattern::Bits(bits)) => bits,
             Some(Pattern::Affine { base, step }) => {
                 (base as u32 & 1).wrapping_neg() ^ (step as u32 & 1).wrapping_neg() & ODD_LANES
@@ -120,12 +155,12 @@ impl Register {
 
     #[inline(always)]
     fn is_predicate(&self) -> bool {
-        matches!(self.pattern, Some(Pattern::Bits(_) | Pattern::Affine { base: 0 | 1, step: 0 }))
+        matches!(self.pattern(), Some(Pattern::Bits(_) | Pattern::Affine { base: 0 | 1, step: 0 }))
     }
 
     #[inline(always)]
     pub fn row(&self) -> Cow<'_, Row> {
-        match self.pattern {
+        match self.pattern() {
             Some(pattern) if !self.is_spelt_out => {
                 let mut row = [0; WARP_SIZE];
                 pattern.spell_out(&mut row);
@@ -152,7 +187,7 @@ impl Register {
 
     #[inline(never)]
     fn spell_out_pattern(&mut self) {
-        if let Some(pattern) = self.pattern {
+        if let Some(pattern) = self.pattern() {
             pattern.spell_out(self.cells.get_or_insert_default());
         }
         self.is_spelt_out = true;
@@ -164,42 +199,47 @@ impl Register {
         if mask != ALL_LANES {
             self.spell_out();
         }
-        self.pattern = None;
+        self.form = Form::Irregular;
         self.is_spelt_out = true;
         self.cells.get_or_insert_default()
     }
 
     #[inline(always)]
     pub(super) fn set(&mut self, pattern: Pattern) {
-        self.pattern = Some(pattern);
+        (self.form, self.base, self.step) = pattern.fields();
         self.is_spelt_out = false;
     }
 
     #[inline(always)]
     pub(super) fn set_lanes(&mut self, mask: u32, pattern: Pattern) {
-        match pattern {
-            _ if mask == ALL_LANES => self.set(pattern),
-            Pattern::Bits(bits) if self.is_predicate() => {
-                self.set(Pattern::Bits(self.truth() & !mask | bits & mask))
-            }
-            _ if self.pattern == Some(pattern) => {}
-            _ => {
-                let cells = self.cells_mut(mask);
-                lanes(mask).for_each(|lane| cells[lane] = pattern.lane(lane));
-            }
-        }
+        if mask == ALL_LANES { self.set(pattern) } else { self.merge(mask, &pattern.into()) }
     }
 
     /// Takes the lanes of `mask` from `result`, which is then fit only to be overwritten.
     #[inline(always)]
     pub(super) fn take_lanes(&mut self, mask: u32, result: &mut Register) {
-        match result.pattern {
-            Some(pattern) => self.set_lanes(mask, pattern),
-            None if mask == ALL_LANES => std::mem::swap(self, result),
+        match result.pattern() {
+            _ if mask != ALL_LANES => self.merge(mask, result),
+            Some(pattern) => self.set(pattern),
             None => {
-                let from = result.cells();
+                (self.form, self.is_spelt_out) = (Form::Irregular, true);
+                result.set(Pattern::uniform(0));
+                std::mem::swap(&mut self.cells, &mut result.cells);
+            }
+        }
+    }
+
+    /// Copies the lanes of `mask`, and keeps the others.
+    #[inline(never)]
+    fn merge(&mut self, mask: u32, from: &Register) {
+        match from.pattern() {
+            Some(Pattern::Bits(bits)) if self.is_predicate() => {
+                self.set(Pattern::Bits(self.truth() & !mask | bits & mask))
+            }
+            Some(pattern) if self.pattern() == Some(pattern) => {}
+            _ => {
                 let cells = self.cells_mut(mask);
-                lanes(mask).for_each(|lane| cells[lane] = from[lane]);
+                lanes(mask).for_each(|lane| cells[lane] = from.lane(lane));
             }
         }
     }

@@ -68,7 +68,9 @@ impl Warp {
         if self.is_held {
             return false;
         }
-        while let Some(Group { pc, mask }) = self.spin.wake_one(memory) {
+        while self.spin.has_parked()
+            && let Some(Group { pc, mask }) = self.spin.wake_one(memory)
+        {
             self.make_ready(pc, mask);
         }
         !self.ready.is_empty() || self.is_stuck_at_collective()
@@ -90,6 +92,9 @@ impl Warp {
         if mask == 0 {
             return;
         }
+        if self.ready.is_empty() {
+            return self.ready.push(Group { pc, mask });
+        }
         let at = self.ready.iter().take_while(|group| group.pc < pc).count();
         match self.ready.get_mut(at) {
             Some(group) if group.pc == pc => group.mask |= mask,
@@ -107,6 +112,9 @@ impl Warp {
         let patient = self.ready.iter().position(|group| group.mask & !self.deferred != 0);
         if patient.is_none() {
             self.deferred = 0;
+        }
+        if self.ready.len() == 1 {
+            return self.ready.pop().map(|only| (only, u32::MAX));
         }
         let at = schedule.pick(self.ready.len()).or(patient).unwrap_or(0);
         let group = self.ready.remove(at);

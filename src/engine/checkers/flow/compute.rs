@@ -1,24 +1,53 @@
 //! Tags through arithmetic: whole warps at once where they are regular, and otherwise lane by lane.
 
 use super::Dataflow;
-use super::graph::Tag;
+use super::graph::{Link, Tag};
 use super::registers::Tags;
 use super::rules::{Operation, Rule};
+use crate::base::value::Type;
 use crate::engine::checkers::{Combine, numeric};
-use crate::engine::ptx::program::Compute;
-use crate::engine::sim::{Register, Step, lanes};
+use crate::engine::ptx::Usage;
+use crate::engine::ptx::program::{Compute, Reg, ZERO};
+use crate::engine::sim::{Register, Step, lanes, leading_lanes};
+
+/// How tags pass through one instruction. It is worked out when a launch starts.
+#[derive(Clone, Copy)]
+pub struct TagTransfer {
+    operation: Operation,
+    rule: Rule,
+    copies_its_operand: bool,
+    may_fault: bool,
+    narrow_type: Option<Type>,
+}
 
 impl Dataflow {
+    pub(super) fn transfer_of(
+        &self,
+        Compute { op, dst, .. }: &Compute,
+        usage: &[Usage],
+    ) -> TagTransfer {
+        let usage = usage[*dst as usize];
+        let unsigned = usage.unsigned || self.inputs_are_unsigned;
+        let is_bit_trick = usage.float_bits && !op.ty.is_float();
+        TagTransfer {
+            operation: Operation { op: *op, steers: usage.steers, unsigned },
+            rule: self.rule_for(op),
+            copies_its_operand: self.copies_its_operand(op),
+            may_fault: usage.stored && !is_bit_trick && numeric::can_fault(op),
+            narrow_type: self.narrow_type(op, is_bit_trick),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn computed(&mut self, step: &Step, compute: &Compute, result: &Register) {
-        let usage = step.usage[compute.dst as usize];
-        if usage.plain {
+        if step.usage[compute.dst as usize].plain {
             return;
         }
+        let may_fault = self.transfers[step.pc as usize].may_fault;
         let warp = self.warp(step);
         let notable =
             compute.src.iter().fold(0, |lanes, &reg| lanes | warp.notable(reg)) & step.mask;
-        if notable == 0 && (!usage.stored || numeric::is_plainly_sound(&compute.op, result)) {
+        if notable == 0 && (!may_fault || numeric::is_plainly_sound(&compute.op, result)) {
             warp.write_plain(compute.dst, step.mask);
         } else {
             self.follow(step, compute, result, notable);
@@ -27,73 +56,82 @@ impl Dataflow {
 
     #[inline(never)]
     fn follow(&mut self, step: &Step, compute: &Compute, result: &Register, notable: u32) {
-        let usage = step.usage[compute.dst as usize];
-        let operation = Operation {
-            op: compute.op,
-            steers: usage.steers,
-            unsigned: usage.unsigned || self.inputs_are_unsigned,
-        };
-        let is_bit_trick = usage.float_bits && !compute.op.ty.is_float();
-        let suspects = if usage.stored && !is_bit_trick && numeric::can_fault(&compute.op) {
-            let operands = Register::operands(step.registers, compute);
-            numeric::faulty_lanes(&operation, operands, result, step.mask)
-        } else {
-            0
-        };
-        if notable | suspects == 0 {
-            return self.warp(step).write_plain(compute.dst, step.mask);
-        }
-        for &reg in &compute.src {
-            self.mark_unset(step, reg, step.mask);
-        }
+        let transfer = self.transfers[step.pc as usize];
         self.enter(step);
-        if suspects != 0 || !self.follow_warp(step, compute) {
-            self.follow_lanes(step, compute, &operation, result, [notable, suspects]);
+        if notable == 0 {
+            self.warp(step).write_plain(compute.dst, step.mask);
+        } else {
+            for &reg in &compute.src {
+                self.mark_unset(step, reg, step.mask);
+            }
+            if !self.follow_warp(step, compute, &transfer) {
+                self.follow_lanes(step, compute, &transfer, notable);
+            }
         }
-        if let Some(ty) = self.narrow_type(&compute.op, is_bit_trick) {
+        let operands = Register::operands(step.registers, compute);
+        if transfer.may_fault
+            && numeric::is_suspect(&transfer.operation, operands, result, step.mask)
+        {
+            self.mark_numeric_faults(step, compute, &transfer.operation, result);
+        }
+        if let Some(ty) = transfer.narrow_type
+            && notable != 0
+        {
             self.mark_narrowing(step, compute, &result.row(), ty);
         }
     }
 
     /// Returns whether the warp was regular enough to be done at once.
     #[inline(always)]
-    fn follow_warp(&mut self, step: &Step, compute: &Compute) -> bool {
+    fn follow_warp(&mut self, step: &Step, compute: &Compute, transfer: &TagTransfer) -> bool {
         let mask = step.mask;
-        if self.copies_its_operand(&compute.op) {
+        if transfer.copies_its_operand {
             self.warp(step).copy(compute.dst, mask, compute.src[0]);
             return true;
         }
-        let rule = self.rule_for(&compute.op);
         let is_sum = self.combine == Combine::Sum;
         let warp = self.warp(step);
         let [a, b, choice, _] = compute.src;
-        let leading = mask.trailing_ones() as usize;
-        match rule {
+        let only = match transfer.rule {
             // What a thread makes of one value and some constants is still that value.
-            Rule::Other if !is_sum => {
-                let Some(only) = warp.only_source(&compute.src, mask) else { return false };
-                warp.copy(compute.dst, mask, only);
-            }
-            Rule::Select => {
-                // The chooser is a part of the result, so it may stand for the operands or they for it.
-                let is_whole =
-                    |&only: &_| warp.are_alike(choice, only, mask) || warp.are_alike(a, b, mask);
-                let only = warp.only_source(&compute.src, mask).filter(is_whole);
-                let Some(only) = only else { return false };
-                warp.copy(compute.dst, mask, only);
-            }
-            Rule::Sum(link) if leading == mask.count_ones() as usize => {
-                let rows = [a, b].map(|reg| &warp.rows[reg as usize][..leading]);
-                if !rows.into_iter().all(Tag::are_consecutive) {
-                    return false;
-                }
-                let parents = rows.map(|row| row[0]);
-                let Some(first) = self.graph.node_run(link, parents, leading) else { return false };
-                self.warp(step).write_leading(compute.dst, leading, |lane| first.after(lane));
-            }
-            _ => return false,
+            Rule::Other if !is_sum => warp.only_source(&compute.src, mask),
+            // The chooser is a part of the result, so it may stand for the operands or they for it.
+            Rule::Select => warp
+                .only_source(&compute.src, mask)
+                .filter(|&only| warp.are_alike(choice, only, mask) || warp.are_alike(a, b, mask)),
+            _ => None,
+        };
+        if let Some(only) = only {
+            warp.copy(compute.dst, mask, only);
+            return true;
         }
-        true
+        let link = match transfer.rule {
+            Rule::Sum(link) => link,
+            Rule::Extreme => Link::Mix,
+            Rule::Other if !is_sum && compute.src[2..] == [ZERO; 2] => Link::Mix,
+            _ => return false,
+        };
+        self.join_runs(step, compute, link).is_some()
+    }
+
+    /// Makes one run of nodes, if the tags of both operands are consecutive.
+    #[inline(always)]
+    fn join_runs(&mut self, step: &Step, compute: &Compute, link: Link) -> Option<()> {
+        let count = leading_lanes(step.mask)?;
+        let warp = self.warp(step);
+        let first_of = |reg: Reg| {
+            let row = &warp.rows[reg as usize][..count];
+            Tag::are_consecutive(row).then_some(row[0])
+        };
+        let (a, b) = (first_of(compute.src[0])?, first_of(compute.src[1])?);
+        let may_need_no_node =
+            || a == b || a.is_junk() || b.is_junk() || self.graph.covering(a, b).is_some();
+        if link == Link::Mix && may_need_no_node() {
+            return None;
+        }
+        let first = self.graph.node_run(link, [a, b], count)?;
+        self.warp(step).write_leading(compute.dst, count, |lane| first.after(lane));
+        Some(())
     }
 
     #[inline(never)]
@@ -101,28 +139,40 @@ impl Dataflow {
         &mut self,
         step: &Step,
         compute: &Compute,
-        operation: &Operation,
-        result: &Register,
-        [notable, suspects]: [u32; 2],
+        transfer: &TagTransfer,
+        notable: u32,
     ) {
         let warp = self.warp(step);
         let [a, b, c, d] = compute.src;
         let tags_of = |reg| warp.rows[reg as usize];
         let sources = [tags_of(a), tags_of(b), tags_of(c), tags_of(d)];
         let operands = Register::operands(step.registers, compute);
-        let rule = self.rule_for(&compute.op);
         let mut tags = Tags::default();
-        for lane in lanes(notable | suspects) {
+        for lane in lanes(notable) {
             let given = [sources[0][lane], sources[1][lane], sources[2][lane], sources[3][lane]];
-            let value = |at: usize| operands[at].lane(lane);
-            let values = [value(0), value(1), value(2), value(3)];
+            let values = Register::cells_of(operands, lane);
             self.enter_lane(lane);
-            let mut tag = self.apply(rule, operation, step, lane, given, values);
-            if suspects >> lane & 1 != 0 {
-                tag =
-                    self.mark_numeric_fault(operation, step, lane, tag, values, result.lane(lane));
+            tags[lane] = self.apply(transfer.rule, &transfer.operation, step, lane, given, values);
+        }
+        self.warp(step).write(compute.dst, step.mask, &tags);
+    }
+
+    /// Marks the result, which already has its tags, in the lanes that have a fault.
+    #[inline(never)]
+    fn mark_numeric_faults(
+        &mut self,
+        step: &Step,
+        compute: &Compute,
+        operation: &Operation,
+        result: &Register,
+    ) {
+        let operands = Register::operands(step.registers, compute);
+        let mut tags = self.warp(step).rows[compute.dst as usize];
+        for lane in lanes(step.mask) {
+            let values = Register::cells_of(operands, lane);
+            if let Some(fault) = numeric::numeric_fault(operation, values, result.lane(lane)) {
+                tags[lane] = self.mark_numeric_fault(fault, step, lane, tags[lane]);
             }
-            tags[lane] = tag;
         }
         self.warp(step).write(compute.dst, step.mask, &tags);
     }

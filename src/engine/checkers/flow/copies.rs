@@ -53,18 +53,36 @@ impl Dataflow {
         (&mut shadow.cells[cells], width)
     }
 
-    pub fn fill_constant(&mut self, region: RegionId, bytes: &Range<usize>, memory: &Memory) {
-        self.cells(region, bytes, 8, memory).0.fill(Tag::constant(Site::HOST));
+    /// `widest` is the size of its elements, as far as that is known.
+    pub fn fill_constant(
+        &mut self,
+        region: RegionId,
+        bytes: &Range<usize>,
+        widest: usize,
+        memory: &Memory,
+    ) {
+        self.cells(region, bytes, widest, memory).0.fill(Tag::constant(Site::HOST));
     }
 
-    /// Numbers the elements as inputs, from `first`.
-    pub fn fill_inputs(&mut self, access: &HostAccess, first: usize, memory: &Memory) {
+    /// Numbers the elements as inputs, from `first`, with `elements_each` to an input.
+    pub fn fill_inputs(
+        &mut self,
+        access: &HostAccess,
+        first: usize,
+        elements_each: usize,
+        memory: &Memory,
+    ) {
         let size = access.ty.size();
         let (cells, width) = self.cells(access.region, &access.bytes, size, memory);
-        for (input, element) in (first..).zip(cells.chunks_mut(size / width)) {
-            element.fill(Tag::input(input));
+        match elements_each * size / width {
+            1 => (first..).zip(cells).for_each(|(input, cell)| *cell = Tag::input(input)),
+            cells_each => {
+                for (input, own) in (first..).zip(cells.chunks_mut(cells_each)) {
+                    own.fill(Tag::input(input));
+                }
+            }
         }
-        self.graph.expect_inputs(first + access.elements());
+        self.graph.expect_inputs(first + access.elements().div_ceil(elements_each));
         self.inputs_are_unsigned = access.ty.is_unsigned() && size >= 4;
         self.input_type = Some(access.ty);
     }

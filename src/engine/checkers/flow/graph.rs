@@ -213,6 +213,12 @@ impl Graph {
     }
 
     fn mix(&mut self, a: Tag, b: Tag) -> Tag {
+        self.covering(a, b).unwrap_or_else(|| self.node(Link::Mix, a, b))
+    }
+
+    /// The one of the two that is already a mix of the other.
+    #[inline(always)]
+    pub fn covering(&self, a: Tag, b: Tag) -> Option<Tag> {
         let covers = |whole: Tag, part: Tag| match (whole.origin(), part.origin()) {
             (Origin::Node(index), Origin::Node(younger)) if younger > index => false,
             (Origin::Node(index), _) => {
@@ -221,13 +227,7 @@ impl Graph {
             }
             _ => false,
         };
-        if covers(a, b) {
-            a
-        } else if covers(b, a) {
-            b
-        } else {
-            self.node(Link::Mix, a, b)
-        }
+        if covers(a, b) { Some(a) } else { covers(b, a).then_some(b) }
     }
 
     /// A value made of these pieces, as by a wide load. Padding and spare bytes are often unwritten,

@@ -1,16 +1,16 @@
-//! Tags through loads, stores, atomics and the host's copies.
+//! Tags through loads, stores and atomics.
 
 use std::ops::Range;
 
 use super::graph::{Exemption, Junk, Link, Origin, Tag};
 use super::registers::Tags;
 use super::rules::Operation;
-use super::trail::{Doer, Store};
-use super::{Dataflow, JunkUse, UnwrittenRead};
-use crate::base::value::Value;
+use super::trail::Store;
+use super::{Dataflow, JunkUse};
 use crate::engine::checkers::wording::ArrayElement;
-use crate::engine::checkers::{Combine, HostAccess};
-use crate::engine::ptx::program::{Atomic, Reg, SharedArray, Update};
+use crate::engine::checkers::{Combine, numeric};
+use crate::engine::ptx::op::Ty;
+use crate::engine::ptx::program::{Atomic, Reg, Update};
 use crate::engine::sim::{
     Memory, RegionId, Row, Site, Spread, Step, Storage, WarpAccess, for_lanes, lanes,
 };
@@ -23,7 +23,7 @@ impl Dataflow {
 
     /// `Tag::PLAIN` if nothing has written any of the cells.
     #[inline(always)]
-    fn fetch(&mut self, region: RegionId, cells: Range<usize>) -> Tag {
+    pub(super) fn fetch(&mut self, region: RegionId, cells: Range<usize>) -> Tag {
         match &self.memory.regions[region].cells[cells] {
             [only] => *only,
             several => {
@@ -38,18 +38,25 @@ impl Dataflow {
         step: &Step,
         warp_access: &WarpAccess,
         lane: usize,
+        needs_every_byte: bool,
         memory: &Memory,
     ) -> Tag {
         let cells = self.memory.regions[warp_access.region]
             .span(warp_access.offsets[lane] as usize, warp_access.access.ty.bytes());
         self.enter_lane(lane);
-        for tag in &self.memory.regions[warp_access.region].cells[cells.clone()] {
+        let mut has_gap = false;
+        for &tag in &self.memory.regions[warp_access.region].cells[cells.clone()] {
+            has_gap |= tag == Tag::PLAIN;
             if let Origin::Input(index) = tag.origin() {
                 self.graph.trail.note_loads(index, 1, self.graph.here);
             }
         }
         match self.fetch(warp_access.region, cells) {
             Tag::PLAIN => self.unwritten(step, warp_access, lane, memory),
+            tag if has_gap && needs_every_byte => {
+                let gap = self.unwritten(step, warp_access, lane, memory);
+                self.graph.union(tag, gap)
+            }
             tag => tag,
         }
     }
@@ -66,7 +73,7 @@ impl Dataflow {
         match region.storage {
             Storage::Static => Tag::constant(Site::HOST),
             // A tile's warps each clear their own bit of a word there, and never look at the rest.
-            Storage::Shared if &*region.name == SharedArray::RESERVED => Tag::constant(Site::HOST),
+            _ if region.is_reserved => Tag::constant(Site::HOST),
             storage => self.junk(
                 step.site,
                 step.thread(lane),
@@ -137,8 +144,9 @@ impl Dataflow {
             return;
         }
         let mut tags = Tags::default();
+        let is_float = step.usage[dst as usize].float_operand;
         for lane in lanes(warp_access.valid) {
-            let tag = self.fetch_lane(step, warp_access, lane, memory);
+            let tag = self.fetch_lane(step, warp_access, lane, is_float, memory);
             match tag.origin() {
                 Origin::Constant(site) if !follows_constants => {
                     // An input that looks its bin up in a table leaves no other trace.
@@ -279,7 +287,8 @@ impl Dataflow {
         let array = self.trailed_array(warp_access, memory);
         let mut found = [self.junk_if_stray(step, warp_access); _];
         for lane in lanes(warp_access.valid) {
-            let held = self.fetch_lane(step, warp_access, lane, memory);
+            let is_float = matches!(warp_access.access.ty, Ty::F32 | Ty::F64);
+            let held = self.fetch_lane(step, warp_access, lane, is_float, memory);
             let values = [old[lane], step.value(atomic.operand, lane), 0, 0];
             let tag = match atomic.update {
                 Update::Apply(op) => {
@@ -295,7 +304,10 @@ impl Dataflow {
                     );
                     let narrow = self.narrow_type(&op, false);
                     let tag = narrow.map_or(tag, |ty| self.narrowed(step, lane, tag, ty));
-                    self.mark_numeric_fault(&operation, step, lane, tag, values, new[lane])
+                    numeric::can_fault(&op)
+                        .then(|| numeric::numeric_fault(&operation, values, new[lane]))
+                        .flatten()
+                        .map_or(tag, |fault| self.mark_numeric_fault(fault, step, lane, tag))
                 }
                 Update::Increment | Update::Decrement => self.add(
                     Link::Add,
@@ -336,65 +348,6 @@ impl Dataflow {
         lanes(step.mask & !warp_access.valid)
             .next()
             .map_or(Tag::PLAIN, |lane| self.junk(step.site, step.thread(lane), Junk::Stray))
-    }
-
-    pub fn host_wrote(&mut self, access: &HostAccess, input_width: Option<usize>, memory: &Memory) {
-        let size = access.ty.size();
-        let count = access.bytes.len() / access.ty.size();
-        let width = input_width.filter(|&width| {
-            self.combine != Combine::Unknown && width > 0 && count / width < Tag::MAX_INPUTS
-        });
-        if let Some(width) = width {
-            self.graph.expect_inputs(count.div_ceil(width));
-            self.inputs_are_unsigned = access.ty.is_unsigned() && size >= 4;
-            self.input_type = Some(access.ty);
-        }
-        let shadow = self.memory.fitted(access.region, size, memory);
-        if count == 0 {
-            return;
-        }
-        let span = shadow.span(access.bytes.start, access.bytes.len());
-        let cells_an_element = span.len() / count;
-        let cells = &mut shadow.cells[span];
-        match width.map(|width| width * cells_an_element) {
-            None => cells.fill(Tag::constant(Site::HOST)),
-            Some(1) => {
-                cells.iter_mut().enumerate().for_each(|(input, cell)| *cell = Tag::input(input))
-            }
-            Some(cells_an_input) => {
-                for (input, own) in cells.chunks_mut(cells_an_input).enumerate() {
-                    own.fill(Tag::input(input));
-                }
-            }
-        }
-    }
-
-    pub fn host_read(&mut self, access: &HostAccess, is_result: bool, memory: &Memory) {
-        let region = &memory.regions[access.region];
-        let size = access.ty.size();
-        self.memory.fitted(access.region, size, memory);
-        self.graph.here = Doer::HOST;
-        let mut unwritten = Vec::new();
-        for offset in access.bytes.clone().step_by(size) {
-            let tag =
-                self.fetch(access.region, self.memory.regions[access.region].span(offset, size));
-            let bits = region.load(offset, size);
-            if is_result && self.combine != Combine::Histogram {
-                self.outputs.push((tag, Value::from_bits(access.ty, bits)));
-            }
-            if tag == Tag::PLAIN {
-                unwritten.push(offset / size);
-            } else if is_result && (!tag.is_blank() || bits != 0 || self.combine.is_extreme()) {
-                self.results.push((tag, Value::from_bits(access.ty, bits)));
-            }
-            if tag.is_junk() {
-                self.use_junk(tag, JunkUse::Host);
-            }
-        }
-        if !unwritten.is_empty() {
-            self.unwritten_reads
-                .push(UnwrittenRead { array: region.name.clone(), elements: unwritten });
-        }
     }
 }
 

@@ -5,6 +5,7 @@ mod compute;
 mod copies;
 mod exchange;
 pub mod graph;
+mod host;
 mod memory;
 mod narrowing;
 mod progressions;
@@ -15,6 +16,7 @@ pub mod trail;
 
 use std::sync::Arc;
 
+use compute::TagTransfer;
 pub use copies::{Flaws, HeldTags};
 use graph::{Graph, Junk, Mark, MarkKind, Origin, Tag};
 use registers::{Summary, Tags, WarpTags};
@@ -83,6 +85,8 @@ pub struct Dataflow {
     /// The serial number of each resident block's first thread.
     block_serials: Vec<u32>,
     initial: Vec<Summary>,
+    /// For each instruction of the launch.
+    transfers: Vec<TagTransfer>,
     /// Marks that all lanes share, by their site and key.
     shared_marks: FxHashMap<(Site, MarkKey), Tag>,
     searched_for_junk: FxHashSet<Tag>,
@@ -135,6 +139,8 @@ impl Dataflow {
 
     fn start_launch(&mut self, program: &Program, warps: usize) {
         self.warps_a_block = warps;
+        let computes = program.code.iter().map(|instruction| instruction.action.arithmetic());
+        self.transfers = computes.map(|it| self.transfer_of(&it, &program.usage)).collect();
         let at_start =
             |usage: &Usage| if usage.plain { Summary::default() } else { Summary::UNSET };
         self.initial = program.usage.iter().map(at_start).collect();

@@ -5,13 +5,15 @@
 
 use std::array::from_fn;
 
-/// Most lookups are of recent rows, which lie in this many runs.
-const RECENT_RUNS: usize = 32;
+/// A lookup searches only the runs that meet one page of this many rows.
+const ROWS_A_PAGE: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Progressions<const N: usize> {
     runs: Vec<Progression<N>>,
     len: usize,
+    /// For each page, the run that holds its first row.
+    pages: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +30,12 @@ impl<const N: usize> Progression<N> {
         let steps = index as u32 - self.start;
         from_fn(|column| self.first[column].wrapping_add(self.stride[column].wrapping_mul(steps)))
     }
+}
+
+/// Column by column: `==` would store rows just computed, and stall on reading them back whole.
+#[inline(always)]
+fn are_equal<const N: usize>(a: [u32; N], b: [u32; N]) -> bool {
+    (0..N).fold(0, |differences, column| differences | a[column] ^ b[column]) == 0
 }
 
 impl<const N: usize> Progressions<N> {
@@ -47,10 +55,10 @@ impl<const N: usize> Progressions<N> {
             Some(run) if run.start + 1 == start => {
                 run.stride = from_fn(|column| row[column].wrapping_sub(run.first[column]));
             }
-            Some(run) if run.row(self.len) == row => {}
+            Some(run) if are_equal(run.row(self.len), row) => {}
             _ => self.runs.push(Progression { start, first: row, stride: [0; N] }),
         }
-        self.len += 1;
+        self.lengthen(1);
     }
 
     #[inline(always)]
@@ -58,18 +66,28 @@ impl<const N: usize> Progressions<N> {
         if count == 1 {
             return self.push(first);
         }
-        if !self.runs.last().is_some_and(|run| run.stride == stride && run.row(self.len) == first) {
-            self.runs.push(Progression { start: self.len as u32, first, stride });
+        match self.runs.last() {
+            Some(run) if are_equal(run.stride, stride) && are_equal(run.row(self.len), first) => {}
+            _ => self.runs.push(Progression { start: self.len as u32, first, stride }),
         }
+        self.lengthen(count);
+    }
+
+    /// The last run has gained `count` rows.
+    #[inline(always)]
+    fn lengthen(&mut self, count: usize) {
         self.len += count;
+        while self.pages.len() * ROWS_A_PAGE < self.len {
+            self.pages.push(self.runs.len() as u32 - 1);
+        }
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> [u32; N] {
-        let has_begun = |run: &Progression<N>| run.start as usize <= index;
-        let recent = &self.runs[self.runs.len().saturating_sub(RECENT_RUNS)..];
-        let runs = if has_begun(&recent[0]) { recent } else { &self.runs };
-        runs[runs.partition_point(has_begun) - 1].row(index)
+        let page = index / ROWS_A_PAGE;
+        let end = self.pages.get(page + 1).map_or(self.runs.len(), |&next| next as usize + 1);
+        let runs = &self.runs[self.pages[page] as usize..end];
+        runs[runs.partition_point(|run| run.start as usize <= index) - 1].row(index)
     }
 
     /// Each row with its index.

@@ -7,7 +7,8 @@
 use super::graph::{Exemption, Link, MarkKind, Origin, Tag};
 use super::{Dataflow, MarkKey};
 use crate::base::finding::ThreadId;
-use crate::engine::checkers::{Combine, numeric};
+use crate::engine::checkers::Combine;
+use crate::engine::checkers::numeric::{NumericFault, NumericFaultKind};
 use crate::engine::ptx::op::{AluOp, Code, Ty};
 use crate::engine::sim::alu::FloatFormat;
 use crate::engine::sim::{Site, Step};
@@ -15,6 +16,7 @@ use crate::engine::sim::{Site, Step};
 const MAX_CONSTANT_WINS: usize = 64;
 
 /// An operation, with what is known of its result's use.
+#[derive(Clone, Copy)]
 pub struct Operation {
     pub op: AluOp,
     pub steers: bool,
@@ -314,34 +316,23 @@ impl Dataflow {
     }
 
     /// Adds a mark to a result that wrapped or left the range of its float type.
+    #[inline(always)]
     pub(super) fn mark_numeric_fault(
         &mut self,
-        operation: &Operation,
+        fault: NumericFault,
         step: &Step,
         lane: usize,
         tag: Tag,
-        values: [u64; 4],
-        result: u64,
     ) -> Tag {
-        // Junk overflows all the time, and is reported for what it is.
-        if tag.is_junk() {
+        // Junk overflows all the time, and is reported for what it is. An infinity that was made on
+        // the way has its mark already.
+        if tag.is_junk() || fault.kind == NumericFaultKind::Inherited && !tag.is_blank() {
             return tag;
         }
-        let Some(numeric_fault) = numeric::numeric_fault(operation, values, result) else {
-            return tag;
-        };
-        // An infinity that was made on the way has its mark already.
-        if numeric_fault.kind == numeric::NumericFaultKind::Inherited
-            && !matches!(tag.origin(), Origin::Plain | Origin::Constant(_))
-        {
-            return tag;
-        }
-        let mark = self.shared_mark(
-            step.site,
-            step.thread(lane),
-            MarkKey::NumericFault(numeric_fault.kind),
-            || MarkKind::NumericFault(numeric_fault),
-        );
+        self.enter_lane(lane);
+        let key = MarkKey::NumericFault(fault.kind);
+        let mark =
+            self.shared_mark(step.site, step.thread(lane), key, || MarkKind::NumericFault(fault));
         if self.combine == Combine::Sum && tag.is_data() {
             self.graph.node(Link::Add, tag, mark)
         } else {

@@ -82,6 +82,16 @@ impl Tag {
         }
     }
 
+    /// Its place in lists that hold this many inputs and then the nodes.
+    #[inline(always)]
+    pub fn place(self, inputs: usize) -> Option<usize> {
+        match self.origin() {
+            Origin::Input(index) => Some(index),
+            Origin::Node(index) => Some(inputs + index),
+            _ => None,
+        }
+    }
+
     /// Its tag once `inputs` are the only ones, and numbered from 0.
     pub fn among(self, inputs: &Range<usize>) -> Tag {
         match self.origin() {

@@ -144,8 +144,9 @@ impl Trail {
         self.stores = self.stores().map(narrowed).map(Store::to_row).collect();
     }
 
-    pub fn last_store(&self, tag: Tag) -> Option<Store> {
-        self.stores().map(|(_, store)| store).rfind(|store| store.tag == tag)
+    /// With its position.
+    pub fn last_store(&self, tag: Tag) -> Option<(usize, Store)> {
+        self.stores().rfind(|(_, store)| store.tag == tag)
     }
 }
 

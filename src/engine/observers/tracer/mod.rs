@@ -39,6 +39,10 @@ impl Observer for Traced {
         }
         self.checkers.observe(event, memory);
     }
+
+    fn needs_every_instruction(&self) -> bool {
+        self.tracer.is_some() || self.checkers.needs_every_instruction()
+    }
 }
 
 impl Traced {

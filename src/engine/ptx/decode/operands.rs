@@ -55,7 +55,7 @@ impl Decoder<'_> {
     pub fn declare_module(&mut self) {
         self.open_scope(None);
         let array = SharedArray {
-            name: SharedArray::RESERVED.into(),
+            name: "the driver's shared memory".into(),
             bytes: Some(RESERVED_SHARED_BYTES),
             align: 16,
             declared: None,

@@ -5,6 +5,7 @@ use super::float::{finish, narrow};
 use super::rounding::FloatFormat;
 use crate::engine::ptx::op::{AluOp, Round, Ty};
 
+#[inline(always)]
 pub fn execute<const N: usize>(op: &AluOp, whole: bool, lanes: Lanes<N>) {
     let to = op.ty;
     let from = op.from;

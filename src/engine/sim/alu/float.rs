@@ -37,7 +37,7 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
                 Code::Max => native!($float, |a, b, _| -lesser(-a, -b).unwrap_or(<$float>::NAN)),
                 Code::Compare(Relation { less, equal, greater, unordered }) => {
                     lanes.map(|a, b, _, _| {
-                        let [x, y] = [a, b].map(|cell| <$float>::from_bits(cell as _));
+                        let (x, y) = (<$float>::from_bits(a as _), <$float>::from_bits(b as _));
                         let ordered = (x < y) & less | (x == y) & equal | (x > y) & greater;
                         (ordered | (x.is_nan() | y.is_nan()) & unordered).into()
                     })
@@ -48,6 +48,10 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
     }
     match (op.ty, op.code) {
         (Ty::F32, _) if is_plain => plain!(f32, fused),
+        // `expf` and `log1pf` round in these other ways.
+        (Ty::F32, Code::Add | Code::Mad | Code::Ex2) if !op.saturate => {
+            lanes.map(|a, b, c, _| scalar_in(FloatFormat::SINGLE, op, a, b, c))
+        }
         (Ty::F64, _) if is_plain => plain!(f64, f64::mul_add),
         (Ty::F64, _) if op.approximate && op.flush => {
             lanes.map(|a, _, _, _| upper_word_only(op, a))
@@ -82,7 +86,11 @@ fn fused(a: f32, b: f32, c: f32) -> f32 {
 
 #[inline(never)]
 fn scalar(op: &AluOp, a: u64, b: u64, c: u64) -> u64 {
-    let format = FloatFormat::of(op.ty);
+    scalar_in(FloatFormat::of(op.ty), op, a, b, c)
+}
+
+#[inline(always)]
+fn scalar_in(format: FloatFormat, op: &AluOp, a: u64, b: u64, c: u64) -> u64 {
     let read = |cell: u64| if op.flush { format.flushed(cell) } else { cell };
     let a = read(a);
     let b = read(b);
@@ -110,8 +118,11 @@ fn scalar(op: &AluOp, a: u64, b: u64, c: u64) -> u64 {
         Code::Abs => format.magnitude(a),
         Code::Neg => a ^ format.sign(),
         _ => {
-            let value =
-                if op.ty == Ty::F64 { double(op, x, y, z) } else { before_narrowing(op, x, y, z) };
+            let value = if format == FloatFormat::DOUBLE {
+                double(op, x, y, z)
+            } else {
+                before_narrowing(op, x, y, z)
+            };
             match op.code {
                 _ if !value.is_nan() => narrow(op, format, value),
                 Code::Div => nan(format, [a, b, 0]),
@@ -131,6 +142,7 @@ fn upper_word_only(op: &AluOp, a: u64) -> u64 {
 
 /// Rounds a result. `.ftz` flushes it if it would be tiny with no limit on the exponent, even where
 /// the coarser steps between subnormals round it up to the least normal number.
+#[inline(always)]
 pub fn narrow(op: &AluOp, format: FloatFormat, value: f64) -> u64 {
     let result = format.narrow(value, op.round);
     let rounded_up_to_normal = op.flush
@@ -155,6 +167,7 @@ pub fn atomic_sum(ty: Ty, old: u64, given: u64, is_shared: bool) -> u64 {
 }
 
 /// Applies `.ftz`, `.relu` and `.sat` to a result.
+#[inline(always)]
 pub fn finish(op: &AluOp, format: FloatFormat, result: u64) -> u64 {
     let result = if op.flush { format.flushed(result) } else { result };
     if op.relu && result & format.sign() != 0 && !format.is_nan(result) {
@@ -190,6 +203,7 @@ fn is_in_class(format: FloatFormat, cell: u64, class: FloatClass) -> bool {
 }
 
 /// The result for halves or floats, with enough bits to spare that narrowing it rounds correctly.
+#[inline(always)]
 fn before_narrowing(op: &AluOp, x: f64, y: f64, z: f64) -> f64 {
     match op.code {
         Code::Add => sticky_sum(x, y, op.round),

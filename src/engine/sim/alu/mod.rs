@@ -7,9 +7,11 @@ mod convert;
 mod float;
 mod integer;
 mod pattern;
+mod prepared;
 mod rounding;
 
 pub use float::atomic_sum;
+pub use prepared::{Masks, PreparedCompute};
 pub use rounding::FloatFormat;
 
 use super::lanes::lanes_true;
@@ -80,34 +82,39 @@ fn map_all<const N: usize>(
     }
 }
 
-/// Computes the lanes of `mask` in `result`.
-#[inline(always)]
-pub fn compute(compute: &Compute, registers: &mut [Register], mask: u32, result: &mut Register) {
-    let operands = Register::operands(registers, compute);
-    match pattern::of_result(&compute.op, operands, mask) {
-        Some(pattern) => result.set(pattern),
-        None => compute_lanes(compute, registers, mask, result),
-    }
-}
-
+/// Computes lane by lane in `spare`, from which the destination then takes the result.
 #[inline(never)]
-fn compute_lanes(compute: &Compute, registers: &mut [Register], mask: u32, result: &mut Register) {
-    let Compute { op, src, .. } = compute;
+fn compute_lanes(
+    compute: &Compute,
+    registers: &mut [Register],
+    masks: Masks,
+    spare: &mut Register,
+) {
+    let Compute { op, dst, src } = compute;
     for &reg in src {
         registers[reg as usize].spell_out();
     }
     let [a, b, c, d] = Register::operands(registers, compute);
-    let mask = if mask.count_ones() >= MANY_LANES { ALL_LANES } else { mask };
+    let mask = if masks.active.count_ones() >= MANY_LANES { ALL_LANES } else { masks.active };
     let operands = [a.cells(), b.cells(), c.cells(), d.cells()];
-    execute::<WARP_SIZE>(op, operands, mask, result.cells_mut(ALL_LANES));
+    execute::<WARP_SIZE>(op, operands, mask, spare.cells_mut(ALL_LANES));
+    let dst = &mut registers[*dst as usize];
     if op.result_type() == Ty::Pred {
-        result.set(Pattern::Bits(lanes_true(mask, result.cells())));
+        dst.set_lanes(masks.writable, Pattern::Bits(lanes_true(mask, spare.cells())));
+    } else {
+        dst.take_lanes(masks.writable, spare);
     }
 }
 
 /// One lane's result.
 #[inline(never)]
-pub fn execute_one(op: &AluOp, [a, b, c, d]: [u64; 4]) -> u64 {
+pub fn execute_one(op: &AluOp, cells: [u64; 4]) -> u64 {
+    execute_inline(op, cells)
+}
+
+/// For an `op` that is a constant, of which little is then left.
+#[inline(always)]
+fn execute_inline(op: &AluOp, [a, b, c, d]: [u64; 4]) -> u64 {
     let mut result = [0];
     execute(op, [&[a], &[b], &[c], &[d]], 1, &mut result);
     result[0]

@@ -7,7 +7,12 @@ const LAST_LANE: i64 = WARP_SIZE as i64 - 1;
 
 /// The result's pattern in the lanes of `mask`, if it follows from the operands'.
 #[inline(always)]
-pub fn of_result(op: &AluOp, operands: [&Register; 4], mask: u32) -> Option<Pattern> {
+pub fn of_result(
+    op: &AluOp,
+    one_lane: impl FnOnce([u64; 4]) -> u64,
+    operands: [&Register; 4],
+    mask: u32,
+) -> Option<Pattern> {
     let [a, b, c, d] = operands;
     match op.code {
         Code::Mov => return a.pattern(),
@@ -32,7 +37,7 @@ pub fn of_result(op: &AluOp, operands: [&Register; 4], mask: u32) -> Option<Patt
         return Some(pattern);
     }
 
-    let value = super::execute_one(op, [a.uniform()?, b.uniform()?, c.uniform()?, d.uniform()?]);
+    let value = one_lane([a.uniform()?, b.uniform()?, c.uniform()?, d.uniform()?]);
     Some(match op.code {
         Code::Compare(_) | Code::Test(_) => every_lane(value & 1 != 0),
         _ => Pattern::uniform(value),
@@ -66,6 +71,7 @@ fn of_ramps(op: &AluOp, a: Ramp, b: &Register, c: &Register) -> Option<Pattern> 
     Some(Pattern::Affine { base, step })
 }
 
+#[inline(always)]
 fn every_lane(holds: bool) -> Pattern {
     Pattern::Bits(if holds { ALL_LANES } else { 0 })
 }
@@ -110,7 +116,12 @@ impl Ramp {
     #[inline(always)]
     fn ends(self, ty: Ty) -> Option<[u64; 2]> {
         let first = self.base & ty.mask() ^ ty.sign_bit();
-        let last = first.checked_add_signed(self.signed_step(ty).checked_mul(LAST_LANE)?)?;
+        let rise = self.signed_step(ty).checked_mul(LAST_LANE)?;
+        // A narrow key that wraps below zero is out of range too.
+        let last = match ty.bits() {
+            64 => first.checked_add_signed(rise)?,
+            _ => first.wrapping_add_signed(rise),
+        };
         (last <= ty.mask()).then_some([first, last])
     }
 
@@ -154,11 +165,14 @@ mod tests {
                     EDGES.choose(&mut rng).unwrap().wrapping_add_signed(rng.random_range(-40..40));
                 Pattern::Affine { base, step: *STEPS.choose(&mut rng).unwrap() as u64 }.into()
             });
-            let Some(pattern) = of_result(&op, registers.each_ref(), ALL_LANES) else { continue };
+            let one_lane = |cells| super::super::execute_one(&op, cells);
+            let Some(pattern) = of_result(&op, one_lane, registers.each_ref(), ALL_LANES) else {
+                continue;
+            };
             predicted += 1;
             for lane in 0..WARP_SIZE {
                 let cells = registers.each_ref().map(|register| register.lane(lane));
-                let differs = pattern.lane(lane) ^ super::super::execute_one(&op, cells);
+                let differs = pattern.lane(lane) ^ one_lane(cells);
                 assert_eq!(differs & op.result_type().mask(), 0, "{op:?} {registers:?} {lane}");
             }
         }

@@ -43,6 +43,7 @@ impl FloatFormat {
         cell & (self.sign() - 1)
     }
 
+    #[inline]
     pub fn is_nan(self, cell: u64) -> bool {
         self.magnitude(cell) > self.infinity()
     }
@@ -119,7 +120,7 @@ impl FloatFormat {
         let scaled = if shift >= 0 { u128::from(mantissa) << shift } else { 1 };
         let kept = (scaled >> 64) as u64;
         let dropped = scaled as u64;
-        let outward = round == if negative { Round::Down } else { Round::Up };
+        let outward = rounds_outward(round, negative);
         let rounds_up = match round {
             Round::Nearest => dropped > 1 << 63 || dropped == 1 << 63 && kept & 1 != 0,
             _ => outward && dropped != 0,
@@ -130,12 +131,20 @@ impl FloatFormat {
         sign | size.min(self.infinity() - u64::from(round != Round::Nearest && !outward))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn narrow(self, value: f64, round: Round) -> u64 {
         if value.is_nan() {
             self.default_nan()
-        } else if self == FloatFormat::SINGLE && round == Round::Nearest {
-            (value as f32).to_bits().into()
+        } else if self == FloatFormat::SINGLE {
+            let nearest = value as f32;
+            let size = f64::from(nearest.abs());
+            // A float's bits count up with its size, through the subnormals to infinity.
+            let step = match round {
+                Round::Nearest => 0,
+                _ if rounds_outward(round, value < 0.0) => i32::from(size < value.abs()),
+                _ => -i32::from(size > value.abs()),
+            };
+            nearest.to_bits().wrapping_add_signed(step).into()
         } else if value.is_infinite() {
             self.infinity() | if value < 0.0 { self.sign() } else { 0 }
         } else {
@@ -145,7 +154,13 @@ impl FloatFormat {
     }
 }
 
+#[inline(always)]
+fn rounds_outward(round: Round, negative: bool) -> bool {
+    round == if negative { Round::Down } else { Round::Up }
+}
+
 /// `a + b` with its last bit set if it is inexact, so that narrowing it rounds only once.
+#[inline]
 pub fn sticky_sum(a: f64, b: f64, round: Round) -> f64 {
     let sum = a + b;
     if sum == 0.0 && round == Round::Down {
@@ -193,4 +208,33 @@ pub fn exact_sign(products: &[(f64, f64)]) -> Ordering {
         carry = (carry + digit) >> DIGIT_BITS;
     }
     carry.cmp(&0).then(remainder.cmp(&0))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn floats_round_on_the_host_as_they_do_bit_by_bit() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..20_000 {
+            // From below the least subnormal to past the greatest float, and often exact or a tie.
+            let mantissa =
+                (rng.random::<u64>() >> 11 | 1 << 52) & u64::MAX << rng.random_range(0..53);
+            let exponent = rng.random_range(-152..130) - 52;
+            let negative: bool = rng.random();
+            let value = libm::ldexp(mantissa as f64, exponent) * if negative { -1.0 } else { 1.0 };
+            for round in [Round::Nearest, Round::Zero, Round::Down, Round::Up] {
+                let expected = FloatFormat::SINGLE.encode(negative, mantissa, exponent, round);
+                assert_eq!(
+                    FloatFormat::SINGLE.narrow(value, round),
+                    expected,
+                    "{value:e} {round:?}"
+                );
+            }
+        }
+    }
 }

@@ -45,6 +45,10 @@ impl Observer for Supervisor<'_> {
         self.recorder.observe(event, memory);
     }
 
+    fn needs_every_instruction(&self) -> bool {
+        self.recorder.needs_every_instruction()
+    }
+
     fn may_continue(&mut self, steps: u64) -> bool {
         let Supervisor { kernel, number, blocks, .. } = *self;
         let finished = self.progress.blocks_finished;
