@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::program::{Action, Instruction, Program, Reg, SINK};
+use super::dependence::Dependences;
+use super::program::{Action, Instruction, Preset, Program, Reg, SINK};
 
 /// The registers that decide the branches of the loop through `pc`, and all that the loop computes
 /// them from. If memory is among those sources, so is whatever the loop stores. A loop with no way
@@ -37,6 +38,23 @@ pub fn deciding_registers(program: &Program, pc: u32) -> Vec<Reg> {
             return deciding.into_iter().collect();
         }
     }
+}
+
+/// Whether a parameter has a say in how often a loop with a barrier goes round.
+pub fn decides_barrier_loop(program: &Program, param: usize) -> bool {
+    let instruction = |pc: u32| &program.code[pc as usize];
+    let barriers = (0..program.code.len() as u32)
+        .filter(|&pc| matches!(instruction(pc).action, Action::Barrier(_)));
+    let conditions = barriers.flat_map(|barrier| {
+        let body = loop_through(program, barrier);
+        let leaves = |&pc: &u32| program.successors(pc).any(|next| !body.contains(&next));
+        let exits = body.iter().copied().filter(|&pc| pc != barrier).filter(leaves);
+        exits.filter_map(|pc| Some(instruction(pc).guard?.predicate)).collect::<Vec<_>>()
+    });
+    let sources = Dependences::of(program).sources(conditions);
+    program.presets.iter().any(|(reg, preset)| {
+        matches!(*preset, Preset::Param { index, .. } if index == param) && sources.contains(reg)
+    })
 }
 
 /// The instructions that can both follow `pc` and lead back to it.

@@ -26,7 +26,7 @@ use std::sync::{Arc, OnceLock};
 pub use decode::OTHER_OPCODES;
 pub use facts::{Facts, ParamUse};
 pub use lexer::{escape, unescape};
-pub use loops::deciding_registers;
+pub use loops::{decides_barrier_loop, deciding_registers};
 use program::Program;
 use serde::{Deserialize, Serialize};
 pub use spellings::{Spelling, supported_mnemonics};

@@ -1,5 +1,7 @@
 //! Data that shows faults, and on which a correct kernel has room to be right.
 
+use rand::seq::SliceRandom;
+
 use super::error::Result;
 use super::plan::{Case, Plan};
 use super::role::Statistic;
@@ -8,7 +10,7 @@ use super::{Role, Start};
 use crate::base::refusal::{Refusal, require};
 use crate::base::value::{Column, Type, Value};
 use crate::engine::checkers::Combine;
-use crate::reduction::data::TrialData;
+use crate::reduction::data::{TrialData, stream};
 use crate::reduction::limits::MAX_BLOCK;
 use crate::reduction::reference::{Rules, exact_sum};
 use crate::reduction::{DataShape, Model, Op, Reference, mixture};
@@ -71,6 +73,11 @@ fn check_shape(plan: &Plan, shape: DataShape) -> Result<()> {
 fn generate(plan: &Plan, shape: DataShape, vector: usize, ty: Type, n: usize) -> Column {
     if plan.op == Some(Op::LogLikelihood) {
         return Column::cast(ty, mixture::POINTS.generate(shape, plan.seed, vector, n, plan.dim));
+    }
+    if plan.has_distinct_indices && !ty.is_float() {
+        let mut indices: Vec<u32> = (0..n as u32).collect();
+        indices.shuffle(&mut stream(plan.seed, vector as u64));
+        return Column::cast(ty, indices.into_iter().map(f64::from));
     }
     let binning = plan.binning.iter().flat_map(|binning| binning.iter());
     let counted: Vec<f64> =

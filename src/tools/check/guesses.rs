@@ -82,7 +82,7 @@ fn attempt(inference: &Inference, block: Dims, reason: Option<String>) -> Result
         if block.is_flat() { counted(block.count(), "thread") } else { format!("{block} threads") };
     let mut report = match inference.request.is_for_arrays() {
         true => arrays::search(inference, block)?,
-        false => search(&inference.probed(block)?)?,
+        false => on_suitable_indices(inference.probed(block)?)?,
     };
     let comes_first = |assumption: &&Assumption| ["--args", "--type"].contains(&assumption.flag);
     let place = report.assumptions.iter().take_while(comes_first).count();
@@ -90,6 +90,33 @@ fn attempt(inference: &Inference, block: Dims, reason: Option<String>) -> Result
         reason.map(|reason| Assumption::new("--block", format!("{threads}, {reason}")));
     report.assumptions.splice(place..place, assumption);
     Ok(report)
+}
+
+/// `out[index[i]] = x` races if an index comes twice, and the indices were ours. A kernel that
+/// also reads `out` combines what lands there, and must expect that.
+fn on_suitable_indices(mut inference: Inference) -> Result<KernelReport> {
+    let report = search(&inference)?;
+    let is_generated = inference.request.input.is_none() && inference.request.data.is_none();
+    let has_integers = inference.plan.inputs().any(|input| !input.ty().is_float());
+    if inference.plan.op.is_some() || !is_generated || !has_integers || !only_writes_race(&report) {
+        return Ok(report);
+    }
+    inference.plan.has_distinct_indices = true;
+    inference.assume("--data", "no index twice, since it writes where they point".into());
+    Ok(search(&inference).ok().filter(|distinct| !only_writes_race(distinct)).unwrap_or(report))
+}
+
+/// Whether threads race on a buffer that the kernel never reads.
+fn only_writes_race(report: &KernelReport) -> bool {
+    let buffers = || report.shown.footprints().flat_map(|footprint| &footprint.buffers);
+    let races = report.shown.run.findings.iter().filter(|finding| finding.kind == Kind::DataRace);
+    races.filter_map(array_of).any(|array| {
+        buffers().any(|it| it.name == array && it.read.is_none() && it.atomic.is_none())
+    })
+}
+
+fn array_of(finding: &Finding) -> Option<&str> {
+    finding.element.as_deref()?.split('[').next()
 }
 
 /// Tries the other block sizes on a kernel that failed with the first.
@@ -233,10 +260,8 @@ fn could_be_misread(trial: &CaseRun) -> bool {
     // A histogram of other values than these counts all of them or none.
     let keeps_count =
         plan.op != Some(Op::Histogram) || [0, total(&run.reference)].contains(&total(&run.result));
-    let is_in_argument = |finding: &Finding| {
-        let array = finding.element.as_deref().and_then(|element| element.split('[').next());
-        plan.params.iter().any(|param| Some(&*param.name) == array)
-    };
+    let is_in_argument =
+        |finding: &Finding| plan.params.iter().any(|param| Some(&*param.name) == array_of(finding));
     // A race in shared memory, or a barrier, is wrong whatever the sizes are.
     let may_follow_from_sizes = |finding: &Finding| match finding.kind {
         Kind::OutOfBounds | Kind::FailedAssert | Kind::UninitRead if plan.op.is_none() => true,

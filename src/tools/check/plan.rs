@@ -51,6 +51,8 @@ pub struct Plan {
     pub array: Option<ArrayJob>,
     /// The kernel first runs on other data.
     pub is_launched_before: bool,
+    /// Each generated array of integers holds every index once.
+    pub has_distinct_indices: bool,
 }
 
 pub type Binning = BTreeMap<i128, Option<usize>>;

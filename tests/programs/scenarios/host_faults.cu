@@ -110,6 +110,18 @@ SCENARIO(managed_total_never_zeroed) {
     printf("%d\n", *total);  // related
 }
 
+__global__ void twice(double* value) {
+    *value *= 2;  // error: uninit-read
+}
+
+SCENARIO(copy_of_half_a_double) {
+    double value = 1.5, *copy;
+    cudaMalloc(&copy, sizeof(double));
+    cudaMemcpy(copy, &value, sizeof(float), cudaMemcpyHostToDevice);
+    twice<<<1, 1>>>(copy);
+    printf("%g\n", fetch(copy));
+}
+
 SCENARIO(pinned_result_read_before_its_copy_ends) {
     int* pinned;
     cudaMallocHost(&pinned, BYTES);

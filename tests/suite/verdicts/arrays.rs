@@ -39,5 +39,12 @@ verdicts! {
     scan: "arrays/scan.cu --op scan" => Clean;
     scan_that_skips_the_first: "arrays/scan.cu --op scan --n 256 -D FIRST=1" => Failed(&["dropped-input"]);
     scan_of_more_than_its_block: "arrays/scan.cu --op scan --n 300" => Failed(&["dropped-input"]);
+    scan_told_its_share: "arrays/scan-of-a-block.cu --op exclusive-scan" => Clean;
+    scan_told_its_share_with_no_operation: "arrays/scan-of-a-block.cu" => Clean;
+    scans_told_their_shares: "arrays/scan-of-a-block.cu --op exclusive-scan -D SEGMENTS" => Clean;
+    scans_told_their_shares_with_no_operation: "arrays/scan-of-a-block.cu -D SEGMENTS" => Clean;
+    scan_told_its_share_races: "arrays/scan-of-a-block.cu --op exclusive-scan -D RACY" => Failed(&["data-race"]);
+    scan_told_less_than_its_share: "arrays/scan-of-a-block.cu --op exclusive-scan --n 100 --block 64" => Failed(&["out-of-bounds"]);
+    scan_that_guards_only_its_stores: "arrays/scan-of-a-block.cu --op exclusive-scan -D ONE_GUARD" => Failed(&["out-of-bounds"]);
     first_pass_of_a_scan: "arrays/scan-first-pass.cu --op exclusive-scan" => Clean;
 }

@@ -14,6 +14,14 @@ verdicts! {
     no_length: "merge-partials.cu" => Clean;
     no_length_for_a_sum: "merge-partials.cu --op sum" => Clean;
     four_values_to_a_word: "packed-bytes.cu --op histogram" => Clean;
+    length_is_the_blocks: "tree-of-a-block.cu --op sum" => Clean;
+    length_is_the_blocks_as_launched: "tree-of-a-block.cu --op sum -D LAUNCHED=256" => Clean;
+    length_is_not_the_blocks_as_launched: "tree-of-a-block.cu --op sum -D LAUNCHED=100" => Failed(&["out-of-bounds"]);
+
+    // Indices that the lab made up.
+    scatter: "scatter.cu --kernel scatter" => Clean;
+    scatter_that_adds: "scatter.cu --kernel accumulate" => Failed(&["data-race"]);
+    scatter_that_collides: "scatter.cu --kernel halved" => Failed(&["data-race"]);
 
     // An array a little longer than the length.
     halo_of_unknown_length: "halo.cu" => Asked("in=padded");

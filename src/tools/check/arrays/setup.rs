@@ -4,7 +4,6 @@ use super::contract::Widths;
 use super::geometry::{BlockShare, Geometry};
 use super::{ArrayJob, serial};
 use crate::base::dims::Dims;
-use crate::engine::observers::footprint::Footprint;
 use crate::engine::sim::MAX_SHARED_BYTES;
 use crate::reduction::host::OutputLayout;
 use crate::reduction::limits::MAX_BLOCK;
@@ -33,15 +32,9 @@ pub struct ArraySetup<'a> {
 impl Inference<'_> {
     pub(super) fn has_rows(&self) -> bool {
         self.request.by_rows()
+            || self.has_row_a_block
             || self.lengths == Lengths::Squares
             || self.plan.position(Role::Height).is_some()
-    }
-
-    /// Where a launch reads and writes, unless it stops.
-    pub(super) fn watch(&self, case: &Case) -> Option<Footprint> {
-        let mut probing = self.clone();
-        probing.plan.table = None;
-        probing.probe(case).ok()
     }
 
     /// The block for a usual width, if the file's launch takes its block from the width, and the
@@ -62,6 +55,9 @@ impl<'a> ArraySetup<'a> {
     pub fn new(inference: &Inference<'a>, block: Dims) -> Result<ArraySetup<'a>> {
         let mut inference = inference.clone();
         inference.plan.block = block;
+        if inference.plan.op.is_some() && inference.fit_length_to_block().is_some() {
+            inference.has_row_a_block = !inference.is_single_block;
+        }
         let mut sources = inference.candidate.subject.serial.iter();
         let serial = sources.find_map(|source| source.version_of(&inference.plan.kernel));
         if serial.is_none() && inference.plan.op.is_none() {

@@ -5,6 +5,7 @@
 
 mod bins;
 mod block;
+mod block_length;
 mod bounds;
 mod coverage;
 mod launch;
@@ -42,6 +43,8 @@ pub struct Inference<'a> {
     pub lengths: Lengths,
     /// The kernel never asks which block it is in.
     pub is_single_block: bool,
+    /// Each block has a row of its own, though no flag or parameter speaks of rows.
+    pub has_row_a_block: bool,
     /// A probe hung or crashed, so the plan is fit only to show that.
     pub is_unprobed: bool,
     /// A guess that would explain a result that is wrong even in the easiest case.
@@ -101,6 +104,7 @@ impl<'a> Inference<'a> {
             seed: request.seed.unwrap_or(1),
             array: None,
             is_launched_before: false,
+            has_distinct_indices: false,
         };
         let mut inference = Inference {
             request,
@@ -109,6 +113,7 @@ impl<'a> Inference<'a> {
             site,
             lengths: Lengths::MultiplesOf(1),
             is_single_block: !facts.block_axes.contains(&true),
+            has_row_a_block: false,
             is_unprobed: false,
             doubt: None,
             question: None,
@@ -162,6 +167,7 @@ impl<'a> Inference<'a> {
 
     fn probe_all(&mut self) -> Result<()> {
         self.find_inputs()?;
+        self.fit_length_to_block();
         self.find_coverage()?;
         let before = self.clone();
         self.find_outputs()?;

@@ -93,6 +93,13 @@ impl Inference<'_> {
         }
     }
 
+    /// Where a launch reads and writes, unless it stops.
+    pub fn watch(&self, case: &Case) -> Option<Footprint> {
+        let mut probing = self.clone();
+        probing.plan.table = None;
+        probing.probe(case).ok()
+    }
+
     /// Runs a case with room to spare in every buffer but the inputs, and notes how much dynamic
     /// shared memory it wanted.
     pub fn probe(&mut self, case: &Case) -> Result<Footprint> {
