@@ -46,5 +46,6 @@ verdicts! {
     scan_told_its_share_races: "arrays/scan-of-a-block.cu --op exclusive-scan -D RACY" => Failed(&["data-race"]);
     scan_told_less_than_its_share: "arrays/scan-of-a-block.cu --op exclusive-scan --n 100 --block 64" => Failed(&["out-of-bounds"]);
     scan_that_guards_only_its_stores: "arrays/scan-of-a-block.cu --op exclusive-scan -D ONE_GUARD" => Failed(&["out-of-bounds"]);
+    scan_that_never_reads_the_last: "arrays/scan-shifted.cu --op exclusive-scan" => Clean;
     first_pass_of_a_scan: "arrays/scan-first-pass.cu --op exclusive-scan" => Clean;
 }

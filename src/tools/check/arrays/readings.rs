@@ -72,9 +72,15 @@ impl<'a> ArraySetup<'a> {
         } else {
             None
         };
-        let read =
-            |seen: &Footprint| plan.inputs().map(|input| HighWater::of(seen, input).read).max();
-        let measured = alone.as_ref().or(seen).and_then(read).filter(|&read| read > 0);
+        let taken = |seen: &Footprint| {
+            let read = plan.inputs().map(|input| HighWater::of(seen, input).read).max()?;
+            // An exclusive scan has no use for its last input.
+            let writes_more = |param| HighWater::of(seen, param).written == read + 1;
+            let skips_last =
+                plan.op == Some(Op::ExclusiveScan) && plan.params.iter().any(writes_more);
+            Some(read + usize::from(skips_last))
+        };
+        let measured = alone.as_ref().or(seen).and_then(taken).filter(|&taken| taken > 0);
         let width = request.fixed_size().map(|size| size.0[0] as usize).or(measured);
         self.easy_width = width.unwrap_or(self.easy_width);
         self.only_width = Some(self.easy_width);

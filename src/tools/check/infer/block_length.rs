@@ -19,31 +19,29 @@ impl Inference<'_> {
         if !is_open || !decides_barrier_loop(&program, self.plan.params[at].argument) {
             return None;
         }
-        let threads = self.plan.threads();
-        let reaches = self.furthest(threads, 1)?;
-        let span = reaches.iter().copied().max().filter(|&span| span >= threads)?;
-        let guards_nothing =
-            [2, span].iter().all(|&n| self.furthest(n, 1).as_ref() == Some(&reaches));
-        // Where further blocks go, the length must lead them.
-        let leads_blocks = || self.furthest(span, 2) != self.furthest(span / 2, 2);
-        let number = Number::Integer(span as i128);
+        let share = self.unguarded_share()?;
+        let number = Number::Integer(share as i128);
         let is_as_launched = self.site.is_none_or(|site| site.argument(at, &[]) == Some(number));
-        let is_as_asked = self.request.fixed_size().is_none_or(|size| match self.is_single_block {
-            true => size.count() == span,
-            false => size.count().is_multiple_of(span),
+        let takes_several = !self.is_single_block && !self.request.is_for_arrays();
+        let is_as_asked = self.request.fixed_size().is_none_or(|size| {
+            size.0[0] as usize == share || takes_several && size.count().is_multiple_of(share)
         });
-        if !(guards_nothing
-            && is_as_launched
-            && is_as_asked
-            && (self.is_single_block || leads_blocks()))
-        {
+        if !is_as_launched || !is_as_asked {
             return None;
         }
         self.plan.params[at].role = Some(Role::Number(number));
-        let name = &self.plan.params[at].name;
-        let why = format!("`{name}` guards no access, so it is the {span} elements of one block");
-        self.assume("--args", why);
-        Some(span)
+        Some(share)
+    }
+
+    /// How many elements a block takes, if it takes as many whatever the length. Further blocks
+    /// must find their places by that length.
+    fn unguarded_share(&self) -> Option<usize> {
+        let threads = self.plan.threads();
+        let usual = self.furthest(threads, 1)?;
+        let share = usual.iter().copied().max().filter(|&share| share >= threads)?;
+        let is_unguarded = [2, share].iter().all(|&n| self.furthest(n, 1).as_ref() == Some(&usual));
+        let places_blocks = || self.furthest(share, 2) != self.furthest(share / 2, 2);
+        (is_unguarded && (self.is_single_block || places_blocks())).then_some(share)
     }
 
     /// How far a launch gets into each parameter, unless it stops.

@@ -167,7 +167,12 @@ impl<'a> Inference<'a> {
 
     fn probe_all(&mut self) -> Result<()> {
         self.find_inputs()?;
-        self.fit_length_to_block();
+        if let Some(share) = self.fit_length_to_block() {
+            self.assume(
+                "--n",
+                format!("{share} for each block, since its length guards no access"),
+            );
+        }
         self.find_coverage()?;
         let before = self.clone();
         self.find_outputs()?;
