@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::flow::Dataflow;
-use super::flow::graph::{Exemption, Graph, Link, Origin, Tag};
+use super::flow::graph::{Exemption, Graph, Link, NodeRun, Origin, Tag};
 use super::{Combine, Correctness};
 use crate::base::value::Value;
 
@@ -20,11 +20,20 @@ impl Share {
     const UNCOUNTED: Share = Share { times: 0, uncounted: true };
 
     pub fn arrives(self) -> bool {
-        self.times != 0 || self.uncounted
+        (self.times != 0) | self.uncounted
     }
 
     pub fn repeats(self) -> bool {
         self.times > 1 && !self.uncounted
+    }
+
+    #[inline(always)]
+    fn of_parents(self, link: Link) -> [Share; 2] {
+        match link {
+            Link::Add => [self; 2],
+            Link::Subtract => [self, Share { times: -self.times, ..self }],
+            Link::Mix => [Share { times: 0, uncounted: self.arrives() }; 2],
+        }
     }
 }
 
@@ -81,18 +90,19 @@ impl Reach {
         for tag in values {
             reach.credit(tag, Share { times: 1, uncounted: false });
         }
-        graph.nodes.iter().rev().for_each(|(index, node)| {
-            let share = reach.share(inputs + index);
-            if share.arrives() {
-                let [first, second] = match node.link {
-                    Link::Add => [share; 2],
-                    Link::Subtract => [share, Share { times: -share.times, ..share }],
-                    Link::Mix => [Share::UNCOUNTED; 2],
-                };
-                reach.credit(node.parents[0], first);
-                reach.credit(node.parents[1], second);
+        for run in graph.nodes.runs().rev() {
+            if reach.credit_parents_at_once(&run).is_some() {
+                continue;
             }
-        });
+            for index in run.indices.clone().rev() {
+                let (node, share) = (run.node(index), reach.share(inputs + index));
+                if share.arrives() {
+                    let [first, second] = share.of_parents(node.link);
+                    reach.credit(node.parents[0], first);
+                    reach.credit(node.parents[1], second);
+                }
+            }
+        }
         if !reach.inputs().all(Share::arrives) {
             let is_finite = |result: &Option<Value>| result.is_none_or(|x| x.to_f64().is_finite());
             let is_finite_and_wrong =
@@ -184,6 +194,22 @@ impl Reach {
         } else if let Origin::Mark(index) = tag.origin() {
             self.marks.insert(index);
         }
+    }
+
+    /// If a run's parents lie in two rows, both older than the run.
+    fn credit_parents_at_once(&mut self, run: &NodeRun) -> Option<()> {
+        let (first, count) = (run.node(run.indices.start), run.indices.len());
+        let starts = [self.place(first.parents[0])?, self.place(first.parents[1])?];
+        let (older, own) = self.shares.split_at_mut(self.inputs + run.indices.start);
+        if !run.is_parallel() || starts[0].max(starts[1]) + count > older.len() {
+            return None;
+        }
+        for (side, start) in starts.into_iter().enumerate() {
+            for (parent, share) in older[start..start + count].iter_mut().zip(&*own) {
+                parent.add(share.unpacked().of_parents(first.link)[side]);
+            }
+        }
+        Some(())
     }
 
     /// Counts the values that have a good enough exemption, and those compared with one that counts.

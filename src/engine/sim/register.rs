@@ -110,11 +110,6 @@ impl Register {
     }
 
     #[inline(always)]
-    pub fn cells_of([a, b, c, d]: [&Register; 4], lane: usize) -> [u64; 4] {
-        [a.lane(lane), b.lane(lane), c.lane(lane), d.lane(lane)]
-    }
-
-    #[inline(always)]
     pub fn pattern(&self) -> Option<Pattern> {
         match self.form {
             Form::Affine => Some(Pattern::Affine { base: self.base, step: self.step }),

@@ -150,7 +150,8 @@ impl Dataflow {
         let mut tags = Tags::default();
         for lane in lanes(notable) {
             let given = [sources[0][lane], sources[1][lane], sources[2][lane], sources[3][lane]];
-            let values = Register::cells_of(operands, lane);
+            let value = |at: usize| operands[at].lane(lane);
+            let values = [value(0), value(1), value(2), value(3)];
             self.enter_lane(lane);
             tags[lane] = self.apply(transfer.rule, &transfer.operation, step, lane, given, values);
         }
@@ -166,11 +167,12 @@ impl Dataflow {
         operation: &Operation,
         result: &Register,
     ) {
-        let operands = Register::operands(step.registers, compute);
+        let [a, b, c, _] = Register::operands(step.registers, compute);
+        let (a, b, c, result) = (&*a.row(), &*b.row(), &*c.row(), &*result.row());
         let mut tags = self.warp(step).rows[compute.dst as usize];
         for lane in lanes(step.mask) {
-            let values = Register::cells_of(operands, lane);
-            if let Some(fault) = numeric::numeric_fault(operation, values, result.lane(lane)) {
+            let values = [a[lane], b[lane], c[lane], 0];
+            if let Some(fault) = numeric::numeric_fault(operation, values, result[lane]) {
                 tags[lane] = self.mark_numeric_fault(fault, step, lane, tags[lane]);
             }
         }

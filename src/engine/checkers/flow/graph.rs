@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::progressions::Progressions;
+use super::progressions::{Progression, Progressions};
 pub use super::tag::{Origin, Tag};
 use super::trail::{Doer, Trail};
 
@@ -117,6 +117,28 @@ impl Nodes {
     /// Each with its index.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (usize, Node)> {
         self.0.iter().map(|(index, row)| (index, Node::from_row(row)))
+    }
+
+    pub fn runs(&self) -> impl DoubleEndedIterator<Item = NodeRun> {
+        self.0.spans().map(|(indices, rows)| NodeRun { indices, rows })
+    }
+}
+
+/// Nodes that are kept together. Most are the lanes of one warp, at one instruction.
+pub struct NodeRun {
+    pub indices: Range<usize>,
+    rows: Progression<4>,
+}
+
+impl NodeRun {
+    #[inline(always)]
+    pub fn node(&self, index: usize) -> Node {
+        Node::from_row(self.rows.row(index))
+    }
+
+    /// Whether all have one link, and each has the parents that follow those of the one before.
+    pub fn is_parallel(&self) -> bool {
+        matches!(self.rows.stride, [1, 1, 0, _])
     }
 }
 

@@ -4,6 +4,7 @@
 //! Any two rows make a run, so a list with no regularity costs little more than a plain one.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 /// A lookup searches only the runs that meet one page of this many rows.
 const ROWS_A_PAGE: usize = 64;
@@ -17,16 +18,16 @@ pub struct Progressions<const N: usize> {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Progression<const N: usize> {
+pub struct Progression<const N: usize> {
     /// The index of its first row.
     start: u32,
     first: [u32; N],
-    stride: [u32; N],
+    pub stride: [u32; N],
 }
 
 impl<const N: usize> Progression<N> {
     #[inline(always)]
-    fn row(&self, index: usize) -> [u32; N] {
+    pub fn row(&self, index: usize) -> [u32; N] {
         let steps = index as u32 - self.start;
         from_fn(|column| self.first[column].wrapping_add(self.stride[column].wrapping_mul(steps)))
     }
@@ -90,12 +91,17 @@ impl<const N: usize> Progressions<N> {
         runs[runs.partition_point(|run| run.start as usize <= index) - 1].row(index)
     }
 
+    /// Each run, with the indices of its rows.
+    pub fn spans(&self) -> impl DoubleEndedIterator<Item = (Range<usize>, Progression<N>)> {
+        self.runs.iter().enumerate().map(|(at, &run)| {
+            let end = self.runs.get(at + 1).map_or(self.len, |next| next.start as usize);
+            (run.start as usize..end, run)
+        })
+    }
+
     /// Each row with its index.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (usize, [u32; N])> {
-        self.runs.iter().enumerate().flat_map(|(at, run)| {
-            let end = self.runs.get(at + 1).map_or(self.len, |next| next.start as usize);
-            (run.start as usize..end).map(|index| (index, run.row(index)))
-        })
+        self.spans().flat_map(|(indices, run)| indices.map(move |index| (index, run.row(index))))
     }
 }
 

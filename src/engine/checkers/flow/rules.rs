@@ -220,6 +220,7 @@ impl Dataflow {
         self.blur(both)
     }
 
+    #[inline(always)]
     fn compare(
         &mut self,
         operation: &Operation,
