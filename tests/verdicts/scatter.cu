@@ -15,3 +15,9 @@ __global__ void halved(const float* in, const int* index, float* out, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) out[index[i] / 2] = in[i];
 }
+
+// Two of its inputs are read only where `keep` is set.
+__global__ void compact(const int* in, const int* keep, const int* place, int* out, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n && keep[i]) out[place[i]] = in[i];
+}

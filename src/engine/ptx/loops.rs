@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::dependence::Dependences;
-use super::program::{Action, Instruction, Preset, Program, Reg, SINK};
+use super::program::{Action, Instruction, Program, Reg, SINK};
 
 /// The registers that decide the branches of the loop through `pc`, and all that the loop computes
 /// them from. If memory is among those sources, so is whatever the loop stores. A loop with no way
@@ -40,25 +39,8 @@ pub fn deciding_registers(program: &Program, pc: u32) -> Vec<Reg> {
     }
 }
 
-/// Whether a parameter has a say in how often a loop with a barrier goes round.
-pub fn decides_barrier_loop(program: &Program, param: usize) -> bool {
-    let instruction = |pc: u32| &program.code[pc as usize];
-    let barriers = (0..program.code.len() as u32)
-        .filter(|&pc| matches!(instruction(pc).action, Action::Barrier(_)));
-    let conditions = barriers.flat_map(|barrier| {
-        let body = loop_through(program, barrier);
-        let leaves = |&pc: &u32| program.successors(pc).any(|next| !body.contains(&next));
-        let exits = body.iter().copied().filter(|&pc| pc != barrier).filter(leaves);
-        exits.filter_map(|pc| Some(instruction(pc).guard?.predicate)).collect::<Vec<_>>()
-    });
-    let sources = Dependences::of(program).sources(conditions);
-    program.presets.iter().any(|(reg, preset)| {
-        matches!(*preset, Preset::Param { index, .. } if index == param) && sources.contains(reg)
-    })
-}
-
 /// The instructions that can both follow `pc` and lead back to it.
-fn loop_through(program: &Program, pc: u32) -> FxHashSet<u32> {
+pub fn loop_through(program: &Program, pc: u32) -> FxHashSet<u32> {
     let mut predecessors = vec![Vec::new(); program.code.len()];
     for from in reachable(pc, |from| program.successors(from).collect()) {
         program.successors(from).for_each(|to| predecessors[to as usize].push(from));

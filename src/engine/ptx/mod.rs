@@ -7,6 +7,7 @@ mod decode;
 mod dependence;
 mod effects;
 mod facts;
+mod influence;
 mod intent;
 mod lexer;
 mod lift;
@@ -25,8 +26,9 @@ use std::sync::{Arc, OnceLock};
 
 pub use decode::OTHER_OPCODES;
 pub use facts::{Facts, ParamUse};
+pub use influence::Influence;
 pub use lexer::{escape, unescape};
-pub use loops::{decides_barrier_loop, deciding_registers};
+pub use loops::deciding_registers;
 use program::Program;
 use serde::{Deserialize, Serialize};
 pub use spellings::{Spelling, supported_mnemonics};

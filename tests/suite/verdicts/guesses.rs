@@ -17,9 +17,12 @@ verdicts! {
     length_is_the_blocks: "tree-of-a-block.cu --op sum" => Clean;
     length_is_the_blocks_as_launched: "tree-of-a-block.cu --op sum -D LAUNCHED=256" => Clean;
     length_is_not_the_blocks_as_launched: "tree-of-a-block.cu --op sum -D LAUNCHED=100" => Failed(&["out-of-bounds"]);
+    length_is_the_blocks_with_no_tree: "reverse.cu" => Clean;
+    length_that_guards_too_late: "reverse.cu -D GUARDED" => Failed(&["out-of-bounds"]);
 
     // Indices that the lab made up.
     scatter: "scatter.cu --kernel scatter" => Clean;
+    scatter_behind_flags: "scatter.cu --kernel compact" => Clean;
     scatter_that_adds: "scatter.cu --kernel accumulate" => Failed(&["data-race"]);
     scatter_that_collides: "scatter.cu --kernel halved" => Failed(&["data-race"]);
 

@@ -1,10 +1,10 @@
-//! A length that tells a block how tall its tree is, and guards no access.
+//! A length that tells a block how much it holds, and guards no access.
 //!
 //! The textbook's scans are written so: they take `n`, and are meant for a block that fits it.
 
 use super::Inference;
 use super::probe::HighWater;
-use crate::engine::ptx::decides_barrier_loop;
+use crate::engine::ptx::Influence;
 use crate::input::Number;
 use crate::tools::check::Role;
 use crate::tools::check::plan::Case;
@@ -14,9 +14,8 @@ impl Inference<'_> {
     /// file's launch says otherwise. Returns that number.
     pub fn fit_length_to_block(&mut self) -> Option<usize> {
         let at = self.plan.position(Role::Length).or(self.plan.position(Role::Width))?;
-        let program = self.plan.kernel.program().ok()?;
         let is_open = !self.is_given(at) && self.plan.position(Role::Height).is_none();
-        if !is_open || !decides_barrier_loop(&program, self.plan.params[at].argument) {
+        if !is_open || !self.is_used_as_share(at) {
             return None;
         }
         let share = self.unguarded_share()?;
@@ -31,6 +30,16 @@ impl Inference<'_> {
         }
         self.plan.params[at].role = Some(Role::Number(number));
         Some(share)
+    }
+
+    /// Whether it sets the height of a tree or, in a lone block, is used but never as a guard.
+    fn is_used_as_share(&self, at: usize) -> bool {
+        let Ok(program) = self.plan.kernel.program() else { return false };
+        let argument = self.plan.params[at].argument;
+        let influence = Influence::of(&program, argument);
+        let is_used = self.facts.params.get(argument).is_some_and(|usage| usage.is_used);
+        influence.decides_barrier_loop()
+            || self.is_single_block && is_used && !influence.is_compared_with_thread()
     }
 
     /// How many elements a block takes, if it takes as many whatever the length. Further blocks

@@ -146,7 +146,26 @@ impl Inference<'_> {
             return Err(Unclear::misfit(why).into());
         }
         chosen.into_iter().for_each(|at| self.plan.params[at].role = Some(Role::Input));
+        if self.plan.op.is_none() && !self.is_unprobed {
+            self.find_guarded_inputs(footprint, wide);
+        }
         self.settle_type()
+    }
+
+    /// In `if (keep[i]) out[place[i]] = x[i]`, two arrays go unread until `keep` has values.
+    fn find_guarded_inputs(&mut self, on_zeros: &Footprint, wide: usize) {
+        let mut unread = self.open(Param::is_pointer);
+        unread.retain(|&at| HighWater::of(on_zeros, &self.plan.params[at]).any() == 0);
+        let case = Case::new(self.probe_size(4), 1.into()).with(DataShape::Ones);
+        let Some(on_ones) = (!unread.is_empty()).then(|| self.watch(&case)).flatten() else {
+            return;
+        };
+        for at in unread {
+            let reach = HighWater::of(&on_ones, &self.plan.params[at]);
+            if reach.read >= wide && reach.changed() == 0 {
+                self.plan.params[at].role = Some(Role::Input);
+            }
+        }
     }
 
     pub fn settle_type(&mut self) -> Result<()> {
