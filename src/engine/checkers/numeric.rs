@@ -2,6 +2,7 @@
 //! a fault is reported only if it is on the way to a wrong result.
 
 use super::flow::Operation;
+use super::flow::graph::Tag;
 use crate::engine::ptx::op::{AluOp, Code, Ty};
 use crate::engine::sim::alu::FloatFormat;
 use crate::engine::sim::{Register, WARP_SIZE};
@@ -22,6 +23,15 @@ pub struct NumericFault {
     pub op: AluOp,
     pub operands: [u64; 4],
     pub result: u64,
+}
+
+impl NumericFault {
+    /// Whether it is worth a mark on a result with this tag. Junk overflows all the time, and is
+    /// reported for what it is. An infinity that was made on the way has its mark already.
+    #[inline(always)]
+    pub fn is_news_to(&self, tag: Tag) -> bool {
+        !tag.is_junk() && (self.kind != NumericFaultKind::Inherited || tag.is_blank())
+    }
 }
 
 #[inline(always)]
@@ -103,7 +113,10 @@ fn any_suspect<const N: usize>(
         let is_product = matches!(code, Code::Mul | Code::Mad);
         let is_zero = |cell| FloatFormat::of(operation.op.from).magnitude(cell) == 0;
         let shrinks = |lane: usize| {
-            format.is_tiny(result[lane]) & !is_zero(a[lane]) & !(is_product & is_zero(b[lane]))
+            format.is_tiny(result[lane])
+                & !is_zero(a[lane])
+                & !(is_product & is_zero(b[lane]))
+                & is_zero(c[lane])
         };
         return (0..count).fold(false, |any, lane| any | shrinks(lane));
     }

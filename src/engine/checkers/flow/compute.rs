@@ -2,13 +2,13 @@
 
 use super::Dataflow;
 use super::graph::{Link, Tag};
-use super::registers::Tags;
+use super::registers::{Summary, Tags};
 use super::rules::{Operation, Rule};
 use crate::base::value::Type;
 use crate::engine::checkers::{Combine, numeric};
 use crate::engine::ptx::Usage;
 use crate::engine::ptx::program::{Compute, Reg, ZERO};
-use crate::engine::sim::{Register, Step, lanes, leading_lanes};
+use crate::engine::sim::{Register, Step, lanes, lanes_where, leading_lanes};
 
 /// How tags pass through one instruction. It is worked out when a launch starts.
 #[derive(Clone, Copy)]
@@ -45,9 +45,8 @@ impl Dataflow {
         }
         let may_fault = self.transfers[step.pc as usize].may_fault;
         let warp = self.warp(step);
-        let notable =
-            compute.src.iter().fold(0, |lanes, &reg| lanes | warp.notable(reg)) & step.mask;
-        if notable == 0 && (!may_fault || numeric::is_plainly_sound(&compute.op, result)) {
+        let notable = warp.summary_of(&compute.src, step.mask);
+        if notable.lanes() == 0 && (!may_fault || numeric::is_plainly_sound(&compute.op, result)) {
             warp.write_plain(compute.dst, step.mask);
         } else {
             self.follow(step, compute, result, notable);
@@ -55,27 +54,27 @@ impl Dataflow {
     }
 
     #[inline(never)]
-    fn follow(&mut self, step: &Step, compute: &Compute, result: &Register, notable: u32) {
+    fn follow(&mut self, step: &Step, compute: &Compute, result: &Register, notable: Summary) {
         let transfer = self.transfers[step.pc as usize];
         self.enter(step);
-        if notable == 0 {
+        if notable.lanes() == 0 {
             self.warp(step).write_plain(compute.dst, step.mask);
         } else {
-            for &reg in &compute.src {
-                self.mark_unset(step, reg, step.mask);
+            if notable.unset != 0 {
+                compute.src.iter().for_each(|&reg| self.mark_unset(step, reg, step.mask));
             }
             if !self.follow_warp(step, compute, &transfer) {
-                self.follow_lanes(step, compute, &transfer, notable);
+                self.follow_lanes(step, compute, &transfer, notable.lanes());
             }
         }
         let operands = Register::operands(step.registers, compute);
         if transfer.may_fault
             && numeric::is_suspect(&transfer.operation, operands, result, step.mask)
         {
-            self.mark_numeric_faults(step, compute, &transfer.operation, result);
+            self.mark_numeric_faults(step, compute, transfer.operation, result);
         }
         if let Some(ty) = transfer.narrow_type
-            && notable != 0
+            && notable.lanes() != 0
         {
             self.mark_narrowing(step, compute, &result.row(), ty);
         }
@@ -164,18 +163,24 @@ impl Dataflow {
         &mut self,
         step: &Step,
         compute: &Compute,
-        operation: &Operation,
+        operation: Operation,
         result: &Register,
     ) {
         let [a, b, c, _] = Register::operands(step.registers, compute);
         let (a, b, c, result) = (&*a.row(), &*b.row(), &*c.row(), &*result.row());
         let mut tags = self.warp(step).rows[compute.dst as usize];
-        for lane in lanes(step.mask) {
-            let values = [a[lane], b[lane], c[lane], 0];
-            if let Some(fault) = numeric::numeric_fault(operation, values, result[lane]) {
+        let fault = |lane: usize, tag: Tag| {
+            let fault =
+                numeric::numeric_fault(&operation, [a[lane], b[lane], c[lane], 0], result[lane]);
+            fault.filter(|fault| fault.is_news_to(tag))
+        };
+        // Few lanes need a mark, and looking for them alone is the quicker loop.
+        let faulty = lanes_where(step.mask, |lane| fault(lane, tags[lane]).is_some());
+        for lane in lanes(faulty) {
+            if let Some(fault) = fault(lane, tags[lane]) {
                 tags[lane] = self.mark_numeric_fault(fault, step, lane, tags[lane]);
             }
         }
-        self.warp(step).write(compute.dst, step.mask, &tags);
+        self.warp(step).write(compute.dst, faulty, &tags);
     }
 }

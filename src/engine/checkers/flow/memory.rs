@@ -307,6 +307,7 @@ impl Dataflow {
                     numeric::can_fault(&op)
                         .then(|| numeric::numeric_fault(&operation, values, new[lane]))
                         .flatten()
+                        .filter(|fault| fault.is_news_to(tag))
                         .map_or(tag, |fault| self.mark_numeric_fault(fault, step, lane, tag))
                 }
                 Update::Increment | Update::Decrement => self.add(

@@ -15,6 +15,12 @@ pub struct Summary {
 
 impl Summary {
     pub const UNSET: Summary = Summary { tagged: 0, unset: ALL_LANES };
+
+    /// The lanes that are anything but plain.
+    #[inline(always)]
+    pub fn lanes(self) -> u32 {
+        self.tagged | self.unset
+    }
 }
 
 #[derive(Clone, Default)]
@@ -38,8 +44,16 @@ impl WarpTags {
     /// The lanes in which a register is anything but plain.
     #[inline(always)]
     pub fn notable(&self, reg: Reg) -> u32 {
-        let summary = self.summaries[reg as usize];
-        summary.tagged | summary.unset
+        self.summaries[reg as usize].lanes()
+    }
+
+    /// What holds of any of `operands`, in the lanes of `mask`.
+    #[inline(always)]
+    pub fn summary_of(&self, operands: &[Reg; 4], mask: u32) -> Summary {
+        operands.iter().fold(Summary::default(), |all, &reg| {
+            let Summary { tagged, unset } = self.summaries[reg as usize];
+            Summary { tagged: all.tagged | tagged & mask, unset: all.unset | unset & mask }
+        })
     }
 
     #[inline(always)]
@@ -55,13 +69,17 @@ impl WarpTags {
     #[inline]
     pub fn write(&mut self, reg: Reg, mask: u32, tags: &Tags) {
         let tagged = lanes_where(ALL_LANES, |lane| tags[lane] != Tag::PLAIN);
-        self.write_known(reg, mask, tags, tagged);
+        let row = &mut self.rows[reg as usize];
+        for_lanes(mask, |lane| row[lane] = tags[lane]);
+        self.summarise(reg, mask, tagged);
     }
 
     #[inline(always)]
     pub fn copy(&mut self, reg: Reg, mask: u32, from: Reg) {
-        let tags = self.rows[from as usize];
-        self.write_known(reg, mask, &tags, self.summaries[from as usize].tagged);
+        if let Ok([to, from]) = self.rows.get_disjoint_mut([reg as usize, from as usize]) {
+            for_lanes(mask, |lane| to[lane] = from[lane]);
+        }
+        self.summarise(reg, mask, self.summaries[from as usize].tagged);
     }
 
     /// Gives the first `count` lanes tags, none of which is plain.
@@ -71,13 +89,6 @@ impl WarpTags {
             *own = tag(lane);
         }
         self.summarise(reg, ALL_LANES >> (WARP_SIZE - count), ALL_LANES);
-    }
-
-    #[inline(always)]
-    fn write_known(&mut self, reg: Reg, mask: u32, tags: &Tags, tagged: u32) {
-        let row = &mut self.rows[reg as usize];
-        for_lanes(mask, |lane| row[lane] = tags[lane]);
-        self.summarise(reg, mask, tagged);
     }
 
     #[inline(always)]

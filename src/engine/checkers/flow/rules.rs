@@ -8,7 +8,7 @@ use super::graph::{Exemption, Link, MarkKind, Origin, Tag};
 use super::{Dataflow, MarkKey};
 use crate::base::finding::ThreadId;
 use crate::engine::checkers::Combine;
-use crate::engine::checkers::numeric::{NumericFault, NumericFaultKind};
+use crate::engine::checkers::numeric::NumericFault;
 use crate::engine::ptx::op::{AluOp, Code, Ty};
 use crate::engine::sim::alu::FloatFormat;
 use crate::engine::sim::{Site, Step};
@@ -317,7 +317,6 @@ impl Dataflow {
     }
 
     /// Adds a mark to a result that wrapped or left the range of its float type.
-    #[inline(always)]
     pub(super) fn mark_numeric_fault(
         &mut self,
         fault: NumericFault,
@@ -325,11 +324,6 @@ impl Dataflow {
         lane: usize,
         tag: Tag,
     ) -> Tag {
-        // Junk overflows all the time, and is reported for what it is. An infinity that was made on
-        // the way has its mark already.
-        if tag.is_junk() || fault.kind == NumericFaultKind::Inherited && !tag.is_blank() {
-            return tag;
-        }
         self.enter_lane(lane);
         let key = MarkKey::NumericFault(fault.kind);
         let mark =

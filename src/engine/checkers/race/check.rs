@@ -82,6 +82,15 @@ impl CheckedAccess<'_> {
         true
     }
 
+    /// Whether all that races with an earlier read races with this lane's read too.
+    #[inline(always)]
+    pub fn replaces(&self, lane: usize, earlier: Stamp) -> bool {
+        earlier < self.settled || {
+            let before = self.order.entry(earlier);
+            before.is_like(&self.entry) && self.is_same_thread(before, earlier, Stamp::new(0, lane))
+        }
+    }
+
     /// Calls `report` for the races between `stamp` and what an element remembers.
     #[inline(always)]
     pub fn find_races(

@@ -1,7 +1,7 @@
 //! The history of every element of every region.
 //!
-//! A reduction's input is by far its largest array, and each element is read once. So until a
-//! launch does more than that to a buffer, only those reads are kept, at a third of the size.
+//! A reduction's input is by far its largest array, and each element is read by one thread. So until
+//! a launch does more than that to a buffer, only those reads are kept, at a third of the size.
 
 use super::access::Stamp;
 use super::history::History;
@@ -27,12 +27,14 @@ impl Histories {
     }
 
     /// Notes the plain reads of `mask` at `time`. Returns the lanes that need whole histories.
+    /// `replaces` says whether a lane's read can stand for an earlier one.
     #[inline(always)]
     pub fn note_first_reads(
         &mut self,
         warp_access: &WarpAccess,
         mask: u32,
         time: u32,
+        replaces: impl Fn(usize, Stamp) -> bool,
         memory: &Memory,
     ) -> u32 {
         let region = warp_access.region;
@@ -56,7 +58,7 @@ impl Histories {
         for lane in lanes(mask) {
             let span = shadow.span(warp_access.offsets[lane] as usize, width);
             let cells = &mut shadow.cells[span];
-            if !are_unread(cells) {
+            if !cells.iter().all(|&earlier| replaces(lane, earlier)) {
                 return mask >> lane << lane;
             }
             cells.fill(Stamp::new(time, lane));

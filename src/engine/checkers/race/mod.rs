@@ -191,7 +191,8 @@ impl Races {
         let mut apart = if entry.together == 0 { valid } else { 1 << valid.trailing_zeros() };
         if entry.is_weak_read() && storage == Storage::Buffer && access.intent != Intent::AsyncCopy
         {
-            apart = self.histories.note_first_reads(warp_access, apart, time, memory);
+            let replaces = |lane, earlier| checked.replaces(lane, earlier);
+            apart = self.histories.note_first_reads(warp_access, apart, time, replaces, memory);
             if apart == 0 {
                 return;
             }
