@@ -61,25 +61,6 @@ macro_rules! element_types {
             }
         }
 
-        impl Column {
-            /// Each number [cast](Value::cast) to `ty`.
-            pub fn cast(ty: Type, numbers: impl IntoIterator<Item = f64>) -> Column {
-                let mut numbers = numbers.into_iter();
-                let mut column = Column::new(ty, []);
-                column.bytes.reserve(numbers.size_hint().0 * ty.size());
-                // In batches, so that the type is looked at once for each and not for every number.
-                let mut batch = Vec::new();
-                loop {
-                    batch.clear();
-                    batch.extend(numbers.by_ref().take(1024));
-                    if batch.is_empty() {
-                        return column;
-                    }
-                    match ty { $(Type::$variant => column.push_cast::<$rust>(&batch)),* }
-                }
-            }
-        }
-
         impl fmt::Display for Value {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 // Debug gives floats an exponent when they need one.
@@ -235,12 +216,9 @@ impl Column {
         Column { ty: T::TYPE, bytes: to_bytes(values) }
     }
 
-    fn push_cast<T: Element>(&mut self, numbers: &[f64]) {
-        let start = self.bytes.len();
-        self.bytes.resize(start + numbers.len() * size_of::<T>(), 0);
-        for (cell, &x) in self.bytes[start..].chunks_exact_mut(size_of::<T>()).zip(numbers) {
-            cell.copy_from_slice(&Value::cast(x, T::TYPE).bits().to_le_bytes()[..size_of::<T>()]);
-        }
+    /// Each number [cast](Value::cast) to `ty`.
+    pub fn cast(ty: Type, numbers: impl IntoIterator<Item = f64>) -> Column {
+        Column::new(ty, numbers.into_iter().map(|x| Value::cast(x, ty)))
     }
 
     pub fn filled(value: Value, len: usize) -> Column {

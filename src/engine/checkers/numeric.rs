@@ -25,15 +25,6 @@ pub struct NumericFault {
     pub result: u64,
 }
 
-impl NumericFault {
-    /// Whether it is worth a mark on a result with this tag. Junk overflows all the time, and is
-    /// reported for what it is. An infinity that was made on the way has its mark already.
-    #[inline(always)]
-    pub fn is_news_to(&self, tag: Tag) -> bool {
-        !tag.is_junk() && (self.kind != NumericFaultKind::Inherited || tag.is_blank())
-    }
-}
-
 #[inline(always)]
 pub fn can_fault(op: &AluOp) -> bool {
     match op.code {
@@ -61,7 +52,7 @@ pub fn is_plainly_sound(op: &AluOp, result: &Register) -> bool {
     op.ty == Ty::F32 && result.uniform().is_some_and(|cell| f32::from_bits(cell as u32).is_normal())
 }
 
-/// Whether a lane of `mask` may have a [`numeric_fault`].
+/// Whether a lane of `mask` may have a fault.
 #[inline(always)]
 pub fn is_suspect(
     operation: &Operation,
@@ -127,13 +118,24 @@ fn any_suspect<const N: usize>(
     code == Code::Sub && operation.unsigned || all & large != 0
 }
 
-/// For an operation that [`can_fault`].
+/// The fault that is worth a mark on a result with this tag. Junk overflows all the time, and is
+/// reported for what it is. An infinity that was made on the way has its mark already.
 #[inline(always)]
-pub fn numeric_fault(
+pub fn unmarked_fault(
     operation: &Operation,
     operands: [u64; 4],
     result: u64,
+    tag: Tag,
 ) -> Option<NumericFault> {
+    if !can_fault(&operation.op) || tag.is_junk() {
+        return None;
+    }
+    numeric_fault(operation, operands, result)
+        .filter(|fault| fault.kind != NumericFaultKind::Inherited || tag.is_blank())
+}
+
+#[inline(always)]
+fn numeric_fault(operation: &Operation, operands: [u64; 4], result: u64) -> Option<NumericFault> {
     let op = operation.op;
     if op.ty.is_float() {
         let kind = float_fault(&op, operands, result)?;

@@ -1,7 +1,7 @@
 //! What a parameter has a say in.
 
 use super::dependence::Dependences;
-use super::loops::loop_through;
+use super::loops::exit_conditions;
 use super::op::Code;
 use super::program::{Action, Preset, Program, Reg};
 
@@ -20,13 +20,7 @@ impl<'a> Influence<'a> {
         let program = self.dependences.program;
         let barriers = (0..program.code.len() as u32)
             .filter(|&pc| matches!(self.dependences.action(pc), Action::Barrier(_)));
-        let conditions = barriers.flat_map(|barrier| {
-            let body = loop_through(program, barrier);
-            let leaves = |&pc: &u32| program.successors(pc).any(|next| !body.contains(&next));
-            let exits = body.iter().copied().filter(leaves);
-            let guards = exits.filter_map(|pc| program.code[pc as usize].guard);
-            guards.map(|guard| guard.predicate).collect::<Vec<_>>()
-        });
+        let conditions = barriers.flat_map(|barrier| exit_conditions(program, barrier));
         self.presets_behind(conditions).iter().any(|preset| self.is_own(preset))
     }
 

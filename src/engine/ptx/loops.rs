@@ -11,7 +11,7 @@ pub fn deciding_registers(program: &Program, pc: u32) -> Vec<Reg> {
     let body = loop_through(program, pc);
     let can_leave = |&pc: &u32| {
         let action = &program.code[pc as usize].action;
-        action.ends_thread() || program.successors(pc).any(|next| !body.contains(&next))
+        action.ends_thread() || leads_out(program, &body, pc)
     };
     if !body.iter().any(can_leave) {
         return Vec::new();
@@ -39,8 +39,19 @@ pub fn deciding_registers(program: &Program, pc: u32) -> Vec<Reg> {
     }
 }
 
+/// The predicates of the branches that leave the loop through `pc`.
+pub fn exit_conditions(program: &Program, pc: u32) -> Vec<Reg> {
+    let body = loop_through(program, pc);
+    let exits = body.iter().filter(|&&pc| leads_out(program, &body, pc));
+    exits.filter_map(|&pc| Some(program.code[pc as usize].guard?.predicate)).collect()
+}
+
+fn leads_out(program: &Program, body: &FxHashSet<u32>, pc: u32) -> bool {
+    program.successors(pc).any(|next| !body.contains(&next))
+}
+
 /// The instructions that can both follow `pc` and lead back to it.
-pub fn loop_through(program: &Program, pc: u32) -> FxHashSet<u32> {
+fn loop_through(program: &Program, pc: u32) -> FxHashSet<u32> {
     let mut predecessors = vec![Vec::new(); program.code.len()];
     for from in reachable(pc, |from| program.successors(from).collect()) {
         program.successors(from).for_each(|to| predecessors[to as usize].push(from));

@@ -1,6 +1,6 @@
 //! How the offsets of a warp's access lie: where they begin and end, and whether they are in a row.
 
-use super::{Spread, WARP_SIZE, lanes, leading_lanes};
+use super::{Pattern, Spread, WARP_SIZE, lanes, leading_lanes};
 
 const LAST_LANE: usize = WARP_SIZE - 1;
 
@@ -17,7 +17,7 @@ pub struct Placement {
 pub fn stride(offset_of: impl Fn(u64) -> i64, base: u64, step: u64) -> Option<i64> {
     let stride = i64::from(step as i32);
     let is_straight = |lane: usize| {
-        let offset = offset_of(base.wrapping_add(step.wrapping_mul(lane as u64)));
+        let offset = offset_of(Pattern::Affine { base, step }.lane(lane));
         offset_of(base).checked_add(stride * lane as i64) == Some(offset)
     };
     (is_straight(1) && is_straight(LAST_LANE)).then_some(stride)

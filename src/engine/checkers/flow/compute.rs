@@ -170,9 +170,7 @@ impl Dataflow {
         let (a, b, c, result) = (&*a.row(), &*b.row(), &*c.row(), &*result.row());
         let mut tags = self.warp(step).rows[compute.dst as usize];
         let fault = |lane: usize, tag: Tag| {
-            let fault =
-                numeric::numeric_fault(&operation, [a[lane], b[lane], c[lane], 0], result[lane]);
-            fault.filter(|fault| fault.is_news_to(tag))
+            numeric::unmarked_fault(&operation, [a[lane], b[lane], c[lane], 0], result[lane], tag)
         };
         // Few lanes need a mark, and looking for them alone is the quicker loop.
         let faulty = lanes_where(step.mask, |lane| fault(lane, tags[lane]).is_some());

@@ -304,10 +304,7 @@ impl Dataflow {
                     );
                     let narrow = self.narrow_type(&op, false);
                     let tag = narrow.map_or(tag, |ty| self.narrowed(step, lane, tag, ty));
-                    numeric::can_fault(&op)
-                        .then(|| numeric::numeric_fault(&operation, values, new[lane]))
-                        .flatten()
-                        .filter(|fault| fault.is_news_to(tag))
+                    numeric::unmarked_fault(&operation, values, new[lane], tag)
                         .map_or(tag, |fault| self.mark_numeric_fault(fault, step, lane, tag))
                 }
                 Update::Increment | Update::Decrement => self.add(

@@ -49,7 +49,7 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
     match (op.ty, op.code) {
         (Ty::F32, _) if is_plain => plain!(f32, fused),
         // `expf` and `log1pf` round in these other ways.
-        (Ty::F32, Code::Add | Code::Mad | Code::Ex2) if !op.saturate => {
+        (Ty::F32, Code::Add | Code::Mad | Code::Ex2) => {
             lanes.map(|a, b, c, _| scalar_in(FloatFormat::SINGLE, op, a, b, c))
         }
         (Ty::F64, _) if is_plain => plain!(f64, f64::mul_add),

@@ -116,12 +116,7 @@ impl Ramp {
     #[inline(always)]
     fn ends(self, ty: Ty) -> Option<[u64; 2]> {
         let first = self.base & ty.mask() ^ ty.sign_bit();
-        let rise = self.signed_step(ty).checked_mul(LAST_LANE)?;
-        // A narrow key that wraps below zero is out of range too.
-        let last = match ty.bits() {
-            64 => first.checked_add_signed(rise)?,
-            _ => first.wrapping_add_signed(rise),
-        };
+        let last = first.checked_add_signed(self.signed_step(ty).checked_mul(LAST_LANE)?)?;
         (last <= ty.mask()).then_some([first, last])
     }
 

@@ -79,7 +79,7 @@ impl Geometry {
         let probe = |width: usize, rows: usize, grid: [u32; 3]| {
             let case = Case::new(Dims([width as u32, rows as u32, 1]), Dims(grid));
             let footprint = inference.watch(&case)?;
-            let read = plan.inputs().map(|input| HighWater::of(&footprint, input).read).max()?;
+            let read = HighWater::read_of_inputs(&footprint, plan)?;
             Some((read, HighWater::of(&footprint, &plan.params[output]).changed()))
         };
         let axes: Vec<usize> = (0..2).filter(|&axis| inference.facts.block_axes[axis]).collect();

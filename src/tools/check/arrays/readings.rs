@@ -73,7 +73,7 @@ impl<'a> ArraySetup<'a> {
             None
         };
         let taken = |seen: &Footprint| {
-            let read = plan.inputs().map(|input| HighWater::of(seen, input).read).max()?;
+            let read = HighWater::read_of_inputs(seen, plan)?;
             // An exclusive scan has no use for its last input.
             let writes_more = |param| HighWater::of(seen, param).written == read + 1;
             let skips_last =
@@ -96,7 +96,7 @@ impl<'a> ArraySetup<'a> {
         }
         let read = |blocks: u32| {
             let seen = self.inference.watch(&Case::new((LONG as u32).into(), blocks.into()))?;
-            plan.inputs().map(|input| HighWater::of(&seen, input).read).max()
+            HighWater::read_of_inputs(&seen, plan)
         };
         if let Some(width) =
             read(1).filter(|&width| (1..LONG / 2).contains(&width) && read(2) == Some(2 * width))

@@ -250,7 +250,7 @@ impl Inference<'_> {
     fn reach(&mut self, size: Dims, grid: Dims) -> Result<usize> {
         let footprint = self.probe(&Case::new(size, grid).with(DataShape::Ones))?;
         let reach = |param: &Param| HighWater::of(&footprint, param);
-        let read = self.plan.inputs().map(|param| reach(param).read).max();
+        let read = HighWater::read_of_inputs(&footprint, &self.plan);
         let touched = || self.plan.params.iter().map(|param| reach(param).any()).max();
         Ok(read.or_else(touched).unwrap_or(0).div_ceil(self.plan.dim))
     }

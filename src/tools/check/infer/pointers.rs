@@ -111,7 +111,7 @@ impl Inference<'_> {
         let wide = (self.plan.threads() / 2).clamp(2, 16);
         let params = &self.plan.params;
         let reach = |at: usize| HighWater::of(footprint, &params[at]);
-        let is_source = |at: usize| reach(at).read >= wide && reach(at).changed() == 0;
+        let is_source = |at: usize| reach(at).is_source(wide);
         let is_named =
             |at: usize| params[at].is_const() || params[at].words().has("in input* idata src");
         let mut open = self.open(Param::is_pointer);
@@ -161,8 +161,7 @@ impl Inference<'_> {
             return;
         };
         for at in unread {
-            let reach = HighWater::of(&on_ones, &self.plan.params[at]);
-            if reach.read >= wide && reach.changed() == 0 {
+            if HighWater::of(&on_ones, &self.plan.params[at]).is_source(wide) {
                 self.plan.params[at].role = Some(Role::Input);
             }
         }

@@ -11,7 +11,7 @@ use crate::engine::sim::MAX_SHARED_BYTES;
 use crate::tools::check;
 use crate::tools::check::data::CaseData;
 use crate::tools::check::error::{Result, Stopped};
-use crate::tools::check::plan::{Case, Coverage, Extent, Tiling};
+use crate::tools::check::plan::{Case, Coverage, Extent, Plan, Tiling};
 use crate::tools::check::signature::Param;
 
 /// A probe's dynamic shared memory. It sees how far the kernel reaches beyond this too.
@@ -33,6 +33,11 @@ impl HighWater {
         })
     }
 
+    /// The furthest read of any input, if the plan has one.
+    pub fn read_of_inputs(footprint: &Footprint, plan: &Plan) -> Option<usize> {
+        plan.inputs().map(|input| HighWater::of(footprint, input).read).max()
+    }
+
     pub fn in_units(touched: &ArrayFootprint, unit: usize) -> HighWater {
         let end = |range: &Option<Range<i64>>| {
             range.as_ref().map_or(0, |range| (range.end.max(0) as usize).div_ceil(unit))
@@ -46,6 +51,11 @@ impl HighWater {
 
     pub fn changed(self) -> usize {
         self.written.max(self.atomic)
+    }
+
+    /// Whether it was read at least this far, and never changed.
+    pub fn is_source(self, least: usize) -> bool {
+        self.read >= least && self.changed() == 0
     }
 
     pub fn any(self) -> usize {
