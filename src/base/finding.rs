@@ -1,5 +1,8 @@
 //! What the checkers report, as plain data.
 
+use std::fmt;
+use std::sync::Arc;
+
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
@@ -100,6 +103,31 @@ pub struct ThreadId {
     pub thread: u32,
 }
 
+/// An array's element, as the kernel indexes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArrayElement {
+    pub array: Arc<str>,
+    /// `None` in memory whose type is not known.
+    pub index: Option<i64>,
+}
+
+impl fmt::Display for ArrayElement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.array)?;
+        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
+    }
+}
+
+/// A launch of a kernel that has run before. It runs on partials, which the reader needs to know.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LaterPass {
+    pub kernel: String,
+    /// The kernel's first launch is pass 1.
+    pub number: usize,
+    /// How many of the finding's notes come before the one that names the pass.
+    pub notes_before: usize,
+}
+
 /// One cause, however many times it struck.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -114,7 +142,11 @@ pub struct Finding {
     pub count: u64,
     pub first: Option<ThreadId>,
     /// The first element involved, such as `counts[0]`.
-    pub element: Option<String>,
+    pub element: Option<ArrayElement>,
+    /// Where it was first seen, unless that is its kernel's first launch.
+    pub pass: Option<LaterPass>,
+    /// For an address that lies in no array, what the thread does there, such as "reads".
+    pub wild_access: Option<&'static str>,
 }
 
 impl Finding {
@@ -129,6 +161,8 @@ impl Finding {
             count: 1,
             first: None,
             element: None,
+            pass: None,
+            wild_access: None,
         }
     }
 
@@ -139,6 +173,16 @@ impl Finding {
     /// Errors and warnings count against a kernel; notes do not.
     pub fn is_fault(&self) -> bool {
         self.severity != Severity::Note
+    }
+
+    /// The notes as a reader sees them, with the one for its pass.
+    pub fn shown_notes(&self) -> Vec<String> {
+        let mut notes = self.notes.clone();
+        if let Some(LaterPass { kernel, number, notes_before }) = &self.pass {
+            let note = format!("first seen in pass {number} of `{kernel}`");
+            notes.insert(notes.len().min(*notes_before), note);
+        }
+        notes
     }
 }
 
@@ -155,10 +199,10 @@ impl Serialize for Finding {
         map.serialize_entry("column", &place.map(|label| label.span.column))?;
         map.serialize_entry("label", &place.map(|label| &label.text))?;
         map.serialize_entry("related", &self.related)?;
-        map.serialize_entry("notes", &self.notes)?;
+        map.serialize_entry("notes", &self.shown_notes())?;
         map.serialize_entry("count", &self.count)?;
         map.serialize_entry("first", &self.first)?;
-        map.serialize_entry("element", &self.element)?;
+        map.serialize_entry("element", &self.element.as_ref().map(ArrayElement::to_string))?;
         map.end()
     }
 }

@@ -3,6 +3,7 @@
 pub mod gpu;
 mod simulated;
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -205,37 +206,69 @@ impl Launch {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Error {
     /// CUDA refused the launch. The device still works, so a host that checks nothing carries on.
-    #[error("{0}")]
     Refused(String),
     /// An illegal address, a failed `assert` or a trap ended the program.
-    #[error("{0}")]
     Fault(String),
     /// A kernel, or the host loop around it, would never end.
-    #[error("{0}")]
     Hang(String),
     /// The simulator gave up on a kernel that may yet end. That is no fault of the kernel.
-    #[error("{0}")]
     OutOfBudget(String),
     /// The host program refuses data that has no answer.
-    #[error("{0}")]
     Declined(String),
     /// The request is malformed.
-    #[error("{0}")]
     Invalid(String),
+    /// A user's file lacks a kernel that a lab's host launches.
+    MissingKernel(String),
     /// The request is past a stated limit.
-    #[error("{0}")]
     TooLarge(String),
     /// The device is missing or broken.
-    #[error("{0}")]
     Unavailable(String),
-    #[error(transparent)]
-    Ptx(#[from] ptx::Error),
+    Ptx(ptx::Error),
+}
+
+impl From<ptx::Error> for Error {
+    fn from(error: ptx::Error) -> Error {
+        Error::Ptx(error)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.why())?;
+        self.help().map_or(Ok(()), |help| write!(f, "\n  = help: {help}"))
+    }
 }
 
 impl Error {
+    /// The message, without its help.
+    pub fn why(&self) -> String {
+        match self {
+            Error::Refused(why)
+            | Error::Fault(why)
+            | Error::Hang(why)
+            | Error::OutOfBudget(why)
+            | Error::Declined(why)
+            | Error::Invalid(why)
+            | Error::MissingKernel(why)
+            | Error::TooLarge(why)
+            | Error::Unavailable(why) => why.clone(),
+            Error::Ptx(error) => error.to_string(),
+        }
+    }
+
+    pub fn help(&self) -> Option<&str> {
+        match self {
+            Error::OutOfBudget(_) => Some("give it less work, or spread the work over more blocks"),
+            Error::MissingKernel(_) => Some("`lab check` takes kernels of any name and signature"),
+            _ => None,
+        }
+    }
+
     /// Whether this is something the program did, to be shown as its result.
     pub fn is_outcome(&self) -> bool {
         matches!(self, Error::Refused(_) | Error::Fault(_) | Error::Hang(_))

@@ -59,9 +59,8 @@ impl UserSource {
                 format!("has only {}", choices(entries.iter().map(|entry| entry.name.as_str())))
             }
         };
-        Err(Error::Invalid(format!(
-            "the driver of {} launches `{}`, but {} {has}\n  \
-             = help: `lab check` takes kernels of any name and signature",
+        Err(Error::MissingKernel(format!(
+            "the driver of {} launches `{}`, but {} {has}",
             lab.name,
             signature(wanted),
             self.name

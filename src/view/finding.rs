@@ -50,8 +50,8 @@ pub fn render(finding: &Finding, sources: &Sources) -> String {
     }
     // The renderer puts about this much before each line of a note.
     let margin = " ".repeat("999 = note: ".len());
-    for note in notes.iter().chain(&finding.notes) {
-        let lines = textwrap::dedent(&wrapped(&plain(note), &margin, &margin));
+    for note in notes.into_iter().chain(finding.shown_notes()) {
+        let lines = textwrap::dedent(&wrapped(&plain(&note), &margin, &margin));
         group = group.element(Level::NOTE.message(lines.trim_end().to_owned()));
     }
     Renderer::styled().render(&[group]) + "\n"

@@ -5,7 +5,7 @@ use super::console::TerminalConsole;
 use crate::cli::{Status, conclude, terminal};
 use crate::compiler::nvcc::{BuildThreads, Nvcc};
 use crate::compiler::{CompileOptions, Unit};
-use crate::reduction::{Devices, Hardware};
+use crate::reduction::{Devices, Hardware, Policy};
 use crate::tools::exec::page::ExecPage;
 use crate::tools::exec::{
     Executable, Halt, InputRecording, Limits, ProgramEnd, ProgramInput, RunOptions,
@@ -69,7 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let page = ExecPage {
         files: &files,
         missing_headers: &executable.missing_headers(),
-        is_strict: args.strict,
+        policy: if args.strict { Policy::Strict } else { Policy::Lenient },
         op,
         schedule,
         run: &run,

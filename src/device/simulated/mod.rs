@@ -6,7 +6,7 @@ pub use program::{LaunchEnd, Snapshot};
 
 use super::{Buffer, Content, Device, Error, Launch, Purpose, Result};
 use crate::base::dims::Dims;
-use crate::base::finding::Finding;
+use crate::base::finding::{Finding, LaterPass};
 use crate::base::value::Type;
 use crate::engine::checkers::{
     Combine, Correctness, Expectation, HostAccess, Lineages, Roundings, describe_stop,
@@ -119,14 +119,15 @@ impl<O: Observer> Simulator<O> {
         let (traced, _) = self.observers;
         let (mut findings, trace) = traced.finish(self.stops, correctness, &self.machine.sites);
         for finding in &mut findings {
-            // A kernel that is launched again runs on partials, which the reader needs to know.
             let Some(launch) = finding.first.map(|thread| thread.launch as usize) else { continue };
             let kernel = &self.launches[launch].kernel;
             let earlier =
                 self.launches[..launch].iter().filter(|other| other.kernel == *kernel).count();
-            if earlier > 0 {
-                finding.notes.push(format!("first seen in pass {} of `{kernel}`", earlier + 1));
-            }
+            finding.pass = (earlier > 0).then(|| LaterPass {
+                kernel: kernel.clone(),
+                number: earlier + 1,
+                notes_before: finding.notes.len(),
+            });
         }
         Diagnosis { findings, launches: self.launches, printed: self.machine.printed, trace }
     }
@@ -168,10 +169,7 @@ impl<O: Observer> Simulator<O> {
         if self.observers.0.checkers.has_found_error(sites) {
             return Error::Fault(format!("`{name}` was stopped, {state}"));
         }
-        Error::OutOfBudget(format!(
-            "cannot tell whether `{name}` ends: it was {state}\n  \
-             = help: give it less work, or spread the work over more blocks"
-        ))
+        Error::OutOfBudget(format!("cannot tell whether `{name}` ends: it was {state}"))
     }
 
     /// The outer error is of a launch that the machine was never given.

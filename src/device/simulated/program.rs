@@ -32,7 +32,7 @@ impl Snapshot {
 pub enum LaunchEnd {
     Finished,
     /// The host may yet handle this, so the finding is the caller's.
-    Refused(Finding),
+    Refused(Box<Finding>),
     Asserted,
     /// By a `trap`, a wild call or a stack that overflowed.
     Trapped,
@@ -165,11 +165,10 @@ impl<O: Observer> Simulator<O> {
         let end = match self.run(launch, supervisor)? {
             Ok(()) => LaunchEnd::Finished,
             Err(Stop::Halted(site)) => LaunchEnd::Halted(site.and_then(|site| self.span_of(site))),
-            Err(Stop::Fault(fault @ KernelFault::Refused(_))) => LaunchEnd::Refused(describe_stop(
-                &fault,
-                launch.kernel.entry(),
-                &self.machine.sites,
-            )),
+            Err(Stop::Fault(fault @ KernelFault::Refused(_))) => {
+                let finding = describe_stop(&fault, launch.kernel.entry(), &self.machine.sites);
+                LaunchEnd::Refused(Box::new(finding))
+            }
             Err(stop) => {
                 let is_assert =
                     matches!(stop, Stop::Fault(KernelFault::FailedAssert(_, _, Some(_))));

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::wording::{ArrayElement, who};
-use crate::base::finding::{Finding, Kind, Severity, ThreadId};
+use super::wording::who;
+use crate::base::finding::{ArrayElement, Finding, Kind, Severity, ThreadId};
 use crate::engine::ptx::program::{Atomic, Update};
 use crate::engine::sim::alu::FloatFormat;
 use crate::engine::sim::{

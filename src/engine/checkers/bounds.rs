@@ -1,7 +1,7 @@
 //! Accesses that miss their array, or are misaligned.
 
-use super::wording::{ArrayElement, by_cause, other_names, who};
-use crate::base::finding::{Finding, Kind, ThreadId};
+use super::wording::{by_cause, other_names, who};
+use crate::base::finding::{ArrayElement, Finding, Kind, ThreadId};
 use crate::base::words::{counted_as, quoted_list};
 use crate::engine::sim::{Event, Memory, Observer, Site, Sites, Step, Storage, WarpAccess};
 
@@ -113,6 +113,7 @@ fn finding(cause: &[&Stray], sites: &Sites) -> Finding {
     let mut finding = Finding::error(kind, message)
         .at(sites, first.site, format!("{} {verb} it here", who(first.thread)))
         .first_seen(first.thread, has_name.then_some(element), count);
+    finding.wild_access = (first.storage == Storage::Nowhere).then_some(verb);
     for other in cause.iter().filter(|other| (&other.element, other.verb) != (element, *verb)) {
         finding.see_also(
             sites,

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use super::wording::{ArrayElement, who};
-use crate::base::finding::{Finding, Kind, Severity, ThreadId};
+use super::wording::who;
+use crate::base::finding::{ArrayElement, Finding, Kind, Severity, ThreadId};
 use crate::engine::ptx::program::Space;
 use crate::engine::sim::{Event, Memory, Observer, Site, Sites, Step, Storage, WarpAccess};
 

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::flow::graph::{Junk, Mark, MarkKind};
 use super::flow::{Dataflow, JunkUse, UnwrittenRead};
-use super::wording::{ArrayElement, by_cause, other_names, who};
-use crate::base::finding::{Finding, Kind};
+use super::wording::{by_cause, other_names, who};
+use crate::base::finding::{ArrayElement, Finding, Kind};
 use crate::base::words::{quoted_list, some_numbers};
 use crate::engine::sim::{Site, Sites, Storage};
 
@@ -134,7 +134,7 @@ fn in_kernel(cause: &[JunkSource], sites: &Sites) -> Finding {
 
 fn by_host(UnwrittenRead { array, elements }: &UnwrittenRead) -> Finding {
     let count = elements.len() as u64;
-    let first = ArrayElement { array: array.clone(), index: elements[0] as i64 };
+    let first = ArrayElement { array: array.clone(), index: Some(elements[0] as i64) };
     let message = match count {
         1 => format!("the host uses `{first}`, which nothing has written"),
         _ => format!(
@@ -144,10 +144,5 @@ fn by_host(UnwrittenRead { array, elements }: &UnwrittenRead) -> Finding {
     };
     let notes =
         vec!["`cudaMalloc` does not clear memory, though fresh memory is often zero".into()];
-    Finding {
-        count,
-        notes,
-        element: Some(first.to_string()),
-        ..Finding::error(Kind::UninitRead, message)
-    }
+    Finding { count, notes, element: Some(first), ..Finding::error(Kind::UninitRead, message) }
 }

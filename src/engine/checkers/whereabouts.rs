@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::flow::graph::{Graph, Origin, Tag};
 use super::flow::trail::{Doer, Store};
 use super::reach::{Reach, Share};
-use super::wording::{ArrayElement, who};
-use crate::base::finding::ThreadId;
+use super::wording::who;
+use crate::base::finding::{ArrayElement, ThreadId};
 use crate::engine::sim::Site;
 
 /// A place at which a thread had a value in hand.
@@ -30,8 +30,10 @@ impl Whereabouts {
     }
 
     fn of_store(graph: &Graph, (position, store): (usize, Store)) -> Whereabouts {
-        let element =
-            |array: &Arc<str>| ArrayElement { array: array.clone(), index: store.element.into() };
+        let element = |array: &Arc<str>| ArrayElement {
+            array: array.clone(),
+            index: Some(store.element.into()),
+        };
         Whereabouts {
             element: graph.trail.array(&store).map(element),
             store: Some((position, store)),

@@ -1,10 +1,8 @@
 //! Phrases and labels that the checkers' findings share.
 
-use std::fmt;
-use std::fmt::Display;
 use std::sync::Arc;
 
-use crate::base::finding::{Finding, Label, ThreadId};
+use crate::base::finding::{ArrayElement, Finding, Label, ThreadId};
 use crate::base::value::Value;
 use crate::engine::ptx::op::Ty;
 use crate::engine::ptx::program::Place;
@@ -14,25 +12,12 @@ use crate::engine::sim::{Memory, Site, Sites, WarpAccess};
 /// More places than this bury the first.
 const MAX_RELATED: usize = 4;
 
-/// An array's element, as the kernel indexes it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ArrayElement {
-    pub array: Arc<str>,
-    pub index: i64,
-}
-
 impl ArrayElement {
-    pub fn touched(warp_access: &WarpAccess, lane: usize, memory: &Memory) -> ArrayElement {
+    pub(super) fn touched(warp_access: &WarpAccess, lane: usize, memory: &Memory) -> ArrayElement {
         ArrayElement {
             array: memory.regions[warp_access.region].name.clone(),
-            index: warp_access.offsets[lane].div_euclid(warp_access.access.ty.bytes() as i64),
+            index: Some(warp_access.offsets[lane].div_euclid(warp_access.access.ty.bytes() as i64)),
         }
-    }
-}
-
-impl Display for ArrayElement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}[{}]", self.array, self.index)
     }
 }
 
@@ -81,12 +66,7 @@ impl Finding {
         element: Option<&ArrayElement>,
         count: u64,
     ) -> Finding {
-        Finding {
-            first: Some(thread),
-            element: element.map(ArrayElement::to_string),
-            count,
-            ..self
-        }
+        Finding { first: Some(thread), element: element.cloned(), count, ..self }
     }
 }
 

@@ -95,7 +95,7 @@ pub fn second_launch(inference: &Inference, mut shown: CaseRun) -> CaseRun {
         ),
     ];
     let first = &mut again.run.findings[0];
-    first.notes.retain(|note| !note.starts_with("first seen in pass"));
+    first.pass = None;
     first.notes.extend(notes);
     if candidate.sites().len() > 1 {
         return again;

@@ -207,10 +207,7 @@ impl KernelExaminer<'_> {
         match error {
             Error::Unclear(why) => Ok((why, SkipReason::NeedsFlag)),
             Error::Device(ref cause) if cause.cannot_run_here() || matches!(cause, Ptx(_)) => {
-                let said = error.to_string();
-                let (why, help) =
-                    said.split_once("\n  = help: ").unwrap_or((&said, "rewrite that line"));
-                let why = Unclear::new(why, help);
+                let why = Unclear::new(cause.why(), cause.help().unwrap_or("rewrite that line"));
                 self.cannot_tell =
                     Some(Error::NothingChecked { kernel: candidate.name(), cause: error.into() });
                 Ok((why, SkipReason::CannotTell))

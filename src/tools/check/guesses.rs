@@ -116,7 +116,7 @@ fn only_writes_race(report: &KernelReport) -> bool {
 }
 
 fn array_of(finding: &Finding) -> Option<&str> {
-    finding.element.as_deref()?.split('[').next()
+    Some(&finding.element.as_ref()?.array)
 }
 
 /// Tries the other block sizes on a kernel that failed with the first.

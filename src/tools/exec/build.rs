@@ -44,8 +44,8 @@ pub enum BuildError {
     #[error(transparent)]
     Compiler(#[from] compiler::Error),
     /// The files compile, but are no whole program.
-    #[error("{0}")]
-    Incomplete(String),
+    #[error("{why}{}", .help.map(|help| format!(": {help}")).unwrap_or_default())]
+    Incomplete { why: String, help: Option<&'static str> },
     /// The program needs a library that the simulator lacks.
     #[error("{0}")]
     Unsupported(String),
@@ -202,7 +202,7 @@ fn missing_library(rejected: Rejected) -> BuildError {
 }
 
 fn executable(linked: Linked) -> Result<PathBuf, BuildError> {
-    let why = match linked {
+    let (why, help) = match linked {
         Linked::Executable(path) => return Ok(path),
         Linked::Undefined(mut names) => {
             if let Some(found) = names
@@ -213,24 +213,25 @@ fn executable(linked: Linked) -> Result<PathBuf, BuildError> {
             }
             names.retain(|name| !is_runtime_function(name));
             if names.iter().any(|name| name == "main") {
-                "the program has no `main`: add the file that has it, or try its kernels alone with `lab check`".into()
+                let help = "add the file that has it, or try its kernels alone with `lab check`";
+                ("the program has no `main`".into(), Some(help))
             } else {
-                format!(
-                    "nothing defines {}: name every source file of the program",
-                    quoted_list(&names)
-                )
+                let help = "name every source file of the program";
+                (format!("nothing defines {}", quoted_list(&names)), Some(help))
             }
         }
         Linked::Failed(said) => match said.split_once("multiple definition of `") {
-            Some((_, rest)) => format!(
-                "`{}` is defined in more than one file: leave out a file that another includes, or \
-                 that is a program of its own",
-                rest.split('\'').next().unwrap_or_default()
-            ),
+            Some((_, rest)) => {
+                let name = rest.split('\'').next().unwrap_or_default();
+                let help =
+                    "leave out a file that another includes, or that is a program of its own";
+                (format!("`{name}` is defined in more than one file"), Some(help))
+            }
             None => {
-                format!("the program does not link:\n{}", textwrap::indent(said.trim(), "  | "))
+                let quoted = textwrap::indent(said.trim(), "  | ");
+                (format!("the program does not link:\n{quoted}"), None)
             }
         },
     };
-    Err(BuildError::Incomplete(why))
+    Err(BuildError::Incomplete { why, help })
 }

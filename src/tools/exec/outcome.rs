@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::base::finding::{Finding, Severity};
+use crate::base::finding::Finding;
 use crate::base::source::{Sources, Span};
 use crate::device::{Kernel, LaunchRecord};
-use crate::reduction::Answer;
+use crate::reduction::{Answer, Policy};
 
 pub struct ProgramRun {
     pub end: ProgramEnd,
@@ -46,10 +46,9 @@ impl ProgramRun {
         )
     }
 
-    /// Whether there is an error finding, or the program failed by itself.
-    pub fn failed(&self) -> bool {
-        self.end.is_failure()
-            || self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    /// Whether a finding counts against it, or the program failed by itself.
+    pub fn fails(&self, policy: Policy) -> bool {
+        self.end.is_failure() || self.findings.iter().any(|finding| policy.counts(finding))
     }
 }
 

@@ -3,9 +3,9 @@
 use serde_json::{Value as Json, json};
 
 use super::{GpuRun, Halt, Printed, ProgramEnd, ProgramLaunch, ProgramRun, ResultCheck};
-use crate::base::finding::{Finding, Kind, Severity};
+use crate::base::finding::{Kind, Severity};
 use crate::base::words::{counted, counted_as, listed, plain, quoted_list};
-use crate::reduction::{Hardware, Op};
+use crate::reduction::{Hardware, Op, Policy};
 use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, WIDTH, columns, paint, wrapped};
 use crate::view::{finding, profile};
 
@@ -15,8 +15,7 @@ const MAX_COMPARED_LINES: usize = 40;
 pub struct ExecPage<'a> {
     pub files: &'a [String],
     pub missing_headers: &'a [String],
-    /// Whether a warning fails it.
-    pub is_strict: bool,
+    pub policy: Policy<'a>,
     pub op: Option<Op>,
     pub schedule: Option<u64>,
     pub run: &'a ProgramRun,
@@ -36,7 +35,7 @@ fn remark(text: &str) -> String {
 
 impl ExecPage<'_> {
     pub fn failed(&self) -> bool {
-        self.run.failed() || self.is_strict && self.run.findings.iter().any(Finding::is_fault)
+        self.run.fails(self.policy)
     }
 
     pub fn text(&self) -> String {
@@ -145,7 +144,7 @@ impl ExecPage<'_> {
                 )
             }
             _ if errors > 0 => format!("{} {faults}.", paint(BAD, "Failed:")),
-            _ if run.failed() => {
+            _ if run.end.is_failure() => {
                 format!("{} {faults}, though no checker found an error.", paint(BAD, "Failed:"))
             }
             _ if self.failed() => {

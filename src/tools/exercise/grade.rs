@@ -103,7 +103,7 @@ impl<'a> Examiner<'a> {
     ) -> anyhow::Result<Verdict> {
         let sealed = match Sealed::new(path, text.clone(), &WithHeaders { exercise, files }) {
             Ok(sealed) => sealed,
-            Err(compiler::Error::Rejected(why)) => return Ok(Verdict::Broken(why.to_string())),
+            Err(compiler::Error::Rejected(why)) => return Ok(Verdict::Rejected(why)),
             Err(error) => return Err(error.into()),
         };
         #[cfg(target_os = "linux")]

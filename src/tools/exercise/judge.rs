@@ -31,7 +31,7 @@ pub fn judge(
     }
     let compiled = match compiler.compile(unit, &CompileOptions::default()) {
         Ok(compiled) => compiled,
-        Err(compiler::Error::Rejected(why)) => return Ok(Verdict::Broken(why.to_string())),
+        Err(compiler::Error::Rejected(why)) => return Ok(Verdict::Rejected(why)),
         Err(error) => return Err(error),
     };
     let module = match Module::parse(compiled.ptx) {

@@ -132,10 +132,12 @@ pub fn outcome(verdict: &Verdict, file: &str) -> String {
 
 /// The reason for a verdict, on one line.
 pub fn reason(verdict: &Verdict) -> String {
-    let message = verdict.message();
-    // A compiler's report names the file first, and then the first error.
-    let error = message.lines().skip(1).find(|line| line.starts_with("error"));
-    plain(error.or(message.lines().next()).unwrap_or_default())
+    match verdict {
+        Verdict::Rejected(why) if let Some(first) = why.errors.first() => {
+            plain(&format!("error: {}", first.message))
+        }
+        _ => plain(verdict.message().lines().next().unwrap_or_default()),
+    }
 }
 
 /// All that is known of why a file failed or was warned about.

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
 use super::Exercise;
+use crate::compiler::Rejected;
 use crate::device;
 use crate::engine::ptx;
 use crate::reduction::Run;
@@ -39,7 +40,9 @@ pub enum Verdict {
         /// The groups of trials that have points of their own.
         groups: Vec<GroupResult>,
     },
-    /// The file is unreadable, does not compile, lacks the kernel or is far too slow.
+    /// The file does not compile.
+    Rejected(Rejected),
+    /// The file is unreadable, lacks the kernel or is far too slow.
     Broken(String),
     Missing,
     /// The file is the starter still, so `grade` did not run it.
@@ -63,8 +66,7 @@ pub fn total(points: impl Iterator<Item = f64>) -> f64 {
 impl From<device::Error> for Verdict {
     fn from(error: device::Error) -> Verdict {
         match error {
-            device::Error::Invalid(why) => {
-                let why = why.lines().next().unwrap_or_default();
+            device::Error::Invalid(why) | device::Error::MissingKernel(why) => {
                 Verdict::Broken(format!("{why}\n  = help: keep the kernel's name and parameters"))
             }
             device::Error::TooLarge(why) => Verdict::Broken(why),
@@ -115,7 +117,7 @@ impl Verdict {
         match self {
             Verdict::Passed { .. } => "passed",
             Verdict::Failed { .. } => "failed",
-            Verdict::Broken(_) => "broken",
+            Verdict::Rejected(_) | Verdict::Broken(_) => "broken",
             Verdict::Missing => "missing",
             Verdict::Untouched => "untouched",
             Verdict::Ungraded(_) => "ungraded",
@@ -146,6 +148,7 @@ impl Verdict {
                     (None, None) => "the result is wrong".to_owned(),
                 }
             }
+            Verdict::Rejected(why) => why.to_string(),
             Verdict::Broken(why) | Verdict::Ungraded(why) => why.clone(),
             Verdict::Missing => "the file is missing".to_owned(),
             Verdict::Untouched => "the file is the starter, unchanged".to_owned(),

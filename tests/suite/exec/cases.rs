@@ -3,7 +3,7 @@
 use std::fs;
 
 use rayon::prelude::*;
-use reduction_lab::reduction::Op;
+use reduction_lab::reduction::{Op, Policy};
 use reduction_lab::tools::exec::{ProgramEnd, RunOptions};
 use serde::Deserialize;
 
@@ -42,7 +42,7 @@ fn check(name: &str) {
         let is_placed = lines(finding, "buggy.cu").iter().any(|line| case.lines.contains(line));
         case.expect.contains(&finding.kind.to_string()) && (has_no_line || is_placed)
     });
-    assert!(is_named && run.failed(), "{name}: {:#?}", run.findings);
+    assert!(is_named && run.fails(Policy::Lenient), "{name}: {:#?}", run.findings);
 }
 
 #[test]
@@ -66,6 +66,6 @@ fn a_plain_loss_draws_a_warning_with_no_operation_named() {
             Some("dropped-input"),
             "{name}"
         );
-        assert!(!run.failed(), "{name}");
+        assert!(!run.fails(Policy::Lenient), "{name}");
     }
 }

@@ -7,10 +7,9 @@ use super::progressions::{Progression, Progressions};
 pub use super::tag::{Origin, Tag};
 use super::trail::{Doer, Trail};
 
-use crate::base::finding::ThreadId;
+use crate::base::finding::{ArrayElement, ThreadId};
 use crate::base::value::Type;
 use crate::engine::checkers::numeric::NumericFault;
-use crate::engine::checkers::wording::ArrayElement;
 use crate::engine::ptx::op::Ty;
 use crate::engine::sim::{Site, Storage};
 

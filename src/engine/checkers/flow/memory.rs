@@ -7,7 +7,7 @@ use super::registers::Tags;
 use super::rules::Operation;
 use super::trail::Store;
 use super::{Dataflow, JunkUse};
-use crate::engine::checkers::wording::ArrayElement;
+use crate::base::finding::ArrayElement;
 use crate::engine::checkers::{Combine, numeric};
 use crate::engine::ptx::op::Ty;
 use crate::engine::ptx::program::{Atomic, Reg, Update};

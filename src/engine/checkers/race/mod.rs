@@ -47,8 +47,7 @@ use order::Order;
 use report::{Conflict, Conflicts, RaceSide, Sighting};
 use rustc_hash::FxHashSet;
 
-use super::wording::ArrayElement;
-use crate::base::finding::Finding;
+use crate::base::finding::{ArrayElement, Finding};
 use crate::engine::ptx::program::{CopyGroups, Exchange, Intent, Reg, Scope, Strength};
 use crate::engine::sim::{
     BarrierRelease, Event, LaunchShape, Memory, Observer, RegionId, Site, Sites, Spread, Step,

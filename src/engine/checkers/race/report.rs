@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::access::{AccessRole, LoggedAccess, Stamp};
 use super::check::Hazard;
-use crate::base::finding::{Finding, Kind, Label, Severity, ThreadId};
+use crate::base::finding::{ArrayElement, Finding, Kind, Label, Severity, ThreadId};
 use crate::base::words::{quoted_list, some_numbers};
-use crate::engine::checkers::wording::{ArrayElement, by_cause, other_names, who};
+use crate::engine::checkers::wording::{by_cause, other_names, who};
 use crate::engine::ptx::program::{Scope, Strength};
 use crate::engine::sim::{RegionId, Site, Sites, Step, WARP_SIZE};
 

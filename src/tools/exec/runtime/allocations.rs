@@ -8,6 +8,7 @@ use std::ops::{Index, IndexMut, Range};
 use rustc_hash::FxHashMap;
 
 use super::status::{CudaStatus, Failure};
+use crate::base::finding::ArrayElement;
 use crate::base::finding::Kind;
 use crate::base::value::Type;
 use crate::engine::sim::RegionId;
@@ -84,12 +85,9 @@ impl ProgramAllocation {
         }
     }
 
-    /// `sums[3]`, or just `sums` if its type is not known.
-    pub fn element_at(&self, offset: usize) -> String {
-        match self.element {
-            Some(ty) => format!("{}[{}]", self.name, offset / ty.size()),
-            None => self.name.clone(),
-        }
+    pub fn element_at(&self, offset: usize) -> ArrayElement {
+        let index = self.element.map(|ty| (offset / ty.size()) as i64);
+        ArrayElement { array: self.name.as_str().into(), index }
     }
 
     pub fn origin_label(&self) -> String {

@@ -127,7 +127,7 @@ fn allocation_of<'a>(
     launch: &SimulatedLaunch,
     allocations: &'a Allocations,
 ) -> Option<&'a ProgramAllocation> {
-    let (array, _) = finding.element.as_ref()?.rsplit_once('[')?;
+    let array = &*finding.element.as_ref()?.array;
     let mut own = launch.regions.iter().filter_map(|&region| allocations.get(region));
     own.find(|allocation| allocation.name == array)
 }
@@ -150,14 +150,12 @@ fn relate_launch(finding: &mut Finding, launch: &SimulatedLaunch, allocations: &
             allocation.place.relate(finding, allocation.origin_label())
         }
         (Kind::OutOfBounds, None)
-            if finding.element.is_none() && !launch.host_pointers.is_empty() =>
+            if let Some(verb) = finding.wild_access
+                && !launch.host_pointers.is_empty() =>
         {
             // The host's heap lies low, where the simulator takes an address for a null pointer.
-            for guess in ["an address that belongs to no array", "through a null pointer"] {
-                finding.message = finding
-                    .message
-                    .replace(guess, "the host's memory, which the device cannot reach");
-            }
+            finding.message =
+                format!("a thread {verb} the host's memory, which the device cannot reach");
             finding.notes.push(format!(
                 "argument {} of the launch does not come from `cudaMalloc` or its like",
                 listed(&launch.host_pointers)

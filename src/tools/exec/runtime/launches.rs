@@ -236,13 +236,13 @@ impl Runtime<'_> {
         });
     }
 
-    fn refusal(&self, mut finding: Finding) -> Failure {
+    fn refusal(&self, mut finding: Box<Finding>) -> Failure {
         finding.related.extend(finding.place.take());
         finding.notes.clear();
         let is_old = self.modules.cuda_version < 13_000;
         let status =
             if is_old { CudaStatus::INVALID_CONFIGURATION } else { CudaStatus::INVALID_VALUE };
-        Failure::Refused(status, Box::new(finding))
+        Failure::RefusedLaunch(status, finding)
     }
 }
 

@@ -181,22 +181,23 @@ impl Runtime<'_> {
                 Ok(status)
             }
             Err(Failure::Refused(status, mut finding)) => {
-                let is_chevrons = self.call.name == launches::CHEVRONS;
-                if !finding.message.starts_with("the launch") {
-                    let call = if is_chevrons {
-                        "a launch".into()
-                    } else {
-                        format!("`{}`", self.call.name)
-                    };
-                    finding.message = format!("{call} fails: {}", finding.message);
-                }
-                self.place.mark(&mut finding, format!("CUDA refuses this with `{status}`"));
-                let is_ignored =
-                    is_chevrons || self.host.discards_status(&self.call.name, &self.place);
-                self.errors.refuse(self.call.thread, &self.place, (status, *finding), is_ignored);
-                Ok(status)
+                let call = match self.call.name.as_str() {
+                    launches::CHEVRONS => "a launch".into(),
+                    name => format!("`{name}`"),
+                };
+                finding.message = format!("{call} fails: {}", finding.message);
+                Ok(self.refuse(status, *finding))
             }
+            Err(Failure::RefusedLaunch(status, finding)) => Ok(self.refuse(status, *finding)),
         }
+    }
+
+    fn refuse(&mut self, status: CudaStatus, mut finding: Finding) -> CudaStatus {
+        self.place.mark(&mut finding, format!("CUDA refuses this with `{status}`"));
+        let is_ignored = self.call.name == launches::CHEVRONS
+            || self.host.discards_status(&self.call.name, &self.place);
+        self.errors.refuse(self.call.thread, &self.place, (status, finding), is_ignored);
+        status
     }
 
     /// The calls that need no working device, and then the rest.

@@ -99,6 +99,8 @@ pub type CallResult<T = ()> = Result<T, Failure>;
 pub enum Failure {
     /// CUDA would refuse it. Whether that is reported depends on what the program does next.
     Refused(CudaStatus, Box<Finding>),
+    /// The same for a launch that the simulator refuses, whose message names the launch already.
+    RefusedLaunch(CudaStatus, Box<Finding>),
     /// A kernel has failed, and has a finding of its own.
     Sticky(CudaStatus),
     Ended(ProgramEnd),

@@ -124,11 +124,9 @@ impl Grader<'_> {
             ) {
                 Ok(program) => Ok(Ok(work(unit.name(), &program))),
                 Err(BuildError::Compiler(compiler::Error::Rejected(why))) => {
-                    Ok(Err(Verdict::Broken(why.to_string())))
+                    Ok(Err(Verdict::Rejected(why)))
                 }
-                Err(BuildError::Incomplete(why)) => {
-                    let why = why.split(": name every").next().unwrap_or_default();
-                    let why = why.split(": leave out").next().unwrap_or_default();
+                Err(BuildError::Incomplete { why, .. }) => {
                     let help = "keep the function's name and parameters, and write no `main`";
                     Ok(Err(Verdict::Broken(format!("{why}\n  = help: {help}"))))
                 }
