@@ -1,4 +1,8 @@
 //! Barriers that not every thread reaches, and masks that name the wrong lanes.
+//!
+//! Threads may meet at one barrier from different instructions, unless one of those is aligned or
+//! they do not all take the same vote. A thread count is there for warps that have different jobs,
+//! so with one, alignment binds only the lanes of each warp.
 
 use super::wording::who;
 use crate::base::finding::{Finding, Kind, Severity, ThreadId};
@@ -10,7 +14,7 @@ use crate::engine::sim::{
 /// Each kind of fault is reported once, since one slip puts every later barrier out of step too.
 #[derive(Default)]
 pub struct Sync {
-    split: Option<Seen<Vec<Waiters>>>,
+    split: Option<Seen<Split>>,
     /// The barrier, and how many threads had exited.
     skipped: Option<Seen<(Site, u32)>>,
     masks: Vec<Seen<WrongMask>>,
@@ -21,6 +25,13 @@ struct Seen<T> {
     what: T,
     thread: ThreadId,
     count: u64,
+}
+
+/// Threads that meet from instructions which may not be mixed.
+struct Split {
+    waiters: Vec<Waiters>,
+    /// What they break.
+    rule: &'static str,
 }
 
 struct WrongMask {
@@ -39,7 +50,7 @@ impl Observer for Sync {
             Event::LaunchStarted(program, _) => {
                 self.reads_active_mask |= program.facts.reads_active_mask
             }
-            Event::BarrierReleased(release) if release.whole_block => self.released(release),
+            Event::BarrierReleased(release) => self.released(release),
             Event::Collective(step, warp_op) if warp_op.named & warp_op.live != step.mask => {
                 self.wrong_mask(step, warp_op)
             }
@@ -52,16 +63,20 @@ impl Sync {
     fn released(&mut self, release: &BarrierRelease) {
         let thread =
             |thread| ThreadId { launch: release.block.launch, block: release.block.index, thread };
-        if let [_, second, ..] = release.waiters {
+        if let [_, second, ..] = release.waiters
+            && let Some(rule) = broken_rule(release)
+        {
             self.split
                 .get_or_insert_with(|| Seen {
-                    what: release.waiters.to_vec(),
+                    what: Split { waiters: release.waiters.to_vec(), rule },
                     thread: thread(second.first),
                     count: 0,
                 })
                 .count += 1;
         }
-        if let (Some(first), [waiters, ..]) = (release.first_exited, release.waiters) {
+        if release.whole_block
+            && let (Some(first), [waiters, ..]) = (release.first_exited, release.waiters)
+        {
             self.skipped
                 .get_or_insert(Seen {
                     what: (waiters.site, release.exited),
@@ -118,16 +133,39 @@ impl Sync {
     }
 }
 
-fn split(seen: &Seen<Vec<Waiters>>, sites: &Sites) -> Finding {
+/// For a barrier that threads wait at from several instructions.
+fn broken_rule(
+    &BarrierRelease { waiters, whole_block, .. }: &BarrierRelease,
+) -> Option<&'static str> {
+    let mut aligned = waiters.iter().filter(|these| these.barrier.is_aligned);
+    let splits_a_warp = |these: &Waiters| {
+        waiters.iter().any(|those| those.site != these.site && those.warps & these.warps != 0)
+    };
+    let vote = |these: &Waiters| these.barrier.poll.map(|poll| poll.tally);
+    if whole_block && aligned.next().is_some() {
+        Some("every thread of a block must reach the same `__syncthreads()`")
+    } else if aligned.any(splits_a_warp) {
+        Some(
+            "every lane of a warp must reach the same `bar.sync`; only `barrier.sync` lets them part",
+        )
+    } else if waiters.iter().any(|these| vote(these) != vote(&waiters[0])) {
+        Some("at one barrier, all threads must take the same kind of vote, or none")
+    } else {
+        None
+    }
+}
+
+fn split(seen: &Seen<Split>, sites: &Sites) -> Finding {
+    let Split { waiters, rule } = &seen.what;
     let label = |waiters: &Waiters| match waiters.count {
         1 => format!("thread {} waits here", waiters.first),
         count => format!("{count} threads, from thread {}, wait here", waiters.first),
     };
     let message = format!("the threads of block {} wait at different barriers", seen.thread.block);
     let mut finding = Finding::error(Kind::BarrierDivergence, message)
-        .at(sites, seen.what[0].site, label(&seen.what[0]))
+        .at(sites, waiters[0].site, label(&waiters[0]))
         .first_seen(seen.thread, None, seen.count);
-    for other in &seen.what[1..] {
+    for other in &waiters[1..] {
         if !finding.see_also(sites, other.site, label(other)) {
             finding.notes.push(format!(
                 "{} reach this line by another path",
@@ -135,7 +173,7 @@ fn split(seen: &Seen<Vec<Waiters>>, sites: &Sites) -> Finding {
             ));
         }
     }
-    finding.notes.push("every thread of a block must reach the same `__syncthreads()`".into());
+    finding.notes.push(rule.to_string());
     finding
 }
 

@@ -191,6 +191,8 @@ pub struct Barrier {
     pub threads: Option<Reg>,
     /// False for `bar.arrive`.
     pub waits: bool,
+    /// It promises that the threads all come to this one instruction, as `__syncthreads()` does.
+    pub is_aligned: bool,
     pub poll: Option<Poll>,
 }
 

@@ -88,7 +88,8 @@ impl<'a, O: Observer> Interpreter<'a, O> {
             arrivals.expected = Some(count);
         }
         block.barriers_in_use |= 1 << name;
-        if barrier.waits {
+        // Lanes that only arrive stay with those of their warp that wait.
+        if warp.at_barrier.iter().any(|&(_, group)| self.barrier_at(group).waits) {
             arrivals.waiting_warps |= 1 << warp_index;
             return Ok(());
         }
@@ -110,17 +111,19 @@ impl<'a, O: Observer> Interpreter<'a, O> {
         for warp_index in lanes(arrivals.waiting_warps) {
             let warp = &block.warps[warp_index];
             for &(_, group) in &warp.at_barrier {
-                let site = self.site(group.pc);
+                let (site, barrier) = (self.site(group.pc), self.barrier_at(group));
+                let warps = 1 << warp_index;
                 let count = group.mask.count_ones();
                 let first = (warp_index * WARP_SIZE) as u32 + group.mask.trailing_zeros();
                 match waiters.iter_mut().find(|known| known.site == site) {
                     Some(known) => {
                         known.count += count;
                         known.first = known.first.min(first);
+                        known.warps |= warps;
                     }
-                    None => waiters.push(Waiters { site, count, first }),
+                    None => waiters.push(Waiters { site, barrier: *barrier, count, first, warps }),
                 }
-                if let Some(poll) = self.barrier_at(group).poll {
+                if let Some(poll) = barrier.poll {
                     let votes = warp.registers[poll.predicate as usize].truth();
                     voters += count;
                     yes_votes += (votes & group.mask).count_ones();

@@ -6,8 +6,8 @@ use super::{LaunchShape, Memory, RegionId, Register, Row, Site, WARP_SIZE};
 use crate::base::finding::ThreadId;
 use crate::engine::ptx::Usage;
 use crate::engine::ptx::program::{
-    Access, Atomic, Collective, Compute, CopyGroups, Exchange, Instruction, MemoryOrder, Program,
-    Reg, Scope,
+    Access, Atomic, Barrier, Collective, Compute, CopyGroups, Exchange, Instruction, MemoryOrder,
+    Program, Reg, Scope,
 };
 
 pub trait Observer {
@@ -219,6 +219,9 @@ pub struct BarrierRelease<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Waiters {
     pub site: Site,
+    pub barrier: Barrier,
     pub count: u32,
     pub first: u32,
+    /// One bit for each of their warps.
+    pub warps: u32,
 }

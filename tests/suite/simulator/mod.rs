@@ -1,5 +1,6 @@
 //! The simulator and its checkers, on small kernels written straight in PTX so that they need no compiler.
 
+mod barriers;
 mod execution;
 mod lineage;
 mod malformed;

@@ -228,7 +228,7 @@ impl Decoder<'_> {
             "isspacep" => self.test_address(modifiers, operands)?,
             "prefetch" => modifiers.0.clear(),
             "membar" | "fence" => self.fence(modifiers)?,
-            "bar" | "barrier" => self.barrier(modifiers, operands)?,
+            "bar" | "barrier" => self.barrier(opcode, modifiers, operands)?,
             "shfl" | "vote" | "match" | "redux" => self.collective(opcode, modifiers, operands)?,
             "set" => self.compare_to_number(modifiers, operands)?,
             _ => self.control(opcode, modifiers, operands)?,

@@ -39,8 +39,14 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub fn barrier(&mut self, modifiers: &mut Modifiers, mut operands: &[Operand]) -> Decoded {
-        modifiers.0.retain(|word| !matches!(*word, "cta" | "aligned" | "sync"));
+    pub fn barrier(
+        &mut self,
+        opcode: &str,
+        modifiers: &mut Modifiers,
+        mut operands: &[Operand],
+    ) -> Decoded {
+        let is_aligned = modifiers.take("aligned") || opcode == "bar";
+        modifiers.0.retain(|word| !matches!(*word, "cta" | "sync"));
         if modifiers.take("warp") {
             let [members] = operands else { return Err(wrong_operands()) };
             let members = self.source(members, Ty::U32)?;
@@ -75,7 +81,7 @@ impl Decoder<'_> {
             _ => return Err(wrong_operands()),
         };
         let name = self.source(name, Ty::U32)?;
-        self.emit(Action::Barrier(Barrier { name, threads, waits, poll }));
+        self.emit(Action::Barrier(Barrier { name, threads, waits, is_aligned, poll }));
         Ok(())
     }
 
