@@ -94,6 +94,14 @@ impl<O: Observer> Simulator<O> {
         }
     }
 
+    /// Turns off the fast paths of the interpreter and the checkers, so that a test can compare them
+    /// with the plain ones. Results and findings are the same.
+    pub fn lane_by_lane(mut self) -> Simulator<O> {
+        self.machine.is_lane_by_lane = true;
+        self.observers.0.checkers.go_lane_by_lane();
+        self
+    }
+
     pub fn observer(&self) -> &O {
         let (_, (_, observer)) = &self.observers;
         observer

@@ -144,6 +144,12 @@ impl Checkers {
         }
     }
 
+    /// Turns off the fast paths that do not depend on the machine's patterns and spreads.
+    pub fn go_lane_by_lane(&mut self) {
+        self.races.is_lane_by_lane = true;
+        self.flow.is_lane_by_lane = true;
+    }
+
     /// `input_width` is the elements to each input, if these are the data being reduced.
     pub fn host_wrote(&mut self, access: &HostAccess, input_width: Option<usize>, memory: &Memory) {
         self.flow.host_wrote(access, input_width, memory);

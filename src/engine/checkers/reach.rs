@@ -91,7 +91,7 @@ impl Reach {
             reach.credit(tag, Share { times: 1, uncounted: false });
         }
         for run in graph.nodes.runs().rev() {
-            if reach.credit_parents_at_once(&run).is_some() {
+            if !flow.is_lane_by_lane && reach.credit_parents_at_once(&run).is_some() {
                 continue;
             }
             for index in run.indices.clone().rev() {

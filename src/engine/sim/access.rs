@@ -61,10 +61,13 @@ impl<O: Observer> Interpreter<'_, O> {
         warp_access.valid = pending.mask;
         warp_access.stray = 0;
         let offsets = &mut warp_access.offsets;
+        let is_fast = !self.is_lane_by_lane;
         let Placement { mut lowest, mut highest, bits, spread } = match bases.pattern() {
-            _ if pending.mask.is_power_of_two() => Placement::of_ramp(first, 0, 1, width, offsets),
+            _ if is_fast && pending.mask.is_power_of_two() => {
+                Placement::of_ramp(first, 0, 1, width, offsets)
+            }
             Some(Pattern::Affine { base, step })
-                if let Some(stride) = placement::stride(offset_of, base, step) =>
+                if is_fast && let Some(stride) = placement::stride(offset_of, base, step) =>
             {
                 Placement::of_ramp(offset_of(base), stride, pending.mask, width, offsets)
             }
@@ -78,7 +81,8 @@ impl<O: Observer> Interpreter<'_, O> {
         warp_access.spread = spread;
         let mut here = *pending;
         let is_aligned = bits & (i64::from(access.align()) - 1) == 0;
-        if lowest < 0 || !(lowest..=extent - width).contains(&highest) || !is_aligned {
+        let is_inside = lowest >= 0 && (lowest..=extent - width).contains(&highest);
+        if !(is_fast && is_inside && is_aligned) {
             warp_access.spread = Spread::Scattered;
             here.mask =
                 lanes_where(pending.mask, |lane| self.region_at(block, address(lane)).0 == region);

@@ -20,7 +20,13 @@ pub struct Arithmetic {
 
 impl Arithmetic {
     /// One for each instruction.
-    pub fn of(program: &Program, reports_everything: bool) -> Vec<Arithmetic> {
+    pub fn of(
+        program: &Program,
+        reports_everything: bool,
+        is_lane_by_lane: bool,
+    ) -> Vec<Arithmetic> {
+        let prepare =
+            if is_lane_by_lane { PreparedCompute::lane_by_lane } else { PreparedCompute::new };
         let mut stretch = 0;
         let backwards = program.code.iter().rev().map(|instruction| {
             let compute = instruction.action.arithmetic();
@@ -30,7 +36,7 @@ impl Arithmetic {
             let is_observed = reports_everything || !program.usage[compute.dst as usize].plain;
             let is_held_back = is_observed && compute.src.contains(&compute.dst);
             let dst = if is_held_back { SINK } else { compute.dst };
-            let prepared = PreparedCompute::new(Compute { dst, ..compute });
+            let prepared = prepare(Compute { dst, ..compute });
             Arithmetic { stretch, prepared, compute, is_observed, is_held_back }
         });
         let mut all: Vec<Arithmetic> = backwards.collect();

@@ -77,6 +77,10 @@ impl<O: Observer> Observer for Option<O> {
     fn needs_every_instruction(&self) -> bool {
         self.as_ref().is_some_and(O::needs_every_instruction)
     }
+
+    fn may_continue(&mut self, steps: u64) -> bool {
+        self.as_mut().is_none_or(|observer| observer.may_continue(steps))
+    }
 }
 
 /// Events come before their effect on registers and memory, except where they say otherwise.

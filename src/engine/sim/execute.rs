@@ -35,6 +35,7 @@ pub struct Interpreter<'a, O> {
     pub spare: Register,
     /// See [`Observer::needs_every_instruction`].
     pub reports_everything: bool,
+    pub is_lane_by_lane: bool,
 }
 
 /// How a warp's turn ended.

@@ -172,6 +172,8 @@ pub struct Machine {
     pub max_shared_bytes: usize,
     /// Without it, only the observer ends a long launch.
     pub has_step_budget: bool,
+    /// It takes no fast path: arithmetic makes no pattern, and every access is scattered.
+    pub is_lane_by_lane: bool,
     /// The warp instructions of the last launch.
     pub last_steps: u64,
     schedule: Schedule,
@@ -188,6 +190,7 @@ impl Machine {
             printed: String::new(),
             max_shared_bytes: MAX_SHARED_BYTES,
             has_step_budget: true,
+            is_lane_by_lane: false,
             last_steps: 0,
             schedule: Schedule::new(schedule),
             modules: Vec::new(),
@@ -230,8 +233,8 @@ impl Machine {
             u64::MAX / 2
         };
         observer.observe(Event::LaunchStarted(program, shape), &self.memory);
-        let reports_everything = observer.needs_every_instruction();
-        let arithmetic = Arithmetic::of(program, reports_everything);
+        let reports_everything = self.is_lane_by_lane || observer.needs_every_instruction();
+        let arithmetic = Arithmetic::of(program, reports_everything, self.is_lane_by_lane);
         let mut grid = Interpreter {
             program,
             shape,
@@ -250,6 +253,7 @@ impl Machine {
             arithmetic: &arithmetic,
             spare: Default::default(),
             reports_everything,
+            is_lane_by_lane: self.is_lane_by_lane,
         };
         let outcome = grid.run(step_budget);
         self.last_steps = grid.steps;

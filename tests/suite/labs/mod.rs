@@ -1,6 +1,7 @@
 //! The labs as a library.
 
 mod defects;
+mod fast_paths;
 mod kernels;
 mod lineage;
 mod properties;

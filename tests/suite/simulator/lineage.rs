@@ -112,3 +112,10 @@ fn three_float_atomics_depend_on_their_order_and_two_do_not() {
     kernel(2, 1, add).clean();
     kernel(3, 1, add).finds("Note order-dependent");
 }
+
+#[test]
+fn an_overflow_counts_though_only_indices_go_into_it() {
+    let body = "mov.u32 %r0, %ntid.x; add.s32 %r0, %r0, 2147483647; ld.global.u32 %r1, [%in];
+        max.s32 %r2, %r0, %r1; st.global.u32 [%out], %r2;";
+    kernel(1, 1, body).reducing(Combine::Blend, &[3], i32::MAX).finds("Error overflow");
+}

@@ -102,8 +102,20 @@ impl Experiment {
         device.download(output, Purpose::Result)
     }
 
+    /// Asserts on the way that the fast paths change nothing.
+    #[track_caller]
     fn run(&self) -> Outcome {
-        let mut simulator = Simulator::new(self.options);
+        let fast = self.run_on(Simulator::new(self.options));
+        let plain = self.run_on(Simulator::new(self.options).lane_by_lane());
+        assert_eq!(fast.output, plain.output, "the fast paths change the output");
+        assert_eq!(
+            fast.diagnosis.findings, plain.diagnosis.findings,
+            "the fast paths change the findings"
+        );
+        fast
+    }
+
+    fn run_on(&self, mut simulator: Simulator) -> Outcome {
         let output = self.drive(&mut simulator);
         let verdict = match (&output, self.expected) {
             (Err(_), _) => Correctness::Stopped,

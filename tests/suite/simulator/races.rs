@@ -239,3 +239,20 @@ fn a_thread_must_wait_for_its_own_copy() {
     leaving(1).clean();
     leaving(2).finds("Error data-race: `slots[0]` is used before the copy into it is waited for");
 }
+
+#[test]
+fn whole_warps_race_where_their_rows_overlap_out_of_step() {
+    let (read, write) = ("ld.global.u32 %r0, [%my_out];", "st.global.u32 [%my_out], 1;");
+    let shifted = ["ld.global.u32 %r1, [%d0];", "st.global.u32 [%d0], 2;"];
+    for own in [read, write, &format!("{read} {write}")] {
+        for (other, shift) in shifted.into_iter().flat_map(|it| [(it, 0), (it, 1), (it, 32)]) {
+            let body = format!("add.u64 %d0, %my_out, {}; {other} {own}", 4 * shift);
+            let overlap = kernel(1, 64, &body).outputs(96);
+            if shift == 0 || (other, own) == (shifted[0], read) {
+                overlap.clean();
+            } else {
+                overlap.finds("Error data-race");
+            }
+        }
+    }
+}

@@ -40,7 +40,7 @@ impl Dataflow {
 
     #[inline(always)]
     pub(super) fn computed(&mut self, step: &Step, compute: &Compute, result: &Register) {
-        if step.usage[compute.dst as usize].plain {
+        if self.passes_by(&step.usage[compute.dst as usize]) {
             return;
         }
         let may_fault = self.transfers[step.pc as usize].may_fault;
@@ -63,13 +63,14 @@ impl Dataflow {
             if notable.unset != 0 {
                 compute.src.iter().for_each(|&reg| self.mark_unset(step, reg, step.mask));
             }
-            if !self.follow_warp(step, compute, &transfer) {
+            if self.is_lane_by_lane || !self.follow_warp(step, compute, &transfer) {
                 self.follow_lanes(step, compute, &transfer, notable.lanes());
             }
         }
         let operands = Register::operands(step.registers, compute);
         if transfer.may_fault
-            && numeric::is_suspect(&transfer.operation, operands, result, step.mask)
+            && (self.is_lane_by_lane
+                || numeric::is_suspect(&transfer.operation, operands, result, step.mask))
         {
             self.mark_numeric_faults(step, compute, transfer.operation, result);
         }

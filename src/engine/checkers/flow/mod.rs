@@ -66,6 +66,8 @@ pub struct UnwrittenRead {
 #[derive(Default)]
 pub struct Dataflow {
     pub combine: Combine,
+    /// It follows every register, and never a whole warp or a run of nodes at once.
+    pub(super) is_lane_by_lane: bool,
     pub graph: Graph,
     /// What the host read as the result, less the plain zeros.
     pub results: Vec<(Tag, Value)>,
@@ -142,12 +144,17 @@ impl Dataflow {
         let computes = program.code.iter().map(|instruction| instruction.action.arithmetic());
         self.transfers = computes.map(|it| self.transfer_of(&it, &program.usage)).collect();
         let at_start =
-            |usage: &Usage| if usage.plain { Summary::default() } else { Summary::UNSET };
+            |usage: &Usage| if self.passes_by(usage) { Summary::default() } else { Summary::UNSET };
         self.initial = program.usage.iter().map(at_start).collect();
         program
             .presets
             .iter()
             .for_each(|&(reg, _)| self.initial[reg as usize] = Summary::default());
+    }
+
+    #[inline(always)]
+    fn passes_by(&self, usage: &Usage) -> bool {
+        usage.plain && !self.is_lane_by_lane
     }
 
     #[inline(always)]
@@ -222,7 +229,9 @@ impl Dataflow {
 
     #[inline(always)]
     fn consult(&mut self, step: &Step, reg: Reg, how: JunkUse) {
-        if !step.usage[reg as usize].plain && self.warp(step).notable(reg) & step.mask != 0 {
+        if !self.passes_by(&step.usage[reg as usize])
+            && self.warp(step).notable(reg) & step.mask != 0
+        {
             self.consult_notable(step, reg, how);
         }
     }

@@ -56,6 +56,9 @@ use crate::engine::sim::{
 
 #[derive(Default)]
 pub struct Races {
+    /// Every element has a whole history. Lanes that read one address still share a stamp, since
+    /// that decides which of them a finding names, and how many races it counts.
+    pub is_lane_by_lane: bool,
     order: Order,
     histories: Histories,
     lists: Lists,
@@ -188,7 +191,10 @@ impl Races {
         let width = access.ty.bytes();
         let overwrites = entry.overwrites();
         let mut apart = if entry.together == 0 { valid } else { 1 << valid.trailing_zeros() };
-        if entry.is_weak_read() && storage == Storage::Buffer && access.intent != Intent::AsyncCopy
+        if entry.is_weak_read()
+            && storage == Storage::Buffer
+            && access.intent != Intent::AsyncCopy
+            && !self.is_lane_by_lane
         {
             let replaces = |lane, earlier| checked.replaces(lane, earlier);
             apart = self.histories.note_first_reads(warp_access, apart, time, replaces, memory);

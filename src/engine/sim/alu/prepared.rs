@@ -3,7 +3,7 @@
 //! On patterns an operation takes a few host instructions, and asking what it is would take many
 //! more. So [`evaluate`] is compiled again for each common operation, with that as a constant.
 
-use super::super::Register;
+use super::super::{Register, lanes};
 use super::{compute_lanes, execute_inline, execute_one, pattern};
 use crate::engine::ptx::op::{AluOp, Code, Relation, Ty};
 use crate::engine::ptx::program::Compute;
@@ -30,6 +30,18 @@ impl PreparedCompute {
             let one_lane = |cells| execute_one(&compute.op, cells);
             evaluate(&compute.op, one_lane, compute, registers, masks, spare)
         });
+        PreparedCompute { compute, evaluator }
+    }
+
+    /// Each active lane on its own, so that the result is never a pattern.
+    pub fn lane_by_lane(compute: Compute) -> PreparedCompute {
+        let evaluator: Evaluator = |compute, registers, masks, _| {
+            for lane in lanes(masks.active) {
+                let cells = Register::operands(registers, compute).map(|it| it.lane(lane));
+                registers[compute.dst as usize].cells_mut(1 << lane)[lane] =
+                    execute_one(&compute.op, cells);
+            }
+        };
         PreparedCompute { compute, evaluator }
     }
 
