@@ -76,6 +76,14 @@ impl Simulator {
     pub fn new(options: SimulatorOptions) -> Simulator {
         Simulator::with_observer(options, ())
     }
+
+    /// For a probe, which wants only each launch's footprint. Its only findings are of launches that
+    /// did not run to their end.
+    pub fn unchecked() -> Simulator {
+        let mut simulator = Simulator::new(SimulatorOptions::default());
+        simulator.observers.0.is_off = true;
+        simulator
+    }
 }
 
 impl<O: Observer> Simulator<O> {
@@ -266,17 +274,17 @@ impl<O: Observer> Device for Simulator<O> {
         self.machine.memory.regions[access.region].bytes[access.bytes.clone()]
             .copy_from_slice(&bytes[..access.bytes.len()]);
         let input_width = if let Content::Input { width } = content { Some(width) } else { None };
-        self.observers.0.checkers.host_wrote(&access, input_width, &self.machine.memory);
+        if let Traced { checkers, is_off: false, .. } = &mut self.observers.0 {
+            checkers.host_wrote(&access, input_width, &self.machine.memory);
+        }
         Ok(())
     }
 
     fn read(&mut self, from: Buffer, purpose: Purpose) -> Result<Vec<u8>> {
         let access = self.locate(from)?;
-        self.observers.0.checkers.host_read(
-            &access,
-            purpose == Purpose::Result,
-            &self.machine.memory,
-        );
+        if let Traced { checkers, is_off: false, .. } = &mut self.observers.0 {
+            checkers.host_read(&access, purpose == Purpose::Result, &self.machine.memory);
+        }
         Ok(self.machine.memory.regions[access.region].bytes[access.bytes].to_vec())
     }
 

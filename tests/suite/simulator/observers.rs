@@ -76,3 +76,13 @@ fn neither_a_name_nor_a_fence_is_taken_for_a_barrier() {
     assert!(!program.facts.has_barrier);
     assert_eq!(program.facts.thread_axes, [true, false, false]);
 }
+
+#[test]
+fn an_unchecked_run_has_the_same_footprint_and_no_findings() {
+    let racy = super::kernel(1, 64, "ld.global.u32 %r0, [%my_in+4]; st.global.u32 [%out], %t;");
+    let (checked, unchecked) = (racy.run(), racy.run_on(Simulator::unchecked()));
+    assert_eq!(checked.findings().len(), 2);
+    assert_eq!(unchecked.findings(), [""; 0]);
+    assert_eq!(unchecked.diagnosis.launches, checked.diagnosis.launches);
+    assert_eq!(unchecked.output, checked.output);
+}

@@ -20,6 +20,8 @@ use crate::engine::sim::{Event, Memory, Observer, Sites};
 /// The checkers, with a tracer that looks at what they know.
 pub struct Traced {
     pub checkers: Checkers,
+    /// The checkers and the tracer are shown nothing.
+    pub is_off: bool,
     combine: Combine,
     tracer: Option<Tracer>,
 }
@@ -27,6 +29,9 @@ pub struct Traced {
 impl Observer for Traced {
     #[inline(always)]
     fn observe(&mut self, event: Event, memory: &Memory) {
+        if self.is_off {
+            return;
+        }
         // First, since it reads what the checkers are about to forget.
         match (event, &mut self.tracer) {
             (Event::Issued(..) | Event::PredicateRead(..), _) | (_, None) => {}
@@ -50,6 +55,7 @@ impl Traced {
         let watched = target.map(|target| (target.launch, target.block));
         Traced {
             checkers: Checkers::new(combine, watched),
+            is_off: false,
             combine,
             tracer: target.map(Tracer::new),
         }
