@@ -47,7 +47,7 @@ impl Run {
         host: impl FnOnce(&mut dyn Device) -> device::Result<Answer>,
     ) -> device::Result<Run> {
         let mut simulator = Simulator::new(options);
-        let mut run = Run::unjudged(&mut simulator, "sim", variant, reference, host)?;
+        let mut run = Run::unjudged("sim", variant, reference, host(&mut simulator))?;
         let correctness = match (&run.result, reference) {
             (Some(result), Some(reference)) => {
                 let judgement = reference.judge(&mut simulator, result);
@@ -90,7 +90,17 @@ impl Run {
         reference: Option<&Reference>,
         host: impl FnOnce(&mut dyn Device) -> device::Result<Answer>,
     ) -> device::Result<Run> {
-        let mut run = Run::unjudged(device, device_name, variant, reference, host)?;
+        Run::of_outcome(device_name, variant, reference, host(device))
+    }
+
+    /// Judges the result of a host program that has already run.
+    pub fn of_outcome(
+        device_name: &str,
+        variant: &str,
+        reference: Option<&Reference>,
+        outcome: device::Result<Answer>,
+    ) -> device::Result<Run> {
+        let mut run = Run::unjudged(device_name, variant, reference, outcome)?;
         if let (Some(result), Some(reference)) = (&run.result, reference) {
             run.mismatch = reference.mismatch(result);
             run.correct = reference.answer.is_some() && run.mismatch.is_none();
@@ -99,14 +109,13 @@ impl Run {
     }
 
     fn unjudged(
-        device: &mut dyn Device,
         device_name: &str,
         variant: &str,
         reference: Option<&Reference>,
-        host: impl FnOnce(&mut dyn Device) -> device::Result<Answer>,
+        outcome: device::Result<Answer>,
     ) -> device::Result<Run> {
         let should_decline = reference.is_some_and(|reference| reference.answer.is_none());
-        let (correct, result, error) = match host(device) {
+        let (correct, result, error) = match outcome {
             Ok(result) => (true, Some(result), None),
             Err(error @ Error::Declined(_)) if should_decline => (true, None, Some(error)),
             Err(error) if error.is_outcome() => (false, None, Some(error)),

@@ -142,7 +142,10 @@ impl Register {
         match self.pattern() {
             Some(Pattern::Bits(bits)) => bits,
             Some(Pattern::Affine { base, step }) => {
-                (base as u32 & 1).wrapping_neg() ^ (step as u32 & 1).wrapping_neg() & ODD_LANES
+                // Truth is the lowest bit, which an odd step flips from each lane to the next.
+                let like_lane_0 = if base & 1 != 0 { ALL_LANES } else { 0 };
+                let flipped = if step & 1 != 0 { ODD_LANES } else { 0 };
+                like_lane_0 ^ flipped
             }
             None => lanes_true(ALL_LANES, self.cells()),
         }

@@ -6,6 +6,7 @@
 
 mod allocations;
 mod budget;
+mod calls;
 mod copies;
 mod errors;
 mod findings;
@@ -31,7 +32,7 @@ use rustc_hash::FxHashMap;
 
 use super::channel::{ProgramChannel, RuntimeCall};
 use super::host::{HostCode, HostPlace};
-use super::{Halt, ProgramEnd, ProgramLaunch, ProgramRun, RunOptions};
+use super::{ProgramEnd, ProgramLaunch, ProgramRun, RunOptions};
 use crate::base::finding::Finding;
 use crate::base::source::Span;
 use crate::compiler::nvcc::Objects;
@@ -39,8 +40,7 @@ use crate::device::{Simulator, SimulatorOptions};
 use crate::engine::checkers::Combine;
 use crate::engine::observers::Instrument;
 use crate::reduction::Op;
-use allocations::{Allocations, MemoryKind};
-use copies::{CopyDirection, PitchedRows};
+use allocations::Allocations;
 use status::{CallResult, CudaStatus, Failure};
 
 pub struct Runtime<'a> {
@@ -147,10 +147,12 @@ impl Runtime<'_> {
         if let Some(halt) = self.channel.process.halt() {
             return Err(ProgramEnd::Stopped(halt));
         }
-        let [first, second, ..] = self.call.arguments;
         let thread = self.call.thread;
         let value = match self.call.name.as_str() {
-            "signal" => self.signal(first as i32, second).into(),
+            "signal" => {
+                let [number, address, ..] = self.call.arguments;
+                self.signal(number as i32, address).into()
+            }
             "cudaPeekAtLastError" => self.errors.peek(thread, self.is_status_ignored()).0,
             "cudaGetLastError" => {
                 let status = self.errors.peek(thread, self.is_status_ignored());
@@ -198,149 +200,5 @@ impl Runtime<'_> {
             || self.host.discards_status(&self.call.name, &self.place);
         self.errors.refuse(self.call.thread, &self.place, (status, finding), is_ignored);
         status
-    }
-
-    /// The calls that need no working device, and then the rest.
-    fn dispatch(&mut self) -> CallResult {
-        let [a, b, c, d, ..] = self.call.arguments;
-        match self.call.name.as_str() {
-            "registerModule" => self.modules.add_module(a, b, c),
-            "registerKernel" => {
-                let symbol = self.symbol(a, c, d)?;
-                self.modules.add_kernel(b, symbol);
-            }
-            "registerVariable" => {
-                let symbol = self.symbol(a, c, d)?;
-                self.modules.add_variable(b, symbol);
-            }
-            "registerManagedVariable" => {
-                let symbol = self.symbol(a, c, d)?;
-                self.add_managed_variable(b, &symbol)?;
-            }
-            "pushLaunch" => self.push_launch(),
-            "unsupported" => {
-                let why = format!("the simulator does not support `{}`", self.text(a, b)?);
-                return Err(Halt::Unsupported(why).into());
-            }
-            "cudaGetErrorName" => {
-                self.hand_to_host(b, CudaStatus(a as u32).texts()[0].as_bytes())?
-            }
-            "cudaGetErrorString" => {
-                self.hand_to_host(b, CudaStatus(a as u32).texts()[1].as_bytes())?
-            }
-            "cudaGetDeviceCount" => self.give(a, 1)?,
-            "cudaGetDevice" => self.give(a, 0)?,
-            "cudaSetDevice" => queries::require_device(a)?,
-            "cudaGetDeviceProperties" => self.device_properties([a, b, c, d])?,
-            "cudaDeviceGetAttribute" => self.device_attribute(a, b, c)?,
-            "cudaDeviceCanAccessPeer" => {
-                queries::require_device(b).and(queries::require_device(c))?;
-                self.give(a, 0)?;
-            }
-            "cudaDriverGetVersion" | "cudaRuntimeGetVersion" => {
-                self.give(a, self.modules.cuda_version)?
-            }
-            "cudaDeviceReset" | "cudaThreadExit" => self.reset_device()?,
-            _ => return self.dispatch_to_device(),
-        }
-        Ok(())
-    }
-
-    fn dispatch_to_device(&mut self) -> CallResult {
-        if self.call.name == launches::CHEVRONS {
-            self.pop_launch();
-        }
-        if let Some(status) = self.sticky {
-            return Err(Failure::Sticky(status));
-        }
-        let [a, b, c, d, e, f, g, h, ..] = self.call.arguments;
-        // An asynchronous call's stream is its last argument.
-        let is_async = self.call.name.ends_with("Async");
-        let stream = |handle: u64| is_async.then_some(handle);
-        match self.call.name.as_str() {
-            launches::CHEVRONS | "cudaLaunchKernel" => self.launch(false),
-            "cudaLaunchCooperativeKernel" => self.launch(true),
-            "cudaFuncGetAttributes" => self.kernel_attributes(a, b),
-            "cudaFuncSetAttribute" => self.set_kernel_attribute(a, b, c),
-            "cudaOccupancyMaxActiveBlocksPerMultiprocessor" => {
-                self.occupancy(b, c, d).and_then(|blocks| self.give(a, blocks as i32))
-            }
-
-            "cudaMalloc" | "cudaMallocAsync" => self.allocate(a, b, MemoryKind::Device),
-            "cudaMallocPitch" | "cudaMalloc3D" => self.allocate_pitched([a, b], c, d),
-            "cudaMallocManaged" => self.allocate_managed(a, b, c),
-            "cudaMallocHost" | "cudaHostAlloc" => self.allocate(a, b, MemoryKind::Pinned),
-            "cudaHostRegister" => self.register(a, b),
-            "cudaHostUnregister" => self.unregister(a),
-            "cudaHostGetDevicePointer" => self.device_pointer(a, b),
-            "cudaFree" => self.free(a, &[MemoryKind::Device, MemoryKind::Managed]),
-            "cudaFreeHost" => self.free(a, &[MemoryKind::Pinned]),
-            "cudaFreeAsync" => self.free_in_stream(a, b),
-            "cudaMemGetInfo" => self.memory_info(a, b),
-            "cudaPointerGetAttributes" => self.pointer_attributes(a, [b, c, d, e]),
-            "cudaMemPrefetchAsync" | "cudaMemAdvise" => self.require_managed(a, b),
-            "cudaGetSymbolAddress" => {
-                self.variable(b).and_then(|region| self.give(a, self.allocations[region].address))
-            }
-            "cudaGetSymbolSize" => self
-                .variable(b)
-                .and_then(|region| self.give(a, self.allocations[region].bytes as u64)),
-
-            "cudaMemcpy" | "cudaMemcpyAsync" => {
-                self.copy(PitchedRows::flat(a, c), PitchedRows::flat(b, c), d, stream(e))
-            }
-            "cudaMemcpy2D" | "cudaMemcpy2DAsync" | "cudaMemcpy3D" | "cudaMemcpy3DAsync" => {
-                let rows = |address, pitch| PitchedRows { address, pitch, width: e, count: f };
-                self.copy(rows(a, b), rows(c, d), g, stream(h))
-            }
-            "cudaMemcpyToSymbol" | "cudaMemcpyToSymbolAsync" => {
-                let to = self.symbol_side(a, d, e, CopyDirection::HostToDevice)?;
-                self.copy(PitchedRows::flat(to, c), PitchedRows::flat(b, c), e, stream(f))
-            }
-            "cudaMemcpyFromSymbol" | "cudaMemcpyFromSymbolAsync" => {
-                let from = self.symbol_side(b, d, e, CopyDirection::DeviceToHost)?;
-                self.copy(PitchedRows::flat(a, c), PitchedRows::flat(from, c), e, stream(f))
-            }
-            "cudaMemset" | "cudaMemsetAsync" => {
-                self.set(PitchedRows::flat(a, c), b as u8, stream(d))
-            }
-            "cudaMemset2D" | "cudaMemset2DAsync" | "cudaMemset3D" => self.set(
-                PitchedRows { address: a, pitch: b, width: d, count: e },
-                c as u8,
-                stream(f),
-            ),
-
-            "cudaDeviceSynchronize" | "cudaThreadSynchronize" => self.wait_for_device(),
-            "cudaStreamCreate" | "cudaStreamCreateWithFlags" | "cudaStreamCreateWithPriority" => {
-                self.create_stream(a, b)
-            }
-            "cudaStreamDestroy" => self.streams.destroy(a, self.call.thread),
-            // Work is always done by the time that the host asks.
-            "cudaStreamSynchronize"
-            | "cudaStreamQuery"
-            | "cudaLaunchHostFunc"
-            | "cudaStreamAddCallback" => {
-                self.stream(a).and_then(|stream| self.wait_for_stream(stream))
-            }
-            "cudaStreamWaitEvent" => self.make_stream_wait(a, b),
-            "cudaStreamGetFlags" => self
-                .stream(a)
-                .and_then(|id| self.give(b, u32::from(self.streams.is_non_blocking(id)))),
-            "cudaDeviceGetStreamPriorityRange" => self.priority_range(a, b),
-            "cudaEventCreate" | "cudaEventCreateWithFlags" => self.create_event(a, b),
-            "cudaEventDestroy" => self.streams.event(a).map(|event| event.is_destroyed = true),
-            "cudaEventRecord" | "cudaEventRecordWithFlags" => self.record_event(a, b),
-            "cudaEventSynchronize" | "cudaEventQuery" => self.wait_for_event(a),
-            "cudaEventElapsedTime" => self.elapsed_time(a, [b, c]),
-
-            "cudaDeviceGetLimit" => self.give(a, self.limits.get(&b).copied().unwrap_or(0)),
-            "cudaDeviceSetLimit" => {
-                self.limits.insert(a, b);
-                Ok(())
-            }
-            other => {
-                Err(Halt::Unsupported(format!("the simulator does not support `{other}`")).into())
-            }
-        }
     }
 }

@@ -87,7 +87,8 @@ impl Runtime<'_> {
 
     pub(super) fn device_properties(
         &mut self,
-        [all, device, name, memory]: [u64; 4],
+        device: u64,
+        [all, name, memory]: [u64; 3],
     ) -> CallResult {
         require_device(device)?;
         let attributes: Vec<_> =

@@ -21,7 +21,6 @@ use crate::base::value::Column;
 use crate::compiler::nvcc::{BuildThreads, Nvcc};
 use crate::compiler::sealed::{Sealed, sufficient_toolkit};
 use crate::compiler::{CompileOptions, Unit};
-use crate::device::{Simulator, SimulatorOptions};
 use crate::engine::checkers::Combine;
 use crate::reduction::{Op, Reference, Run};
 use crate::tools::exec::{
@@ -259,8 +258,7 @@ fn judged(
         (None, Some(wanted)) => printed::answer(stdout, wanted),
         (None, None) => Ok(0.into()),
     };
-    let unused = &mut Simulator::new(SimulatorOptions::default());
-    let run = Run::on(unused, "sim", file, reference, |_| result.map_err(device::Error::Fault))?;
+    let run = Run::of_outcome("sim", file, reference, result.map_err(device::Error::Fault))?;
     Ok(Run { result: wanted.and(run.result.clone()), ..run })
 }
 
