@@ -9,10 +9,13 @@ mod empty_headers;
 #[cfg(feature = "cli")]
 mod folder;
 mod host_code;
+pub mod includes;
+pub mod lexer;
 #[cfg(feature = "cli")]
 mod names;
 #[cfg(feature = "cli")]
 pub mod nvcc;
+pub mod outline;
 mod packages;
 #[cfg(feature = "cli")]
 mod pip;

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use regex::Regex;
-
 use super::Lab;
 use crate::base::source::Sources;
 use crate::base::words::choices;
+use crate::compiler::lexer::lex_code;
 use crate::compiler::{CompileOptions, Compiler, Unit};
 use crate::device;
 use crate::device::{Arg, Error, Kernel, Launch};
@@ -21,15 +20,11 @@ pub(super) struct UserSource {
 
 impl UserSource {
     pub fn compile(lab: &Lab, compiler: &dyn Compiler, unit: &Unit) -> anyhow::Result<UserSource> {
-        let mut defines = Vec::new();
-        for (name, value) in lab.defines {
-            // A macro would wreck the file's own declaration of the same name.
-            let declaration =
-                Regex::new(&format!(r"(?m)^[^/\n]*\b(const|constexpr|enum)\b[^=\n]*\b{name}\s*="))?;
-            if !declaration.is_match(unit.text()) {
-                defines.push(format!("{name}={value}"));
-            }
-        }
+        let code = lex_code(unit.text());
+        // A macro would wreck the file's own declaration of the same name.
+        let declares = |name: &str| code.array_windows().any(|[a, b]| *a == name && *b == "=");
+        let wanted = lab.defines.iter().filter(|(name, _)| !declares(name));
+        let defines = wanted.map(|(name, value)| format!("{name}={value}")).collect();
         let compiled =
             compiler.compile(unit, &CompileOptions { defines, ..CompileOptions::default() })?;
         Ok(UserSource {

@@ -5,12 +5,11 @@
 //! selections, as nvcc does. It adds no access to memory, and moves none.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
-use regex::Regex;
 
 use crate::compiler::arch::Dialect;
+use crate::compiler::lexer::{lex, rewrite};
 use crate::compiler::{CompileOptions, LIBRARY, Unit};
 
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/compiler/clang/include");
@@ -180,7 +179,8 @@ fn headers() -> Vec<(String, Cow<'static, str>)> {
 
 /// Visual Studio reformats a launch as `sum << <1, 32 >> > (x)`, which only nvcc accepts.
 fn close_chevrons(source: &str) -> String {
-    static LAUNCH: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<<( *)<([^;]*?)>>( *)>(\s*\()").unwrap());
-    LAUNCH.replace_all(source, "<<<$1$2$3>>>$4").into_owned()
+    let tokens = lex(source, 1);
+    let chevrons = (tokens.array_windows())
+        .filter(|[before, token]| token.is_any(&["<<<", ">>>"]) && *before != "operator");
+    rewrite(source, chevrons.map(|[_, token]| (token, token.text.clone())))
 }

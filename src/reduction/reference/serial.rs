@@ -3,16 +3,17 @@
 //! The run gives each output's value and its inputs. Nothing is known of the formula, so its
 //! sensitivity to rounding is measured: the inputs are nudged, and the outputs watched.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rand::RngExt;
-use regex::{Captures, Regex};
 
 use super::bound::{ErrorBound, JobTypes};
 use super::{Expected, InputSets, Precision, Reference};
 use crate::base::finding::Severity;
 use crate::base::refusal::Refusal;
 use crate::base::value::{Column, Type, Value};
+use crate::compiler::lexer::{CppToken, closing, items, lex_code, opening, rewrite, spell};
+use crate::compiler::outline::{Braced, declarations};
 use crate::device;
 use crate::device::{Error, Simulator, SimulatorOptions};
 use crate::engine::checkers::{Combine, Correctness};
@@ -29,44 +30,54 @@ const SPARE_ROUNDINGS: usize = 64;
 /// `source`, with a kernel that calls its last `void` function of `params` parameters, unless it
 /// has a kernel already. Its plain functions become fit for a device, and lines keep their numbers.
 pub fn as_kernel(source: &str, params: usize) -> Result<String, Refusal> {
-    static HEADING: LazyLock<Regex> = LazyLock::new(|| {
-        let prefix = r#"[ \t]*(?:template *<[^>]*>\s*)?(?:extern "C" )?"#;
-        let result = r"(?:[\w:<>]+[\s*&]+)+";
-        Regex::new(&format!(r"(?m)^({prefix})({result})(\w+)\s*\(([^(){{}};]*)\)\s*\{{"))
-            .expect("the pattern is valid")
-    });
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\w+)\s*(?:\[\s*\w*\s*\]\s*)?(?:,|$)").expect("the pattern is valid")
-    });
-    let is_function = |heading: &Captures| {
-        let before = &source[..heading.get_match().start()];
-        before.matches('{').count() == before.matches('}').count() && &heading[3] != "main"
-    };
-    let qualify = |heading: &Captures| match is_function(heading)
-        && !heading[2].contains("__device__")
-        && !heading[2].contains("__global__")
-    {
-        true => format!("{}__host__ __device__ {}", &heading[1], &heading[0][heading[1].len()..]),
-        false => heading[0].to_owned(),
-    };
-    let qualified = HEADING.replace_all(source, qualify);
-    if source.contains("__global__") {
-        return Ok(qualified.into_owned());
+    let code = lex_code(source);
+    let functions: Vec<_> = declarations(&code).into_iter().filter_map(FreeFunction::of).collect();
+    let is_qualified = |token: &CppToken| token.is_any(&["__device__", "__global__"]);
+    let plain = functions.iter().filter(|function| !function.result.iter().any(is_qualified));
+    let starts = plain.map(|function| &function.result[0]);
+    let qualified =
+        rewrite(source, starts.map(|start| (start, format!("__host__ __device__ {}", start.text))));
+    if code.iter().any(|token| *token == "__global__") {
+        return Ok(qualified);
     }
-    let fits = |heading: &Captures| {
-        is_function(heading)
-            && heading[2].split_whitespace().next_back() == Some("void")
-            && heading[4].split(',').count() == params
+    let fits = |function: &&FreeFunction| {
+        function.result.last().is_some_and(|ty| *ty == "void")
+            && items(function.params, true).len() == params
     };
-    let entry = HEADING.captures_iter(source).filter(fits).last().ok_or_else(|| {
+    let entry = functions.iter().rfind(fits).ok_or_else(|| {
         Refusal(format!(
             "the reference has no `void` function with the kernel's {params} parameters"
         ))
     })?;
-    let names: Vec<&str> =
-        NAME.captures_iter(&entry[4]).map(|name| name.extract::<1>().1[0]).collect();
-    let call = format!("{}({})", &entry[3], names.join(", "));
-    Ok(format!("{qualified}\n__global__ void lab_serial({}) {{ {call}; }}\n", &entry[4]))
+    let names = items(entry.params, true).into_iter().filter_map(|param| {
+        Some(param.iter().take_while(|token| !token.is_any(&["[", "="])).last()?.text.as_str())
+    });
+    let call = format!("{}({})", entry.name.text, names.collect::<Vec<_>>().join(", "));
+    Ok(format!("{qualified}\n__global__ void lab_serial({}) {{ {call}; }}\n", spell(entry.params)))
+}
+
+/// The heading of a function that is neither a method nor `main`.
+struct FreeFunction<'a> {
+    /// Its type and qualifiers. Never empty.
+    result: &'a [CppToken],
+    name: &'a CppToken,
+    params: &'a [CppToken],
+}
+
+impl<'a> FreeFunction<'a> {
+    fn of(declaration: &'a [CppToken]) -> Option<FreeFunction<'a>> {
+        let heading = Braced::of(declaration).filter(Braced::is_function)?.heading;
+        let heading = match heading {
+            [keyword, ..] if *keyword == "template" => &heading[closing(heading, 1)? + 1..],
+            [_, language, rest @ ..] if language.is_quoted() => rest,
+            _ => heading,
+        };
+        let close = heading.iter().rposition(|token| *token == ")")?;
+        let open = opening(heading, close)?;
+        let (name, result) = heading[..open].split_last()?;
+        let is_free = *result.last()? != "::" && name.is_name() && *name != "main";
+        is_free.then(|| FreeFunction { result, name, params: &heading[open + 1..close] })
+    }
 }
 
 impl Reference {

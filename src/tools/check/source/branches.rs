@@ -1,8 +1,9 @@
 //! The architectures for which a file has different code.
 
 use super::constants::NameScope;
-use super::tokens::{CppSource, CppToken};
+use super::tokens::CppSource;
 use crate::compiler::Arch;
+use crate::compiler::lexer::CppToken;
 use crate::input::Number;
 
 /// Those that brought new instructions, for a test that cannot be read.

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::tokens::{CppSource, CppToken, closing, enclosed, items, nesting};
+use super::tokens::CppSource;
 use crate::base::cpp_types::scalar_type;
 use crate::base::dims::Dims;
 use crate::base::value::Type;
+use crate::compiler::lexer::{CppToken, closing, enclosed, items, nesting};
 use crate::input::Number;
 
 /// Bounds the work on macros that are circular or that double at each level.

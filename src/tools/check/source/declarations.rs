@@ -1,7 +1,8 @@
 //! A struct's fields, and the variables that live on the device.
 
-use super::tokens::{CppSource, CppToken, closing, enclosed, items, lex, nesting, opening};
+use super::tokens::CppSource;
 use super::{Declared, template_arguments};
+use crate::compiler::lexer::{CppToken, closing, enclosed, items, lex, nesting, opening};
 
 const STORAGE: [&str; 5] = ["__device__", "__constant__", "__managed__", "static", "extern"];
 

@@ -2,8 +2,9 @@
 
 use super::Definition;
 use super::constants::NameScope;
-use super::tokens::{CppSource, CppToken, enclosed, items, opening};
+use super::tokens::CppSource;
 use crate::base::dims::Dims;
+use crate::compiler::lexer::{CppToken, enclosed, items, opening};
 use crate::input::Number;
 
 /// Values for some of a kernel's parameters, by position. A launch is read as if the variables

@@ -13,7 +13,8 @@ use std::ops::Range;
 use constants::NameScope;
 pub use launch::{Configuration, LaunchSite};
 pub use tokens::CppSource;
-use tokens::{CppToken, closing, enclosed, items, lex, opening, spell};
+
+use crate::compiler::lexer::{CppToken, closing, enclosed, items, lex, opening, spell};
 
 const TYPE_WORDS: [&str; 12] = [
     "void",

@@ -5,13 +5,10 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-/// Comments, literals and preprocessor lines.
-static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?m)//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|^[ \t]*#(?:.*\\\r?\n)*.*"#;
-    Regex::new(pattern).unwrap()
-});
+use crate::compiler::lexer::{CppToken, closing, lex_code};
+
 /// A variable, perhaps with members and subscripts: `plan[i].d_data`.
 const PATH: &str = r"[A-Za-z_]\w*(?:\[[^\[\]]*\]|(?:\.|->)\w+)*";
 static ADDRESS_OF: LazyLock<Regex> =
@@ -26,30 +23,40 @@ static FIRST_ARGUMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!(r"\(\s*({PATH})\s*,")).unwrap());
 
 /// A source file with everything but its code blanked out.
-pub struct BlankedSource(String);
+pub struct BlankedSource {
+    code: String,
+    tokens: Vec<CppToken>,
+}
 
 /// The statements that touch one line.
 #[derive(Clone)]
 pub struct HostStatement<'a> {
     code: &'a str,
+    tokens: &'a [CppToken],
     range: Range<usize>,
 }
 
 impl BlankedSource {
     pub fn new(text: &str) -> BlankedSource {
-        let blank = |found: &Captures| found[0].replace(|symbol| symbol != '\n', " ");
-        BlankedSource(NOT_CODE.replace_all(text, blank).into_owned())
+        let mut tokens = lex_code(text);
+        tokens.retain(|token| !token.is_quoted());
+        let mut code: String =
+            text.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
+        for token in &tokens {
+            code.replace_range(token.bytes.clone(), &text[token.bytes.clone()]);
+        }
+        BlankedSource { code, tokens }
     }
 
     pub fn statement(&self, line: u32) -> Option<HostStatement<'_>> {
-        let code = self.0.as_str();
+        let code = self.code.as_str();
         let mut lines = code.split_inclusive('\n');
         let start: usize = lines.by_ref().take(line.checked_sub(1)? as usize).map(str::len).sum();
         let own = lines.next()?.trim_end();
         let last = own.char_indices().last().map_or(start, |(at, _)| start + at);
         let from = code[..start].rfind([';', '{', '}']).map_or(0, |at| at + 1);
         let to = code[last..].find([';', '{', '}']).map_or(code.len(), |at| last + at + 1);
-        Some(HostStatement { code, range: from..to })
+        Some(HostStatement { code, tokens: &self.tokens, range: from..to })
     }
 }
 
@@ -67,15 +74,15 @@ impl<'a> HostStatement<'a> {
             "cudaLaunchKernel" => "cudaLaunchKernelEx",
             other => other,
         };
-        let words = self.text().match_indices("cuda").filter_map(|(at, _)| {
-            let start = self.range.start + at;
-            let word = self.code[start..].split(|symbol| !is_word(symbol)).next()?;
-            let is_whole = !self.code[..start].ends_with(is_word);
-            let open = start + self.code[start..].find('(')?;
-            (is_whole && [function, alias].contains(&word))
-                .then(|| Some((start, open + 1..closing(self.code, open)?)))?
-        });
-        words.collect()
+        let tokens = self.tokens;
+        let [first, end] = [self.range.start, self.range.end]
+            .map(|byte| tokens.partition_point(|token| token.bytes.start < byte));
+        let call = |name: usize| {
+            let open = (name..tokens.len()).find(|&at| tokens[at] == "(")?;
+            let arguments = tokens[open].bytes.end..tokens[closing(tokens, open)?].bytes.start;
+            Some((tokens[name].bytes.start, arguments))
+        };
+        (first..end).filter(|&at| tokens[at].is_any(&[function, alias])).filter_map(call).collect()
     }
 
     pub fn discards_status(&self, function: &str) -> bool {
@@ -121,16 +128,6 @@ impl<'a> HostStatement<'a> {
 
 fn is_word(symbol: char) -> bool {
     symbol.is_alphanumeric() || symbol == '_'
-}
-
-fn closing(code: &str, open: usize) -> Option<usize> {
-    let mut depth = 0;
-    let mut brackets = code[open..].match_indices(['(', ')']);
-    let (at, _) = brackets.find(|&(_, bracket)| {
-        depth += if bracket == "(" { 1 } else { -1 };
-        depth == 0
-    })?;
-    Some(open + at)
 }
 
 /// Whether a local variable that was just assigned is not read in the rest of its function.
