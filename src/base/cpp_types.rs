@@ -1,8 +1,55 @@
-//! C++'s names for the arithmetic types.
+//! C++'s names for the arithmetic types, and for pointers to them.
 
 use std::ffi::c_long;
 
 use crate::base::value::Type;
+
+/// What a parameter's type says of its argument.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CppType {
+    Scalar(Type),
+    /// `lanes` is 4 for a `float4*`. There is no `element` for `void*`, or for a dependent type such
+    /// as `Traits<T>::sum`, which a mangled name does not resolve.
+    Pointer {
+        element: Option<Type>,
+        lanes: usize,
+        is_const: bool,
+    },
+    /// A class, or a pointer to one or to another pointer.
+    Other,
+}
+
+impl CppType {
+    pub fn of(declared: &str) -> CppType {
+        let Some((name, is_const)) = pointee(declared) else {
+            return scalar_type(declared).map_or(CppType::Other, CppType::Scalar);
+        };
+        match scalar_type(&name).map(|ty| (ty, 1)).or_else(|| vector_type(&name)) {
+            Some((ty, lanes)) => CppType::Pointer { element: Some(ty), lanes, is_const },
+            None if name == "void" || declared.contains(">::") => {
+                CppType::Pointer { element: None, lanes: 1, is_const }
+            }
+            None => CppType::Other,
+        }
+    }
+}
+
+/// The bare name of what a pointer points to, and whether that is const.
+pub fn pointee(declared: &str) -> Option<(String, bool)> {
+    let (target, qualifiers) = declared.rsplit_once('*')?;
+    let is_const = target.split_whitespace().any(|word| word == "const");
+    // The star of `Span<float*>` is not its own.
+    (!qualifiers.contains('>')).then(|| (plain_words(target).join(" "), is_const))
+}
+
+/// The element and the lanes of a type such as `ulonglong2`.
+fn vector_type(name: &str) -> Option<(Type, usize)> {
+    let lane = name.strip_suffix(['2', '3', '4'])?;
+    let lanes = name[lane.len()..].parse().ok()?;
+    let lane = lane.replace("longlong", "long long");
+    let lane = lane.strip_prefix('u').map_or(lane.clone(), |rest| format!("unsigned {rest}"));
+    Some((scalar_type(&lane)?, lanes))
+}
 
 pub fn plain_words(declared: &str) -> Vec<&str> {
     let noise = ["", "const", "volatile", "std", "cuda", "__grid_constant__"];
@@ -63,8 +110,30 @@ pub fn cpp_name(ty: Type) -> &'static str {
 
 #[cfg(test)]
 mod tests {
-    use super::scalar_type;
+    use super::{CppType, pointee, scalar_type};
     use crate::base::value::Type;
+
+    #[test]
+    fn parameters_are_classified() {
+        let pointer = |element, lanes, is_const| CppType::Pointer { element, lanes, is_const };
+        for (declared, wanted) in [
+            ("unsigned int", CppType::Scalar(Type::U32)),
+            ("float const* restrict", pointer(Some(Type::F32), 1, true)),
+            ("int * const", pointer(Some(Type::I32), 1, false)),
+            ("const ulonglong2 *", pointer(Some(Type::U64), 2, true)),
+            ("uchar4*", pointer(Some(Type::U8), 4, false)),
+            ("__nv_bfloat162*", pointer(Some(Type::Bf16), 2, false)),
+            ("void*", pointer(None, 1, false)),
+            ("Traits<float>::sum*", pointer(None, 1, false)),
+            ("Point*", CppType::Other),
+            ("float**", CppType::Other),
+            ("float4", CppType::Other),
+        ] {
+            assert_eq!(CppType::of(declared), wanted, "{declared}");
+        }
+        assert_eq!(pointee("Point const*"), Some(("Point".to_owned(), true)));
+        assert_eq!(pointee("Span<float*>"), None);
+    }
 
     #[test]
     fn cpp_spellings_give_their_types() {

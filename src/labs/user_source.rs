@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::Lab;
+use crate::base::cpp_types::{CppType, integer_type, pointee};
 use crate::base::source::Sources;
+use crate::base::value::Type;
 use crate::base::words::choices;
 use crate::compiler::lexer::lex_code;
 use crate::compiler::{CompileOptions, Compiler, Unit};
@@ -84,15 +86,16 @@ fn takes_arguments_of(entry: &Entry, wanted: &Entry) -> bool {
     types_agree && entry.param_sizes.len() == wanted.param_sizes.len()
 }
 
-/// Whether a C++ type is a pointer, and the kind of number that it is or points to.
-fn class(ty: &str) -> (bool, Option<&'static str>) {
-    let is_pointer = ty.contains('*');
-    let kinds: &[&str] = if is_pointer {
-        &["float", "double", "char", "short", "long", "int"]
-    } else {
-        &["float", "double"]
+/// Whether a C++ type is a pointer, and the number that it is or points to, less what may differ.
+fn class(declared: &str) -> (bool, Option<Type>) {
+    let number = match CppType::of(declared) {
+        CppType::Scalar(ty) | CppType::Pointer { element: Some(ty), .. } if ty.is_float() => {
+            Some(ty)
+        }
+        CppType::Pointer { element, .. } => element.map(|ty| integer_type(ty.size(), false)),
+        CppType::Scalar(_) | CppType::Other => None,
     };
-    (is_pointer, kinds.iter().copied().find(|kind| ty.contains(kind)))
+    (pointee(declared).is_some(), number)
 }
 
 fn signature(entry: &Entry) -> String {
