@@ -1,164 +1,243 @@
-//! Leaves out the host code that a missing header breaks, for a caller that never runs host code.
+//! Leaves out host code that does not compile, for a caller that never runs host code.
 //!
-//! A declaration outside any function is blanked if an error lies in it and nothing in it is for
-//! the device. Lines keep their numbers. A kernel that needs what was blanked fails in its turn.
+//! As little goes as the errors allow, since the host's launches instantiate templates: a statement
+//! if that will do, or else the declaration. Nothing that may be device code is touched, and
+//! lines keep their numbers. No kernel can change its meaning: one that needs a declaration that
+//! went fails in its turn, and a statement gives way to a `throw`, which no kernel may reach.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
-use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use super::includes::EditedFiles;
+use super::lexer::{
+    CppToken, directive, lex, lex_code, logical_lines, nesting, opening, rewrite, spell,
+};
+use super::outline::{Braced, declarations, statements};
+use super::{CompileOptions, Rejected, Unit};
 
-use super::{MAX_SOURCE_BYTES, Rejected, Unit};
-use crate::base::files::read_text;
+/// The last two give away a kernel whose `__global__` is misspelt.
+const DEVICE_WORDS: [&str; 6] =
+    ["__global__", "__device__", "__constant__", "__managed__", "__shared__", "threadIdx"];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns below are valid")
-}
+/// What begins the name of a function that holds only the launches of one that went.
+const STUB: &str = "lab_launches_";
 
-static COMMENT_OR_STRING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"//[^\n]*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'"#));
-static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*#(?:.*\\\r?\n)*.*"));
-static FOR_DEVICE: LazyLock<Regex> =
-    LazyLock::new(|| pattern("__(?:global|device|constant|managed)__"));
-static MACRO_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"define\s+(\w+)"));
-static SCOPE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:(?:inline\s+)?namespace[\w\s:]*|extern\s*)\{$"));
-static TYPE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^[^(]*\b(?:struct|class|union|enum)\b[^(]*\{"));
-static CONSTEXPR: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^({]*\bconstexpr\b"));
-static MACRO_CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Z][A-Z0-9_]*\s*\("));
-
-#[derive(Clone, Default)]
-pub(super) struct BrokenLines {
-    /// The lines with errors, by the last part of their file's name.
-    lines: BTreeMap<String, BTreeSet<u32>>,
-    rounds: usize,
-}
-
-impl BrokenLines {
-    pub fn is_empty(&self) -> bool {
-        self.lines.is_empty()
-    }
-
-    pub fn add(&mut self, rejected: &Rejected) {
-        self.rounds += 1;
-        for error in &rejected.errors {
-            self.lines.entry(last_part(&error.span.file)).or_default().insert(error.span.line);
-        }
-    }
-
-    /// The unit's text without the host code on these lines. A header that lies beside it and has
-    /// such lines is written into it.
-    pub fn leave_out(&self, unit: &Unit) -> String {
-        // After an unknown type, a compiler may skip the rest of the file, and so name one broken
-        // function a round. Every host function then goes at once.
-        let reach = if self.rounds > 1 { Blanking::EveryFunction } else { Blanking::BrokenOnly };
-        let blanked = |text: &str, lines| blanked(text, lines, reach);
-        let own = self.lines.get(&last_part(unit.name()));
-        let text = own.map_or_else(|| unit.text().to_string(), |own| blanked(unit.text(), own));
-        let header = |line: &str| {
-            let quoted = line.trim().strip_prefix('#')?.trim().strip_prefix("include")?;
-            let name = quoted.split('"').nth(1)?;
-            let lines = self.lines.get(name)?;
-            let text = read_text(&unit.folder()?.join(name), MAX_SOURCE_BYTES).ok()?;
-            Some(format!("#line 1 \"{name}\"\n{}", blanked(&text, lines)))
-        };
-        let amend = |(line, next): (&str, u32)| match header(line) {
-            Some(header) => format!("{header}\n#line {next} \"{}\"\n", unit.alias()),
-            None => format!("{line}\n"),
-        };
-        text.lines().zip(2..).map(amend).collect()
-    }
-}
-
+/// How much is left out of a file that has errors.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Blanking {
-    BrokenOnly,
+pub(super) enum Omission {
+    BrokenCode,
+    /// After an unknown type a compiler may skip the rest of a file, and name one error a round.
     EveryFunction,
 }
 
-fn last_part(file: &str) -> String {
-    Path::new(file).file_name().unwrap_or_default().to_string_lossy().into_owned()
+/// A file and its headers, less the host code that has been left out so far.
+#[derive(Clone)]
+pub(super) struct Remainder {
+    files: EditedFiles,
+    /// [`DEVICE_WORDS`], and the macros that lead to them.
+    device_words: BTreeSet<String>,
 }
 
-fn blank(bytes: &mut [u8]) {
-    bytes.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
-}
+/// The tokens to replace, by their first bytes.
+type Edits<'a> = BTreeMap<usize, (&'a CppToken, String)>;
 
-fn blanked(text: &str, broken: &BTreeSet<u32>, reach: Blanking) -> String {
-    let mut code = text.as_bytes().to_vec();
-    COMMENT_OR_STRING.find_iter(text.as_bytes()).for_each(|found| blank(&mut code[found.range()]));
-    let directives: Vec<Range<usize>> = DIRECTIVE.find_iter(&code).map(|d| d.range()).collect();
-    let device_macros: Vec<Vec<u8>> = (directives.iter().map(|range| &code[range.clone()]))
-        .filter(|directive| FOR_DEVICE.is_match(directive))
-        .filter_map(|directive| Some(MACRO_NAME.captures(directive)?[1].to_vec()))
-        .collect();
-    directives.iter().for_each(|range| blank(&mut code[range.clone()]));
+impl Remainder {
+    pub fn whole(unit: &Unit, options: &CompileOptions) -> Remainder {
+        let files = EditedFiles::read(unit, &options.include_dirs);
+        let defines = options.defines.iter().map(|define| format!("#define {define}"));
+        let texts: Vec<_> =
+            files.texts().cloned().chain(defines).map(|text| lex(&text, 1)).collect();
+        let directives =
+            texts.iter().flat_map(|tokens| logical_lines(tokens)).filter_map(directive);
+        let macros: Vec<_> = directives
+            .filter(|(keyword, _)| *keyword == "define")
+            .filter_map(|(_, rest)| rest.split_first())
+            .collect();
+        let mut remainder =
+            Remainder { files, device_words: DEVICE_WORDS.map(String::from).into() };
+        while let Some((name, _)) = macros.iter().find(|(name, body)| {
+            !remainder.device_words.contains(&name.text) && remainder.is_for_device(body)
+        }) {
+            remainder.device_words.insert(name.text.clone());
+        }
+        remainder
+    }
 
-    let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let line = |at: usize| breaks.partition_point(|&end| end < at) as u32 + 1;
-    let mut kept = text.as_bytes().to_vec();
-    for range in declarations(&code) {
-        let declaration = &code[range.clone()];
-        let mut words = declaration.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-        let is_for_device = FOR_DEVICE.is_match(declaration)
-            || words.any(|word| device_macros.iter().any(|name| name == word));
-        let is_broken = broken.range(line(range.start)..=line(range.end - 1)).next().is_some();
-        let is_function = declaration.ends_with(b"}") && !CONSTEXPR.is_match(declaration);
-        if !is_for_device && (is_broken || (reach == Blanking::EveryFunction && is_function)) {
-            blank(&mut kept[range]);
+    pub fn unit(&self) -> Unit {
+        self.files.unit()
+    }
+
+    /// Whether there was anything to leave out.
+    pub fn leave_out(&mut self, rejected: &Rejected, omission: Omission) -> bool {
+        // With no kernel to save, the compiler's errors are the best that can be said.
+        if !self.files.texts().any(|text| self.is_for_device(&lex_code(text))) {
+            return false;
+        }
+        let mut broken: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
+        for error in &rejected.errors {
+            broken.entry(&error.span.file).or_default().insert(error.span.line);
+        }
+        let mut files = self.files.clone();
+        let mut has_changed = false;
+        for (file, lines) in broken {
+            has_changed |= files.edit(file, |text| self.without(text, &lines, omission));
+        }
+        self.files = files;
+        has_changed
+    }
+
+    fn without(&self, text: &str, broken: &BTreeSet<u32>, omission: Omission) -> String {
+        let code = lex_code(text);
+        let mut edits = Edits::new();
+        if is_balanced(&code) {
+            for declaration in declarations(&code) {
+                self.mend(declaration, broken, omission, &mut edits);
+            }
+        } else {
+            // Brackets no longer say where a function ends, nor is the error reported within it.
+            let mut pieces = paragraphs(text, &code);
+            pieces.retain(|piece| !is_balanced(piece));
+            if !pieces.iter().any(|piece| self.must_stay(piece)) {
+                pieces.into_iter().for_each(|piece| remove(piece, &mut edits));
+            }
+        }
+        rewrite(text, edits.into_values())
+    }
+
+    fn mend<'a>(
+        &self,
+        declaration: &'a [CppToken],
+        broken: &BTreeSet<u32>,
+        omission: Omission,
+        edits: &mut Edits<'a>,
+    ) {
+        let mut unmended = lines_in(declaration, broken);
+        let mut mended = |piece| unmended.retain(|line| !lines_in(piece, broken).contains(line));
+        let mut must_go = false;
+        match Braced::of(declaration) {
+            Some(braced) if self.is_for_device(braced.heading) => return,
+            // A kernel would fall back on the general template, and say nothing.
+            Some(class) if is_specialisation(class.heading) => return,
+            // A kernel may call it.
+            Some(function) if function.is_function() && is_constexpr(function.heading) => return,
+            Some(function) if function.is_function() => {
+                for statement in statements(function.body) {
+                    let is_broken = !lines_in(statement, broken).is_empty();
+                    if is_broken && !self.must_stay(statement) && disarm(statement, edits) {
+                        mended(statement);
+                    }
+                }
+                let is_stub = function.heading.iter().any(|token| token.text.starts_with(STUB));
+                must_go = omission == Omission::EveryFunction && !is_stub;
+            }
+            Some(class) if class.is_type() => {
+                // A missing semicolon is reported in whatever comes next.
+                must_go = declaration[declaration.len() - 1] != ";";
+                // Only methods go one by one, so that no class changes its layout.
+                for method in
+                    declarations(class.body).into_iter().filter(|member| is_method(member))
+                {
+                    self.mend(method, broken, omission, edits);
+                    mended(method);
+                }
+            }
+            _ => {}
+        }
+        if (must_go || !unmended.is_empty()) && !self.must_stay(declaration) {
+            remove(declaration, edits);
         }
     }
-    for range in directives {
-        kept[range.clone()].copy_from_slice(&text.as_bytes()[range]);
+
+    fn is_for_device(&self, tokens: &[CppToken]) -> bool {
+        tokens.iter().any(|token| self.device_words.contains(&token.text))
     }
-    String::from_utf8_lossy(&kept).into_owned()
+
+    /// An assertion may be what keeps a kernel from sizes that it was not written for.
+    fn must_stay(&self, tokens: &[CppToken]) -> bool {
+        self.is_for_device(tokens) || tokens.iter().any(|token| *token == "static_assert")
+    }
 }
 
-/// Those outside any function or class, in code that has no comments, strings or directives.
-fn declarations(code: &[u8]) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
-    let mut start = None;
-    let mut depth = 0;
-    for (at, &byte) in code.iter().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()) {
-        let range = *start.get_or_insert(at)..at + 1;
-        let so_far = &code[range.clone()];
-        let closes_scope = byte == b'}' && depth == 0;
-        if closes_scope || (byte == b'{' && SCOPE.is_match(so_far)) {
-            start = None;
-            continue;
-        }
-        depth += i32::from(b"({".contains(&byte)) - i32::from(b")}".contains(&byte));
-        let goes_on =
-            || code[at + 1..].trim_ascii_start().first().is_some_and(|b| b"{;".contains(b));
-        let ends = match byte {
-            _ if depth > 0 => false,
-            b';' => true,
-            b'}' => !TYPE.is_match(so_far) && !goes_on(),
-            b')' => MACRO_CALL.is_match(so_far) && !goes_on(),
-            _ => false,
-        };
-        if ends {
-            found.push(range);
-            start = None;
-        }
-    }
-    found
+fn is_constexpr(heading: &[CppToken]) -> bool {
+    heading.iter().any(|token| token.is_any(&["constexpr", "consteval"]))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::{Blanking, blanked};
+fn is_specialisation(heading: &[CppToken]) -> bool {
+    heading.array_windows().any(|[keyword, name, open]| {
+        keyword.is_any(&["struct", "class"]) && name.is_name() && *open == "<"
+    })
+}
 
-    #[test]
-    fn only_broken_host_code_goes_and_every_line_keeps_its_number() {
-        let source = "#define KERNEL __global__\nnamespace a {\nBIND(x)\nKERNEL void k() {}\n\
-                      Tensor f() { // }\n#define N 4\n  puts(\"}\"); }\nint g() {}\n}";
-        let kept = blanked(source, &[3, 4, 5].into(), Blanking::BrokenOnly);
-        let lines: Vec<&str> = kept.lines().map(str::trim).collect();
-        let wanted = "#define KERNEL __global__|namespace a {||KERNEL void k() {}||#define N 4||int g() {}|}";
-        assert_eq!(lines.join("|"), wanted);
+fn is_method(member: &[CppToken]) -> bool {
+    let mark = member.iter().find(|token| token.is_any(&["(", "operator", "="]));
+    mark.is_some_and(|mark| *mark != "=")
+}
+
+fn lines_in(tokens: &[CppToken], lines: &BTreeSet<u32>) -> Vec<u32> {
+    lines.range(tokens[0].line..=tokens[tokens.len() - 1].line).copied().collect()
+}
+
+fn is_balanced(tokens: &[CppToken]) -> bool {
+    let deeper =
+        |depth: i32, token| Some(depth + nesting(token, false)).filter(|depth| *depth >= 0);
+    tokens.iter().try_fold(0, deeper) == Some(0)
+}
+
+/// Declarations by their layout: each begins at the margin, or follows a brace that is there.
+fn paragraphs<'a>(text: &str, code: &'a [CppToken]) -> Vec<&'a [CppToken]> {
+    let at_margin = |token: &CppToken| text[..token.bytes.start].ends_with('\n');
+    let is_break = |last: &CppToken, next: &CppToken| {
+        last.is_any(&[";", "}"]) && next.is_name() && (at_margin(last) || at_margin(next))
+    };
+    code.chunk_by(|last, next| !is_break(last, next)).collect()
+}
+
+fn replace<'a>(tokens: &'a [CppToken], mut replacement: String, edits: &mut Edits<'a>) {
+    for token in tokens {
+        edits.insert(token.bytes.start, (token, std::mem::take(&mut replacement)));
     }
+}
+
+/// Puts what cannot fail in a statement's place. False if that is what it is already.
+fn disarm<'a>(statement: &'a [CppToken], edits: &mut Edits<'a>) -> bool {
+    let harmless = match &*statement[statement.len() - 1].text {
+        "{" => "if ( throw 0 , 0 ) {".to_owned(),
+        ";" if statement[0] == "while" => "while ( throw 0 , 0 ) ;".to_owned(),
+        "}" => format!("throw {} 0 ; }}", instances(statement)),
+        _ => format!("throw {} 0 ;", instances(statement)),
+    };
+    let is_new = harmless.split_whitespace().ne(spell(statement).split_whitespace());
+    if is_new {
+        replace(statement, harmless, edits);
+    }
+    is_new
+}
+
+/// Leaves only a function that names the template instances that the declaration launched.
+fn remove<'a>(declaration: &'a [CppToken], edits: &mut Edits<'a>) {
+    // An instance may need a constant or an alias, and a launch may be a `throw` by now.
+    let keywords = ["const", "constexpr", "typedef", "using", "throw"];
+    let kept = |piece: &[CppToken]| match piece {
+        [first, ..] if first.is_any(&keywords) && is_balanced(piece) => spell(piece) + ";",
+        _ => format!("{} 0;", instances(piece)),
+    };
+    let pieces = declaration.split(|token| token.is_any(&[";", "{", "}"])).skip(1);
+    let launches = declaration.iter().any(|token| token.is_any(&["<<<", "throw"]));
+    let stub = launches.then(|| {
+        let body: String = pieces.map(kept).collect();
+        format!("void {STUB}{}() {{ {body} }}", declaration[0].bytes.start)
+    });
+    replace(declaration, stub.unwrap_or_default(), edits);
+}
+
+/// `(void*)sum<256>,` for each launch such as `sum<256><<<…>>>`.
+fn instances(tokens: &[CppToken]) -> String {
+    let instance = |launch: usize| {
+        let close = launch.checked_sub(1).filter(|&at| tokens[at].text.starts_with('>'))?;
+        let mut name = opening(tokens, close)?.checked_sub(1)?;
+        while name >= 2 && tokens[name - 1] == "::" && tokens[name - 2].is_name() {
+            name -= 2;
+        }
+        Some(format!("(void*){}, ", spell(&tokens[name..launch])))
+    };
+    (0..tokens.len()).filter(|&at| tokens[at] == "<<<").filter_map(instance).collect()
 }

@@ -33,11 +33,15 @@ impl<'a> Braced<'a> {
 pub fn declarations(code: &[CppToken]) -> Vec<&[CppToken]> {
     let mut found = cut(code, |so_far, next| {
         let goes_on = next.is_some_and(|next| next.is_any(&["{", ";", ","]));
-        match &*so_far[so_far.len() - 1].text {
+        let last = &so_far[so_far.len() - 1];
+        let may_be_named =
+            so_far[0] == "typedef" || next.is_some_and(|next| next.line == last.line);
+        match &*last.text {
             ";" => true,
             "{" => opens_scope(so_far),
             ":" => so_far[0].is_any(&["public", "protected", "private"]),
-            "}" => Braced::of(so_far).is_none_or(|braced| !braced.is_type() && !goes_on),
+            "}" => Braced::of(so_far)
+                .is_none_or(|braced| !(goes_on || (braced.is_type() && may_be_named))),
             ")" => is_macro_call(so_far) && !goes_on,
             _ => false,
         }

@@ -37,6 +37,10 @@ impl Rejected {
         first.map_or(self.summary.clone(), |first| format!("{}: {}", first.span, first.message))
     }
 
+    pub(super) fn blames_line(&self, span: &Span) -> bool {
+        self.errors.iter().any(|error| error.span.file == span.file && error.span.line == span.line)
+    }
+
     pub(super) fn whole(summary: String) -> Rejected {
         Rejected { summary, errors: Vec::new() }
     }

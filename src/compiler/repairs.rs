@@ -1,5 +1,6 @@
-//! Gets a file past two obstacles that are no fault of its kernels: a header that is not on this
-//! machine, and the warp intrinsics without `_sync`, which current GPUs lack.
+//! Gets a file past obstacles that are no fault of its kernels: a header that is not on this
+//! machine, the warp intrinsics without `_sync`, which current GPUs lack, and host code that does
+//! not compile.
 //!
 //! Nothing is repaired until a compiler complains of it. A missing header is replaced by an empty
 //! one, so a file that uses nothing from it compiles. One that does fails again, and is then told
@@ -11,7 +12,7 @@ use regex::Regex;
 
 #[cfg(feature = "cli")]
 use super::empty_headers::EmptyHeaders;
-use super::host_code::BrokenLines;
+use super::host_code::{Omission, Remainder};
 use super::{CompileOptions, Compiled, Compiler, Error, Rejected, SourceError, Unit, packages};
 use crate::base::finding::{Finding, Kind, Label, Severity};
 use crate::base::source::Span;
@@ -28,8 +29,9 @@ static LEGACY_CALL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 const MAX_HEADERS: usize = 24;
-/// Leaving out one function can break those that call it.
-const MAX_ROUNDS: usize = 8;
+/// Leaving out one statement can break those that follow it, so it takes rounds.
+const PATIENT_ROUNDS: usize = 6;
+const MAX_ROUNDS: usize = 2 * PATIENT_ROUNDS;
 
 /// What has been repaired so far. It carries over from one build of a file to the next.
 #[derive(Default)]
@@ -38,7 +40,8 @@ pub struct Repairs(Mutex<State>);
 #[derive(Default)]
 struct State {
     empty_headers: EmptyHeaders,
-    broken_lines: BrokenLines,
+    /// What compiled once host code was left out, and the first error in that code.
+    without_host: Option<(Remainder, String)>,
     /// Each with the error that it drew.
     headers: Vec<(String, SourceError)>,
     legacy_calls: Vec<(String, Span)>,
@@ -49,22 +52,29 @@ impl Repairs {
     pub fn build<T>(
         &self,
         options: &CompileOptions,
+        build: impl FnMut(&CompileOptions) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.attempt(options, build).map_err(|error| match error {
+            Error::Rejected(rejected) => self.state().explain(rejected).into(),
+            error => error,
+        })
+    }
+
+    fn attempt<T>(
+        &self,
+        options: &CompileOptions,
         mut build: impl FnMut(&CompileOptions) -> Result<T, Error>,
     ) -> Result<T, Error> {
         loop {
             let amended = self.state().amend(options);
-            let is_amended = amended.include_dirs.len() > options.include_dirs.len();
             match build(&amended) {
                 Err(Error::Rejected(rejected)) if self.state().repair(&rejected)? => {}
-                Err(Error::Rejected(rejected)) if is_amended => {
-                    return Err(self.state().explain(rejected).into());
-                }
                 outcome => return outcome,
             }
         }
     }
 
-    /// `compiler`, with these repairs. It also leaves out host code that needs a missing header.
+    /// `compiler`, with these repairs, for one file. It alone leaves out host code.
     pub fn around<'a>(&'a self, compiler: &'a dyn Compiler) -> impl Compiler + 'a {
         Repairing { repairs: self, compiler }
     }
@@ -74,14 +84,25 @@ impl Repairs {
         self.state().headers.iter().map(|(name, _)| name.clone()).collect()
     }
 
-    /// Where to get the missing headers, if host code that needs one was left out.
-    pub fn host_needs(&self) -> Vec<String> {
-        let state = self.state();
-        let needed = if state.broken_lines.is_empty() { &[] } else { &state.headers[..] };
-        let mut needs: Vec<_> =
-            needed.iter().map(|(name, _)| (name, packages::advice(name))).collect();
-        needs.dedup_by(|a, b| a.1 == b.1);
-        needs.iter().map(|(name, advice)| format!("As for `{name}`, {advice}.")).collect()
+    /// The first error, with its place, if host code was left out.
+    pub fn host_error(&self) -> Option<String> {
+        self.state().without_host.as_ref().map(|(_, error)| error.clone())
+    }
+
+    /// What was left out, for a report.
+    pub fn note(&self) -> Option<String> {
+        let missing = self.missing_headers();
+        let not_found = format!("The compiler cannot find {}.", quoted_list(&missing));
+        let Some(error) = self.host_error() else {
+            let them = if missing.len() == 1 { "it" } else { "them" };
+            return (!missing.is_empty()).then(|| format!("{not_found} Nothing needs {them}."));
+        };
+        let mut sentences = vec![format!("Host code did not compile, and was left out ({error}).")];
+        sentences.extend((!missing.is_empty()).then_some(not_found));
+        let mut homes: Vec<_> = missing.iter().map(|name| (name, packages::advice(name))).collect();
+        homes.dedup_by(|a, b| a.1 == b.1);
+        sentences.extend(homes.iter().map(|(name, advice)| format!("As for `{name}`, {advice}.")));
+        Some(sentences.join(" "))
     }
 
     /// One for each intrinsic that was given a mask.
@@ -141,7 +162,7 @@ impl State {
 
     /// Puts the missing headers first, since they are the likely cause of the other errors.
     fn explain(&self, rejected: Rejected) -> Rejected {
-        if rejected.errors.is_empty() {
+        if rejected.errors.is_empty() || self.headers.is_empty() {
             return rejected;
         }
         let missing = self.headers.iter().map(|(name, error)| SourceError {
@@ -167,34 +188,33 @@ struct Repairing<'a> {
 
 impl Compiler for Repairing<'_> {
     fn compile(&self, unit: &Unit, options: &CompileOptions) -> Result<Compiled, Error> {
-        let mut broken = self.repairs.state().broken_lines.clone();
-        let mut text = unit.text().to_string();
-        if !broken.is_empty() {
-            text = broken.leave_out(unit);
-        }
-        let mut first = None;
-        for _ in 0..MAX_ROUNDS {
-            let amended = unit.with_text(text.as_str());
+        let known = self.repairs.state().without_host.clone();
+        let (mut remainder, mut host_error) = known.unzip();
+        let mut first: Option<Rejected> = None;
+        for round in 1.. {
+            let amended = remainder.as_ref().map_or_else(|| unit.clone(), Remainder::unit);
             let build = |options: &CompileOptions| self.compiler.compile(&amended, options);
-            let rejected = match self.repairs.build(options, build) {
+            let rejected = match self.repairs.attempt(options, build) {
                 Err(Error::Rejected(rejected)) => rejected,
                 Err(error) => return Err(error),
                 Ok(mut compiled) => {
-                    self.repairs.state().broken_lines = broken;
+                    self.repairs.state().without_host = remainder.zip(host_error);
                     compiled.sources.insert(unit.name(), unit.text().clone());
                     return Ok(compiled);
                 }
             };
-            let lacks_header = !self.repairs.state().headers.is_empty();
-            broken.add(&rejected);
-            first.get_or_insert(rejected);
-            let shorter = broken.leave_out(unit);
-            if !lacks_header || shorter.lines().eq(text.lines()) {
+            host_error.get_or_insert_with(|| rejected.first_complaint());
+            let first = first.get_or_insert_with(|| rejected.clone());
+            let remainder = remainder.get_or_insert_with(|| Remainder::whole(unit, options));
+            let omission =
+                if round < PATIENT_ROUNDS { Omission::BrokenCode } else { Omission::EveryFunction };
+            if round == MAX_ROUNDS || !remainder.leave_out(&rejected, omission) {
+                // The errors are those of the file as written, led by the ones that stop the check.
+                first.errors.sort_by_key(|error| !rejected.blames_line(&error.span));
                 break;
             }
-            text = shorter;
         }
-        Err(first.expect("each round that goes on has a complaint").into())
+        Err(self.repairs.state().explain(first.expect("a round was rejected")).into())
     }
 }
 

@@ -41,7 +41,7 @@ const LANGUAGE: &str = "\
 const MESSAGES: &str = "\
     -w -Wno-c++11-narrowing -Wno-register -Wno-reserved-user-defined-literal \
     -Wno-missing-template-arg-list-after-template-kw -Wno-non-pod-varargs \
-    -ferror-limit 20 -fno-caret-diagnostics";
+    -ferror-limit 100 -fno-caret-diagnostics";
 
 /// An endless loop, a missing return, a null pointer and an unset variable each stay what they are.
 const NO_ASSUMPTIONS: &str = "\

@@ -20,6 +20,9 @@ static INSTANTIATION: LazyLock<Regex> =
 /// `None` when the output blames the toolchain, not the source.
 pub(super) fn rejection(unit: &Unit, names: &Names, output: &str) -> Option<Rejected> {
     let name = unit.name();
+    // An open brace draws an error with no line.
+    let end = format!("{}({}):", unit.alias(), unit.text().lines().count());
+    let output = output.replace("At end of source:", &end);
     let paragraphs = output.lines().collect::<Vec<_>>();
     let errors: Vec<_> = paragraphs
         .chunk_by(|_, next| !ERROR.is_match(next))

@@ -40,7 +40,9 @@ pub struct CheckSummary<'a> {
 impl CheckSummary<'_> {
     pub fn text(&self) -> String {
         let mut notes: String = self.found.skipped.iter().map(skipped_text).collect();
-        notes.extend(self.header_note().map(|note| paint(DIM, wrapped(&plain(&note), "", "  "))));
+        notes.extend(
+            self.subject.repairs.note().map(|note| paint(DIM, wrapped(&plain(&note), "", "  "))),
+        );
         let mut last = String::new();
         let checked = self.found.reports.len();
         if checked > 1 {
@@ -55,19 +57,6 @@ impl CheckSummary<'_> {
         let mut parts = vec![notes, self.hardware.text().trim_start().to_owned(), last + "\n"];
         parts.retain(|part| !part.is_empty());
         parts.join("\n")
-    }
-
-    fn header_note(&self) -> Option<String> {
-        let repairs = &self.subject.repairs;
-        let missing = repairs.missing_headers();
-        let them = if missing.len() == 1 { "it" } else { "them" };
-        let needs = repairs.host_needs().join(" ");
-        let rest = match needs.is_empty() {
-            true => format!("Nothing needs {them}."),
-            false => format!("The host code that needs {them} was left out. {needs}"),
-        };
-        (!missing.is_empty())
-            .then(|| format!("The compiler cannot find {}. {rest}", quoted_list(missing)))
     }
 
     /// The command that runs the whole program, for a file that is one.
