@@ -35,11 +35,13 @@ fn no_include_reaches_a_classmate_or_the_teacher() {
         desk.path(&format!("class/ada/{FIRST}.cu")).display().to_string(),
         desk.path("marks.csv").display().to_string(),
     ];
+    // It passes if it is told that the file is there.
+    let probe = format!("#if __has_include(\"@\")\n{}\n#endif", named(FIRST).solution().unwrap());
     let ways = [
         "#include \"@\"",
         "#include <@>",
         "#define PATH \"@\"\n#include PATH",
-        "#if __has_include(\"@\")\n#endif",
+        &probe,
         "#line 1 \"@\"\noops",
         "#define HASH #\nHASH include \"@\"",
         "#include \"own.cuh\"",
