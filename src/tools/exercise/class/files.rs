@@ -19,7 +19,6 @@ const MAX_DEPTH: usize = 10;
 /// A class's zip, a student's inside it, and one inside that.
 const MAX_NESTING: usize = 3;
 const MAX_ZIP_ENTRIES: usize = 200_000;
-/// How much is taken out of the zip that is named, and out of any other.
 const CLASS_BYTES: u64 = 2 << 30;
 const STUDENT_BYTES: u64 = 64 << 20;
 
@@ -51,6 +50,23 @@ pub enum Stored {
     EmptyFolder,
 }
 
+/// How many more bytes may be taken out of a zip.
+struct ZipQuota {
+    bytes: u64,
+    /// Each zip in a class's has a quota of its own. Those in a student's share one.
+    is_class: bool,
+}
+
+impl ZipQuota {
+    fn for_class() -> ZipQuota {
+        ZipQuota { bytes: CLASS_BYTES, is_class: true }
+    }
+
+    fn for_student() -> ZipQuota {
+        ZipQuota { bytes: STUDENT_BYTES, is_class: false }
+    }
+}
+
 pub fn extension(path: &str) -> String {
     Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
@@ -71,7 +87,7 @@ impl Delivery {
         let mut files = Delivery::default();
         if root.is_file() {
             let zip = BufReader::new(File::open(root)?);
-            (files.add_zip("", root, zip, 1, &mut { CLASS_BYTES }))
+            (files.add_zip("", root, zip, 1, &mut ZipQuota::for_class()))
                 .with_context(|| format!("{shown} is neither a folder nor a zip that opens"))?;
         } else {
             (files.add_folder("", root.strip_prefix(".").unwrap_or(root), 0))
@@ -119,7 +135,7 @@ impl Delivery {
         } else if kind.is_file() && extension == "zip" {
             self.add_inner_zip(path, place, |files| {
                 let zip = BufReader::new(File::open(place)?);
-                files.add_zip(path, place, zip, 1, &mut { STUDENT_BYTES })
+                files.add_zip(path, place, zip, 1, &mut ZipQuota::for_student())
             });
         } else {
             self.add_file(path, place, Stored::OnDisk);
@@ -149,19 +165,17 @@ impl Delivery {
         }
     }
 
-    /// `room` is how many more bytes may be taken out.
     fn add_zip(
         &mut self,
         folder: &str,
         place: &Path,
         reader: impl Read + Seek,
         nesting: usize,
-        room: &mut u64,
+        quota: &mut ZipQuota,
     ) -> anyhow::Result<()> {
         let mut zip = ZipArchive::new(reader)?;
         ensure!(nesting <= MAX_NESTING, "it is inside too many other zips");
         ensure!(zip.len() <= MAX_ZIP_ENTRIES, "it has more than {MAX_ZIP_ENTRIES} entries");
-        let is_class = *room > STUDENT_BYTES;
         let mut folders = Vec::new();
         for index in 0..zip.len() {
             let entry = zip.by_index_data(index)?;
@@ -178,7 +192,7 @@ impl Delivery {
             let mut take = |limit| -> anyhow::Result<Option<Vec<u8>>> {
                 let bytes = read_bounded(zip.by_index(index)?, limit)?;
                 let taken = bytes.as_ref().map_or(limit, |bytes| bytes.len() as u64);
-                *room = room.saturating_sub(taken);
+                quota.bytes = quota.bytes.saturating_sub(taken);
                 Ok(bytes)
             };
             if is_folder {
@@ -187,10 +201,11 @@ impl Delivery {
                 self.add(&path, &place, Stored::Unpacked(Err(leads_out(&place))));
             } else if extension == "zip" {
                 let bytes = take(STUDENT_BYTES);
-                let own_room = if is_class { &mut { STUDENT_BYTES } } else { &mut *room };
+                let mut own = ZipQuota::for_student();
+                let inner = if quota.is_class { &mut own } else { &mut *quota };
                 self.add_inner_zip(&path, &place, |files| {
                     let bytes = bytes?.context("it is too large")?;
-                    files.add_zip(&path, &place, Cursor::new(bytes), nesting + 1, own_room)
+                    files.add_zip(&path, &place, Cursor::new(bytes), nesting + 1, inner)
                 });
             } else if TEXT.contains(&extension.as_str()) {
                 let text = match take(MAX_SOURCE_BYTES)? {
@@ -203,7 +218,7 @@ impl Delivery {
                 let why = format!("{} is not named as source code is", place.display());
                 self.add_file(&path, &place, Stored::Unpacked(Err(why)));
             }
-            if *room == 0 {
+            if quota.bytes == 0 {
                 bail!("it unpacks to more than the limit");
             }
         }
