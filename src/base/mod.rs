@@ -6,6 +6,8 @@ pub mod digits;
 pub mod dims;
 pub mod files;
 pub mod finding;
+#[cfg(feature = "cli")]
+pub(crate) mod interrupt;
 pub mod refusal;
 pub mod reporter;
 pub mod source;

@@ -20,7 +20,7 @@ mod packages;
 #[cfg(feature = "cli")]
 mod pip;
 #[cfg(feature = "cli")]
-pub(crate) mod process;
+mod process;
 #[cfg(target_family = "wasm")]
 mod provided;
 mod rejected;

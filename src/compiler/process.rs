@@ -1,14 +1,13 @@
 //! Runs a tool so that neither it, its children nor its files outlive us.
 //!
 //! nvcc does its work in child processes, so stopping it means stopping its process group. A group
-//! of its own no longer hears the terminal's Ctrl-C, which is why this module listens for it.
+//! of its own no longer hears the terminal's Ctrl-C, so each is listed with `base::interrupt`.
 
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -16,84 +15,13 @@ use anyhow::Context;
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
+use crate::base::interrupt::{Live, kill_group};
+
 /// How long one compilation may take, unless `LAB_COMPILE_SECONDS` says otherwise.
 pub const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 10;
 const MAX_MEMORY_KIB: u64 = 4 << 20;
-const INTERRUPTED: i32 = 130;
-
-/// What an interruption has to clear away.
-struct Live {
-    groups: Vec<u32>,
-    folders: Vec<PathBuf>,
-    /// How many [`Interrupts`] there are, and whether they have had one.
-    deferrals: usize,
-    is_interrupted: bool,
-}
-
-impl Live {
-    fn lock() -> MutexGuard<'static, Live> {
-        static LIVE: Mutex<Live> = Mutex::new(Live {
-            groups: Vec::new(),
-            folders: Vec::new(),
-            deferrals: 0,
-            is_interrupted: false,
-        });
-        static LISTEN: Once = Once::new();
-        LISTEN.call_once(|| {
-            // A program that embeds the library may have a handler already.
-            let _ = ctrlc::set_handler(|| {
-                // The lock is held to the end, so that no other thread starts anything new.
-                let mut live = Live::lock();
-                if live.deferrals > 0 && !std::mem::replace(&mut live.is_interrupted, true) {
-                    return;
-                }
-                live.clear();
-                std::process::exit(INTERRUPTED);
-            });
-        });
-        LIVE.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn clear(&mut self) {
-        self.groups.drain(..).for_each(kill_group);
-        for folder in self.folders.drain(..) {
-            let _ = fs::remove_dir_all(folder);
-        }
-    }
-}
-
-/// While one lives, the first Ctrl-C is only noted, so that its owner can stop and report.
-#[cfg(target_os = "linux")]
-pub(crate) struct Interrupts(());
-
-#[cfg(target_os = "linux")]
-impl Interrupts {
-    pub fn defer() -> Interrupts {
-        Live::lock().deferrals += 1;
-        Interrupts(())
-    }
-
-    pub fn has_arrived(&self) -> bool {
-        Live::lock().is_interrupted
-    }
-}
-
-#[cfg(target_os = "linux")]
-impl Drop for Interrupts {
-    fn drop(&mut self) {
-        Live::lock().deferrals -= 1;
-    }
-}
-
-/// Does what a Ctrl-C would have done, had it not been deferred.
-#[cfg(target_os = "linux")]
-pub(crate) fn exit_interrupted() -> ! {
-    let mut live = Live::lock();
-    live.clear();
-    std::process::exit(INTERRUPTED)
-}
 
 /// A temporary folder that is removed on Ctrl-C too.
 pub(super) struct Scratch(TempDir);
@@ -209,18 +137,4 @@ pub(super) fn run(
         Some(_) => Termination::Failed,
         None => Termination::OutOfTime,
     })
-}
-
-/// A failure means that the group has ended already.
-#[cfg(unix)]
-fn kill_group(leader: u32) {
-    use rustix::process::{Pid, Signal, kill_process_group};
-    if let Some(leader) = Pid::from_raw(leader as i32) {
-        let _ = kill_process_group(leader, Signal::KILL);
-    }
-}
-
-#[cfg(not(unix))]
-fn kill_group(leader: u32) {
-    let _ = Command::new("taskkill").args(["/F", "/T", "/PID", &leader.to_string()]).output();
 }

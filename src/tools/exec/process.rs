@@ -15,7 +15,7 @@ use rustix::process::{
 };
 
 use super::{Console, Halt, Limits, OutputStream, Printed, ProgramEnd, RunOptions};
-use crate::compiler::process::Interrupts;
+use crate::base::interrupt::Interrupts;
 
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 /// How long a program that has to stop may take to say where it is.

@@ -183,7 +183,7 @@ impl Grader<'_> {
         let run = sandbox.watching(|| program.run(&options))?;
         sandbox.check_start(&run).context("the program could not be confined")?;
         if run.end == ProgramEnd::Stopped(Halt::Interrupted) {
-            compiler::process::exit_interrupted();
+            crate::base::interrupt::exit_interrupted();
         }
         Ok(run)
     }

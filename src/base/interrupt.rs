@@ -1,0 +1,96 @@
+//! Listens for Ctrl-C, and clears away child processes and temporary folders before leaving.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+const INTERRUPTED: i32 = 130;
+
+/// What an interruption has to clear away.
+pub(crate) struct Live {
+    /// Process groups, by their leaders.
+    pub groups: Vec<u32>,
+    pub folders: Vec<PathBuf>,
+    /// How many [`Interrupts`] there are, and whether they have had one.
+    deferrals: usize,
+    is_interrupted: bool,
+}
+
+impl Live {
+    pub fn lock() -> MutexGuard<'static, Live> {
+        static LIVE: Mutex<Live> = Mutex::new(Live {
+            groups: Vec::new(),
+            folders: Vec::new(),
+            deferrals: 0,
+            is_interrupted: false,
+        });
+        static LISTEN: Once = Once::new();
+        LISTEN.call_once(|| {
+            // A program that embeds the library may have a handler already.
+            let _ = ctrlc::set_handler(|| {
+                // The lock is held to the end, so that no other thread starts anything new.
+                let mut live = Live::lock();
+                if live.deferrals > 0 && !std::mem::replace(&mut live.is_interrupted, true) {
+                    return;
+                }
+                live.clear();
+                std::process::exit(INTERRUPTED);
+            });
+        });
+        LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn clear(&mut self) {
+        self.groups.drain(..).for_each(kill_group);
+        for folder in self.folders.drain(..) {
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
+
+/// While one lives, the first Ctrl-C is only noted, so that its owner can stop and report.
+#[cfg(target_os = "linux")]
+pub(crate) struct Interrupts(());
+
+#[cfg(target_os = "linux")]
+impl Interrupts {
+    pub fn defer() -> Interrupts {
+        Live::lock().deferrals += 1;
+        Interrupts(())
+    }
+
+    pub fn has_arrived(&self) -> bool {
+        Live::lock().is_interrupted
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for Interrupts {
+    fn drop(&mut self) {
+        Live::lock().deferrals -= 1;
+    }
+}
+
+/// Does what a Ctrl-C would have done, had it not been deferred.
+#[cfg(target_os = "linux")]
+pub(crate) fn exit_interrupted() -> ! {
+    let mut live = Live::lock();
+    live.clear();
+    std::process::exit(INTERRUPTED)
+}
+
+/// A failure means that the group has ended already.
+#[cfg(unix)]
+pub(crate) fn kill_group(leader: u32) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    if let Some(leader) = Pid::from_raw(leader as i32) {
+        let _ = kill_process_group(leader, Signal::KILL);
+    }
+}
+
+#[cfg(not(unix))]
+pub(crate) fn kill_group(leader: u32) {
+    let _ = std::process::Command::new("taskkill")
+        .args(["/F", "/T", "/PID", &leader.to_string()])
+        .output();
+}
