@@ -175,11 +175,6 @@ impl Exercise {
         matches!(self.harness, Harness::Program(_))
     }
 
-    /// Whether a right answer may still fail, by its counts.
-    pub fn has_budget(&self) -> bool {
-        self.groups.iter().any(|group| !group.budget.is_empty())
-    }
-
     /// The file that the learner is given.
     pub fn starter(&self) -> String {
         self.with_heading(&self.starter)

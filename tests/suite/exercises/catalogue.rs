@@ -16,7 +16,6 @@ fn every_exercise_is_complete() {
     assert_eq!(names.len(), exercise::all().count());
     for one in exercise::all() {
         assert!(one.hints.len() >= 3 && !one.task.is_empty(), "{}", one.name);
-        assert!(!one.kinds().is_empty() || one.has_budget(), "{}", one.name);
         assert_ne!(one.starter(), one.solution().unwrap(), "{}", one.name);
         assert!(one.starter().contains(&one.title.to_uppercase()), "{}", one.name);
         assert!(page::explanation(one).lines().count() > 3, "{}", one.name);

@@ -54,7 +54,8 @@ fn every_starter_fails_for_its_intended_reason() {
     let starters = kernels().map(|one| (one.name.as_str(), one.starter()));
     hold(starters.collect(), |name, verdict| {
         let Verdict::Failed { trial_run, overspent, .. } = verdict else { return false };
-        if named(name).has_budget() {
+        // An exercise that names no finding is about a budget.
+        if named(name).kinds().is_empty() {
             return overspent.is_some() && trial_run.run.is_clean();
         }
         // Only the first two are shown, so the reason must be one of those.
