@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::words::counted;
+
 /// A size in up to three dimensions, written `256` or `16x16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dims(pub [u32; 3]);
@@ -19,6 +21,11 @@ impl Dims {
 
     pub fn is_flat(self) -> bool {
         self.0[1..] == [1, 1]
+    }
+
+    /// `1 block`, `4 blocks` or `4x2 blocks`.
+    pub fn counting(self, noun: &str) -> String {
+        if self.is_flat() { counted(self.count(), noun) } else { format!("{self} {noun}s") }
     }
 }
 

@@ -11,13 +11,12 @@ use crate::base::value::Type;
 use crate::compiler;
 use crate::compiler::{Arch, Unit};
 use crate::input::Table;
-use crate::reduction::{DataShape, DeviceChoice, Devices, Model, Op, Policy};
+use crate::reduction::launch::{Assignment, Start};
+use crate::reduction::{Along, DataShape, DeviceChoice, Devices, Model, Op, Policy};
 use crate::tools::check;
 use crate::tools::check::page::{CheckCommand, KernelPage};
 use crate::tools::check::summary::{CheckSummary, Verdicts};
-use crate::tools::check::{
-    Assignment, CheckRequest, Examination, KernelReport, SkipReason, Start, Subject,
-};
+use crate::tools::check::{CheckRequest, Examination, KernelReport, SkipReason, Subject};
 use crate::view::command::flag;
 
 const DETAILS: &str = "\
@@ -115,6 +114,9 @@ pub struct KernelArgs {
     /// The operation gives one answer for each row of a matrix
     #[arg(long)]
     rows: bool,
+    /// The operation runs down each column of a matrix
+    #[arg(long, conflicts_with = "rows")]
+    columns: bool,
     /// A serial version with the same parameters, in place of --op
     #[arg(long, value_name = "FILE.cu")]
     reference: Option<PathBuf>,
@@ -161,8 +163,9 @@ fn type_parser() -> impl TypedValueParser<Value = Type> {
 impl CheckFlags {
     /// Reads any input and model.
     pub(super) fn request(&self) -> anyhow::Result<CheckRequest> {
-        let KernelArgs { rows, ty, mut size, grid, shared, out_len, out_init, bins, .. } =
-            self.kernel;
+        let KernelArgs {
+            rows, columns, ty, mut size, grid, shared, out_len, out_init, bins, ..
+        } = self.kernel;
         let CheckFlags { op, n, block, data, seed, schedule, dim, .. } = *self;
         let model = self.model.as_deref().map(Model::read).transpose()?;
         let width = match op {
@@ -171,8 +174,9 @@ impl CheckFlags {
             }
             op => op.map(Op::inputs),
         };
-        let is_matrix =
-            (rows || op.is_some_and(Op::is_by_row)) && width.is_none_or(|width| width == 1);
+        let along = rows.then_some(Along::Rows).or(columns.then_some(Along::Columns));
+        let is_matrix = (along.is_some() || op.is_some_and(Op::is_by_row))
+            && width.is_none_or(|width| width == 1);
         let mut input = self.input.table(width.filter(|&width| width > 0 && !is_matrix))?;
         if let Some(table) = input.take_if(|table| is_matrix && table.columns() > 1) {
             let own = Dims([table.columns() as u32, table.rows() as u32, 1]);
@@ -189,7 +193,7 @@ impl CheckFlags {
         #[rustfmt::skip]
         let request = CheckRequest {
             op, kernel, ty, args, n, size, grid, block, shared, out_len, out_init, bins, input, data,
-            seed, schedule, dim, model, rows, reference,
+            seed, schedule, dim, model, along, reference,
         };
         request.validate()?;
         Ok(request)
@@ -236,7 +240,6 @@ impl CheckFlags {
         let kernel = &self.kernel;
         let args = kernel.args.iter().map(Assignment::to_string).collect::<Vec<_>>().join(",");
         let words = [
-            Vec::from_iter(kernel.rows.then(|| "--rows".to_owned())),
             flag("--reference", kernel.reference.as_deref().map(Path::display)),
             flag("--type", kernel.ty),
             flag("--args", Some(args).filter(|args| !args.is_empty())),
@@ -294,7 +297,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     drop(spinner);
     let found = found?;
     #[cfg(target_family = "wasm")]
-    terminal::point_at(found.reports.iter().flat_map(|report| &report.shown.run.findings));
+    terminal::point_at(found.reports.iter().flat_map(|report| &report.shown().run.findings));
 
     let hardware = &devices.hardware;
     let summary = CheckSummary {

@@ -2,6 +2,7 @@
 
 use super::lab::LabData;
 use super::{Flags, Lab, Settings, Width};
+use crate::base::dims::Dims;
 use crate::base::refusal::{Refusal, require};
 use crate::base::value::Column;
 use crate::base::words::{choices, counted};
@@ -9,7 +10,7 @@ use crate::input::Table;
 use crate::reduction::data::Sample;
 use crate::reduction::limits::{MAX_BLOCK, MAX_DIM, MAX_LEN, MAX_VALUES};
 use crate::reduction::reference::Rules;
-use crate::reduction::{DataShape, Model, Op, Reference, mixture};
+use crate::reduction::{Computation, DataShape, Model, Op, Reference, mixture};
 
 pub const MAX_SPARE_BLOCKS: u32 = 1 << 16;
 
@@ -52,9 +53,10 @@ impl Problem {
         let LabData { distribution, range, seed } = lab.data;
         let seed = settings.seed.unwrap_or(seed);
         let model = match lab.width {
-            Width::Point => Some(mixture::model(settings.model.as_ref(), seed, n, dim)?),
+            Width::Point => Some(mixture::model(settings.model.as_ref(), seed, dim)),
             Width::PerOp | Width::Row => None,
         };
+        model.iter().try_for_each(|model| mixture::check_work(model, n))?;
         let shape = settings.flags.shape.unwrap_or(DataShape::Original);
         let (columns, origin) = match &settings.table {
             Some(table) => {
@@ -71,11 +73,9 @@ impl Problem {
 
         let depth = size.depth();
         let rules = Rules { result: lab.ty, depth, nan_may_vanish: false };
-        let reference = match &model {
-            Some(model) => mixture::reference(&columns[0], model, depth)?,
-            None if lab.width == Width::Row => Reference::by_rows(op, &columns, n, rules)?,
-            None => Reference::of(op, &columns, rules)?,
-        };
+        let computation = Computation { model: model.clone(), ..Computation::of(op) };
+        let reference =
+            computation.reference(&columns, Dims([n as u32, batch as u32, 1]), rules)?;
         let noun = match (lab.width, op.inputs()) {
             (Width::Point, _) => format!("{dim}-D point"),
             (_, 1) => "value".to_owned(),

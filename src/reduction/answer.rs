@@ -29,8 +29,9 @@ pub struct Answer {
 pub enum AnswerShape {
     Scalar,
     Bins,
-    /// One for each row of the input.
+    /// One for each row of the input, or for each column.
     Rows,
+    Columns,
     /// One for each element of the input.
     List,
     /// Rows of this many columns.
@@ -51,6 +52,7 @@ impl AnswerShape {
             AnswerShape::Scalar => "the result".into(),
             AnswerShape::Bins => format!("bin {index}"),
             AnswerShape::Rows => format!("row {index}"),
+            AnswerShape::Columns => format!("column {index}"),
             AnswerShape::List => format!("output {index}"),
             AnswerShape::Matrix(columns) => {
                 format!("row {}, column {}", index / columns, index % columns)
@@ -72,6 +74,7 @@ impl AnswerShape {
         match self {
             AnswerShape::Bins => "bin",
             AnswerShape::Rows => "row",
+            AnswerShape::Columns => "column",
             _ => "value",
         }
     }
@@ -127,7 +130,9 @@ impl fmt::Display for Answer {
                 let total: i128 = self.values.values().filter_map(Value::to_integer).sum();
                 format!("{total} counted in {}", counted(len, "bin"))
             }
-            AnswerShape::Rows | AnswerShape::List => counted(len, self.shape.noun()),
+            AnswerShape::Rows | AnswerShape::Columns | AnswerShape::List => {
+                counted(len, self.shape.noun())
+            }
             AnswerShape::Matrix(columns) => {
                 format!("{} of {columns}", counted(len / columns, "row"))
             }

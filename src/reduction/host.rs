@@ -64,9 +64,10 @@ pub enum OutputLayout {
     /// Each block leaves a partial this far from the last block's.
     Spaced(usize),
     /// A histogram with a row for each bin and a column for each block.
-    Columns,
-    /// A value for each row of the input.
+    BinMajor,
+    /// A value for each row of the input, or for each column.
     Rows,
+    Columns,
     /// A value for each input.
     List,
     /// Rows of this many values.
@@ -76,20 +77,10 @@ pub enum OutputLayout {
 }
 
 impl OutputLayout {
-    /// Where `op` leaves its answer for `n` inputs, if they lie in rows of `row_len`.
-    pub fn of(op: Op, row_len: Option<usize>, n: usize) -> OutputLayout {
-        match op.shape(row_len, n) {
-            AnswerShape::Rows => OutputLayout::Rows,
-            AnswerShape::List => OutputLayout::List,
-            AnswerShape::Matrix(columns) => OutputLayout::Matrix(columns),
-            _ => OutputLayout::Slots,
-        }
-    }
-
     /// Whether the output is the answer as it stands, with nothing for the host to fold.
     pub fn is_array(self) -> bool {
-        use OutputLayout::{List, Matrix, Named, Rows};
-        matches!(self, Rows | List | Matrix(_) | Named)
+        use OutputLayout::{Columns, List, Matrix, Named, Rows};
+        matches!(self, Rows | Columns | List | Matrix(_) | Named)
     }
 }
 
@@ -134,6 +125,7 @@ impl Host {
         };
         let shape = match self.layout {
             OutputLayout::Rows => AnswerShape::Rows,
+            OutputLayout::Columns => AnswerShape::Columns,
             OutputLayout::Matrix(columns) => AnswerShape::Matrix(columns),
             OutputLayout::Named => {
                 let results = self.bindings.iter().filter(|binding| binding.passed.is_result());
@@ -238,7 +230,7 @@ impl Host {
         let mut counts = vec![0i64; bins];
         for (at, count) in slots.into_iter().flat_map(Column::floats).enumerate() {
             let row_major =
-                if self.layout == OutputLayout::Columns { at / self.grid.count() } else { at };
+                if self.layout == OutputLayout::BinMajor { at / self.grid.count() } else { at };
             let bin = &mut counts[row_major % bins];
             *bin = bin.wrapping_add(count as i64);
         }

@@ -1,5 +1,13 @@
 //! The lengths at which reductions go wrong.
 
+use super::{DataShape, Op};
+use crate::base::value::Type;
+
+/// More than 16 bits can count.
+pub const PAST_SHORT: usize = 70_001;
+/// Two halves of this many have a product past 32 bits.
+const PAST_INT_PRODUCT: usize = 140_001;
+
 /// Powers of two, then lengths that people type.
 pub const USUAL: [usize; 12] =
     [256, 1024, 2048, 4096, 8192, 3, 100, 1000, 1001, 1500, 3072, 10_000];
@@ -19,4 +27,22 @@ pub fn awkward(block: usize, blocks: usize) -> Vec<usize> {
     lengths.sort_unstable();
     lengths.dedup();
     lengths
+}
+
+/// The length and the data that overflow a narrow count, for an operation that keeps counts.
+/// `blocks` share the input among them.
+pub fn large_count(
+    op: Op,
+    [input, result]: [Type; 2],
+    blocks: usize,
+) -> Option<(usize, DataShape)> {
+    match op {
+        // The host has chosen counts that cannot hold so many.
+        Op::Histogram if result.size() < 4 => None,
+        Op::Histogram => Some(((PAST_SHORT * blocks).min(1 << 20), DataShape::Ones)),
+        Op::Variance if input.is_float() => Some((PAST_INT_PRODUCT, DataShape::Ramp)),
+        // The squares of a long ramp are too much for integers.
+        Op::Variance => Some((PAST_INT_PRODUCT, DataShape::Original)),
+        _ => None,
+    }
 }

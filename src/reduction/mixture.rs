@@ -8,8 +8,8 @@ use super::Reference;
 use super::data::{Distribution, Draw, stream};
 use super::limits::MAX_WORK;
 use super::model::Model;
-use super::reference::{Precision, exact_sum};
-use crate::base::refusal::Refusal;
+use super::reference::{OutOfRange, Precision, exact_sum};
+use crate::base::refusal::{Refusal, require};
 use crate::base::value::Column;
 
 pub const POINTS: Distribution =
@@ -19,8 +19,8 @@ pub const POINTS: Distribution =
 const MODEL_STREAM: u64 = 1;
 
 /// The user's model, or three seeded components of unit variance near the origin.
-pub fn model(given: Option<&Model>, seed: u64, n: usize, dim: usize) -> Result<Model, Refusal> {
-    let model = given.cloned().unwrap_or_else(|| {
+pub fn model(given: Option<&Model>, seed: u64, dim: usize) -> Model {
+    given.cloned().unwrap_or_else(|| {
         let mut rng = stream(seed, MODEL_STREAM);
         let eighths = Draw::Whole { low: -4, high: 4, scale: 0.125 };
         let mut mean = || (0..dim).map(|_| eighths.sample(&mut rng) as f32).collect();
@@ -29,15 +29,18 @@ pub fn model(given: Option<&Model>, seed: u64, n: usize, dim: usize) -> Result<M
             means: vec![mean(), mean(), mean()],
             variances: vec![vec![1.0; dim]; 3],
         }
-    });
-    let components = model.weights.len();
-    if (n * dim).saturating_mul(components) > MAX_WORK {
-        return Err(Refusal(format!(
+    })
+}
+
+/// Refuses `n` points if they would take too long under this model.
+pub fn check_work(model: &Model, n: usize) -> Result<(), Refusal> {
+    let (dim, components) = (model.dim(), model.weights.len());
+    require((n * dim).saturating_mul(components) <= MAX_WORK, || {
+        format!(
             "{n} points × {dim} dimensions × {components} components is past the limit of \
              {MAX_WORK}; use fewer points"
-        )));
-    }
-    Ok(model)
+        )
+    })
 }
 
 struct Component<'a> {
@@ -74,7 +77,7 @@ impl<'a> Component<'a> {
     }
 }
 
-pub fn reference(points: &Column, model: &Model, depth: usize) -> Result<Reference, Refusal> {
+pub fn reference(points: &Column, model: &Model, depth: usize) -> Result<Reference, OutOfRange> {
     let weighted = (0..model.weights.len()).filter(|&index| model.weights[index] > 0.0);
     let components: Vec<_> = weighted.map(|index| Component::new(model, index)).collect();
     let mut greatest = 0.0;

@@ -105,11 +105,6 @@ impl Op {
         }
     }
 
-    /// How many values that answer has.
-    pub fn output_len(self, row_len: Option<usize>, n: usize) -> usize {
-        if self.is_elementwise() { n } else { n.div_ceil(row_len.unwrap_or(n)) }
-    }
-
     /// The place of the first of the least or greatest `values`. A NaN never wins.
     pub fn winner(self, values: impl Iterator<Item = Value>) -> Option<usize> {
         let numbers = values.enumerate().filter(|(_, value)| !value.to_f64().is_nan());

@@ -64,7 +64,7 @@ pub enum Intent {
 }
 
 /// One scalar access. A vector access becomes one for each element.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Access {
     pub space: Space,
     pub base: Reg,
@@ -117,7 +117,7 @@ impl Access {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Atomic {
     pub access: Access,
     pub update: Update,

@@ -35,6 +35,7 @@ pub struct Facts {
     pub tests_alignment: bool,
     /// Whether lanes pass values to each other, by a shuffle or `redux`.
     pub has_shuffle: bool,
+    pub has_vote: bool,
     /// The types that it computes in, loads or stores.
     pub types: FxHashSet<Ty>,
     /// The types in which it takes a minimum or a maximum.
@@ -98,6 +99,7 @@ impl Facts {
             Action::Collective(collective) => match collective.exchange {
                 Exchange::Sync => self.has_barrier = true,
                 Exchange::Shuffle(_) | Exchange::Reduce(_) => self.has_shuffle = true,
+                Exchange::Vote(_) => self.has_vote = true,
                 _ => {}
             },
             _ => {}

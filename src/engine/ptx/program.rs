@@ -59,6 +59,13 @@ pub struct Program {
     pub jump_tables: Vec<Vec<Option<u32>>>,
 }
 
+impl Program {
+    /// Whether the two have the same instructions, constants and shared arrays.
+    pub fn does_the_same_as(&self, other: &Program) -> bool {
+        self.code == other.code && self.presets == other.presets && self.shared == other.shared
+    }
+}
+
 /// The innermost line of the user's own code, and the line that it was inlined into.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
@@ -68,7 +75,7 @@ pub struct Place {
     pub in_library: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SharedArray {
     pub name: Arc<str>,
     /// `None` for `extern __shared__`, which the launch sizes.
@@ -115,7 +122,7 @@ pub enum Preset {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Instruction {
     pub guard: Option<Guard>,
     pub action: Action,
@@ -123,13 +130,13 @@ pub struct Instruction {
     pub starts_line: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Guard {
     pub predicate: Reg,
     pub negated: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Compute(Compute),
     Load {
@@ -168,7 +175,7 @@ pub enum Action {
     Unsupported(Box<str>),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Compute {
     pub op: AluOp,
     pub dst: Reg,
@@ -176,7 +183,7 @@ pub struct Compute {
 }
 
 /// What a thread does about its asynchronous copies.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CopyGroups {
     /// Makes a group of those that are in none.
     Commit,
@@ -184,7 +191,7 @@ pub enum CopyGroups {
     Wait { left: usize },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Barrier {
     pub name: Reg,
     /// How many threads take part, if not the whole block.
@@ -197,7 +204,7 @@ pub struct Barrier {
 }
 
 /// The vote of `__syncthreads_count`, `_and` and `_or`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Poll {
     pub tally: VoteKind,
     pub dst: Reg,
@@ -214,7 +221,7 @@ pub enum VoteKind {
 }
 
 /// An instruction at which the lanes named by `members` meet.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Collective {
     pub exchange: Exchange,
     pub members: Reg,

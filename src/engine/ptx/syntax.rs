@@ -67,6 +67,12 @@ impl Variable {
     pub fn name(&self) -> String {
         super::names::variable_name(&self.symbol)
     }
+
+    /// Whether it is a `__device__` variable of the user's. The compiler names its own, such as the
+    /// text of a `printf`, with a `$`.
+    pub fn is_working_memory(&self) -> bool {
+        self.space == StateSpace::Global && !self.symbol.starts_with('$')
+    }
 }
 
 /// One item of a variable's initialiser.

@@ -35,6 +35,7 @@ pub enum DataShape {
     Ties,
     Large,
     Masked,
+    Distinct,
 }
 
 impl DataShape {
@@ -63,6 +64,7 @@ impl DataShape {
             DataShape::Ties => "the winning value comes several times",
             DataShape::Large => "the original's values, times 256",
             DataShape::Masked => "the original's values, with half of each row -inf",
+            DataShape::Distinct => "each array of integers holds every index once",
         }
     }
 
@@ -86,6 +88,7 @@ impl DataShape {
             DataShape::Ties => "with ties",
             DataShape::Large => "with large values",
             DataShape::Masked => "half of them masked with -inf",
+            DataShape::Distinct => "with no index twice",
         })
     }
 
@@ -126,6 +129,7 @@ impl DataShape {
                 matches!(op, Op::Softmax | Op::Argmax) && ty.is_float(),
                 "a softmax or an argmax of floats",
             ),
+            DataShape::Distinct => (false, "a kernel with no operation"),
             _ => return Ok(()),
         };
         require(suits, || format!("--data {self} needs {needs}, and this is the {op} of {ty}"))

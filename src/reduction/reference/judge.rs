@@ -91,8 +91,7 @@ impl Reference {
             },
             Some(mismatch) => {
                 // An index or a count is no value that the arithmetic made.
-                let is_value = !matches!(self.inputs, InputSets::Winner { .. })
-                    && result.shape != AnswerShape::Bins;
+                let is_value = self.inputs.rivals().is_none() && result.shape != AnswerShape::Bins;
                 Correctness::Wrong {
                     result: is_value.then(|| result.values.get(mismatch.first)),
                     description: self.describe(mismatch, wanted, result),
@@ -140,9 +139,9 @@ impl Reference {
             AnswerShape::Bins => format!("{element} holds {is}, but should hold {should}"),
             _ => format!("{element} is {is}, but should be {should}"),
         };
-        if let InputSets::Winner { row_len, keys } = &self.inputs {
+        if let Some((row_len, keys)) = self.inputs.rivals() {
             let held = values.map(|index| {
-                let index = Some(index.to_f64()).filter(|x| (0.0..*row_len as f64).contains(x));
+                let index = Some(index.to_f64()).filter(|x| (0.0..row_len as f64).contains(x));
                 index.map(|index| keys.get(first * row_len + index as usize))
             });
             text += &match held {
@@ -180,9 +179,20 @@ impl Reference {
                 let prefix = index - index % row_len..index + usize::from(is_inclusive);
                 (InputSet::Range(prefix), Some(row_len))
             }
+            &InputSets::Columns { ref by_rows, width, height } => {
+                let rows = match **by_rows {
+                    InputSets::Prefix { is_inclusive, .. } => row + usize::from(is_inclusive),
+                    // An index is made from no input's value.
+                    InputSets::Winner { .. } => 0,
+                    _ => height,
+                };
+                name = format!("column {}", index % width);
+                let inputs = (0..rows).map(|row| row * width + index % width);
+                (InputSet::Listed(inputs.collect()), Some(width))
+            }
             InputSets::Traced(lineages) => (InputSet::Listed(lineages.of(index)), None),
         };
-        let has_rows = matches!(result.shape, AnswerShape::Rows | AnswerShape::Matrix(_));
+        let has_rows = !matches!(result.shape, AnswerShape::Scalar | AnswerShape::List);
         let row_len = if has_rows { row_len } else { None };
         Some(ExpectedInputs { index, name, element: result.shape.element(index), set, row_len })
     }

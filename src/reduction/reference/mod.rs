@@ -19,9 +19,11 @@ pub use float::{Precision, exact_sum};
 pub use judge::{Judgement, Mismatch};
 pub use normalise::Affine;
 
+use super::computation::transposed;
 use super::limits::MAX_BINS;
 pub use super::op::Op;
 use super::{Answer, AnswerShape};
+use crate::base::dims::Dims;
 use crate::base::refusal::Refusal;
 use crate::base::value::{Column, Type, Value};
 use crate::engine::checkers::{Lineages, Roundings};
@@ -74,8 +76,25 @@ enum InputSets {
         row_len: usize,
         is_inclusive: bool,
     },
+    /// Those that `by_rows` has for the transpose of a matrix of this width and height.
+    Columns {
+        by_rows: Box<InputSets>,
+        width: usize,
+        height: usize,
+    },
     /// As in a run of a serial version.
     Traced(Arc<Lineages>),
+}
+
+impl InputSets {
+    /// For an answer that is an index: how many rivals each has, and their values in turn.
+    fn rivals(&self) -> Option<(usize, &Column)> {
+        match self {
+            InputSets::Winner { row_len, keys } => Some((*row_len, keys)),
+            InputSets::Columns { by_rows, .. } => by_rows.rivals(),
+            _ => None,
+        }
+    }
 }
 
 /// One element of a reference.
@@ -158,6 +177,25 @@ impl Reference {
         let shape = AnswerShape::Matrix(bins);
         let counts = count(values, row_len, bins);
         Reference::counts(counts.map(|counts| Answer { values: Column::of(&counts), shape }))
+    }
+
+    /// This is the reference by rows of a matrix's transpose. Returns that of its columns.
+    pub(super) fn down_columns(mut self, size: Dims) -> Reference {
+        let [width, height, _] = size.0.map(|side| side as usize);
+        // A histogram's answer has a row of bins for each column, as it stands.
+        let Some(answer) = self.answer.as_mut().filter(|_| !self.bounds.is_empty()) else {
+            return self;
+        };
+        if answer.shape == AnswerShape::Rows {
+            answer.shape = AnswerShape::Columns;
+        } else {
+            let turned = |at: usize| at % width * height + at / width;
+            self.bounds = (0..self.bounds.len()).map(|at| self.bounds[turned(at)]).collect();
+            answer.values = transposed(&answer.values, height);
+            answer.shape = AnswerShape::Matrix(width);
+        }
+        let inputs = InputSets::Columns { by_rows: Box::new(self.inputs.clone()), width, height };
+        Reference { inputs, ..self }
     }
 
     /// A number that float arithmetic makes from values of `magnitude` in all.

@@ -9,14 +9,16 @@ use rand::RngExt;
 
 use super::bound::{ErrorBound, JobTypes};
 use super::{Expected, InputSets, Precision, Reference};
+use crate::base::cpp_types::CppType;
 use crate::base::finding::Severity;
 use crate::base::refusal::Refusal;
 use crate::base::value::{Column, Type, Value};
 use crate::compiler::lexer::{CppToken, closing, items, lex_code, opening, rewrite, spell};
 use crate::compiler::outline::{Braced, declarations};
 use crate::device;
-use crate::device::{Error, Simulator, SimulatorOptions};
+use crate::device::{Error, Kernel, Simulator, SimulatorOptions};
 use crate::engine::checkers::{Combine, Correctness};
+use crate::engine::ptx::Module;
 use crate::reduction::data::stream;
 use crate::reduction::host::{Host, Passed};
 
@@ -78,6 +80,25 @@ impl<'a> FreeFunction<'a> {
         let is_free = *result.last()? != "::" && name.is_name() && *name != "main";
         is_free.then(|| FreeFunction { result, name, params: &heading[open + 1..close] })
     }
+}
+
+/// The last kernel of a serial version's `module` that takes what `kernel` does.
+pub fn version_of(kernel: &Kernel, module: &Arc<Module>) -> Option<Kernel> {
+    let wanted = kernel.entry();
+    let shape = |declared: &String| match CppType::of(declared) {
+        CppType::Scalar(ty) => Some((ty.is_float(), ty.size(), 0)),
+        CppType::Pointer { element, lanes, .. } => {
+            element.map(|ty| (ty.is_float(), ty.size(), lanes))
+        }
+        CppType::Other => None,
+    };
+    let index = module.entries().iter().rposition(|entry| {
+        let types = entry.cpp_params.as_deref().zip(wanted.cpp_params.as_deref());
+        entry.param_sizes == wanted.param_sizes
+            && types
+                .is_none_or(|(ours, theirs)| ours.iter().map(shape).eq(theirs.iter().map(shape)))
+    });
+    Some(Kernel { module: module.clone(), index: index? })
 }
 
 impl Reference {

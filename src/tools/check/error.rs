@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::base::refusal::Refusal;
 use crate::engine::ptx;
-use crate::reduction::reference::OutOfRange;
-use crate::{compiler, device, input};
+use crate::reduction::launch;
+use crate::{compiler, device};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -13,14 +13,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     Unclear(#[from] Unclear),
-    /// No kernel with this output could be right on this data.
-    #[error(transparent)]
-    OutOfRange(#[from] OutOfRange),
-    /// An array whose length is a guess would have to be longer than can be simulated.
-    #[error("{0}")]
-    TooLong(String),
+    /// It hung or crashed in a run that was only to watch it.
     #[error("the kernel did not finish")]
-    ProbeStopped(Stopped),
+    ProbeStopped,
     /// The flags or the data are at fault.
     #[error(transparent)]
     Refused(#[from] Refusal),
@@ -31,13 +26,6 @@ pub enum Error {
     /// None of the file's kernels was checked, and this is why the likeliest was not.
     #[error("cannot check `{kernel}`: {cause}")]
     NothingChecked { kernel: String, cause: Box<Error> },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Stopped {
-    Hung,
-    /// Or CUDA would refuse its block.
-    Crashed,
 }
 
 impl Error {
@@ -58,9 +46,20 @@ impl From<ptx::Error> for Error {
     }
 }
 
-impl From<input::Error> for Error {
-    fn from(error: input::Error) -> Error {
-        Error::Refused(error.into())
+impl From<launch::Error> for Error {
+    fn from(error: launch::Error) -> Error {
+        use launch::Error::{
+            AlwaysAsserts, Device, NoSize, OutOfRange, Refused, TooLong, Unfitted,
+        };
+        let help = match error {
+            OutOfRange(why) => return Error::Refused(Refusal(why.0)),
+            Refused(refusal) => return Error::Refused(refusal),
+            Device(error) => return Error::Device(error),
+            TooLong(_) => "give it smaller sizes, with --args, --n or --size",
+            Unfitted => "say what its parameters are with --args",
+            AlwaysAsserts | NoSize => "give --n or --size, --grid and --block",
+        };
+        Unclear::new(error.to_string(), help).into()
     }
 }
 
@@ -80,9 +79,14 @@ impl Unclear {
         Unclear { why: why.into(), help: help.into(), is_misfit: false, may_be_the_block: true }
     }
 
+    /// A question that no other block size would settle.
+    pub(super) fn at_any_block(why: impl Into<String>, help: impl Into<String>) -> Unclear {
+        Unclear { may_be_the_block: false, ..Unclear::new(why, help) }
+    }
+
     pub(super) fn misfit(why: impl Into<String>) -> Unclear {
         let help = "see that --op, --kernel and --args say what you mean";
-        Unclear { is_misfit: true, may_be_the_block: false, ..Unclear::new(why, help) }
+        Unclear { is_misfit: true, ..Unclear::at_any_block(why, help) }
     }
 }
 

@@ -1,9 +1,14 @@
 //! Checks each kernel of a file, for each architecture that it tells apart.
 
+use super::attempt::is_beyond_doubt;
 use super::candidate::{Candidate, base_name};
-use super::error::Result;
-use super::names::Words;
-use super::{CheckRequest, Error, KernelReport, Subject, Unclear, guesses};
+use super::error::{Error, Result, Unclear};
+use super::infer::is_chained;
+use super::names::{self, Words};
+use super::report::KernelReport;
+use super::request::CheckRequest;
+use super::retry;
+use super::subject::Subject;
 use crate::base::refusal::Refusal;
 use crate::device::Error::Ptx;
 use crate::reduction::Op;
@@ -50,10 +55,11 @@ pub fn examine_each(
         let name = base_name(&one.name());
         let is_checked =
             |symbol: &String| candidates.iter().any(|c| c.kernel.entry().symbol == *symbol);
-        request.kernel.is_none() && !subject.own_instances(&name).all(is_checked)
+        request.kernel.is_none() && !subject.file.own_instances(&name).all(is_checked)
     };
     let has_other_instances = candidates.iter().any(is_instance);
     let mut examiner = KernelExaminer {
+        subject,
         request,
         candidates: &candidates,
         on_report,
@@ -71,11 +77,12 @@ pub fn examine_each(
             Err(error) => examiner.skip(candidate, error)?,
         }
     }
-    let is_job_done = examiner.found.reports.iter().any(|report| !report.is_afterthought);
+    let is_job_done = examiner.found.reports.iter().any(|report| !report.is_unasked);
     for (candidate, report) in misfits {
         match report.computes_instead {
-            Some(op) if is_job_done => {
-                examiner.skip(candidate, Unclear::misfit(format!("it computes {op}")).into())?
+            Some((op, along)) if is_job_done => {
+                let why = Unclear::misfit(format!("it computes {}", along.of(op)));
+                examiner.skip(candidate, why.into())?
             }
             _ => examiner.report(candidate, report),
         }
@@ -83,7 +90,7 @@ pub fn examine_each(
 
     let KernelExaminer { mut found, cannot_tell, .. } = examiner;
     found.skipped.extend(uncompiled(subject, request));
-    if found.reports.iter().all(|report| report.is_afterthought && report.passed()) {
+    if found.reports.iter().all(|report| report.is_unasked && report.passed()) {
         return Err(cannot_tell.unwrap_or_else(|| found.nothing_checked()));
     }
     Ok(found)
@@ -108,8 +115,8 @@ fn in_every_branch<'a>(subject: &'a Subject, request: &CheckRequest) -> Result<V
 fn uncompiled(subject: &Subject, request: &CheckRequest) -> Vec<Skipped> {
     let templates = subject.uninstantiated.iter().map(|(name, why)| {
         let words = Words::of(name);
-        let is_meant =
-            words.has("*reduc*") || words.operation().is_some_and(|op| Some(op) == request.op);
+        let is_meant = words.has(names::REDUCTION)
+            || words.operation().is_some_and(|op| Some(op) == request.op);
         let reason = if is_meant { SkipReason::NeedsFlag } else { SkipReason::OtherJob };
         Skipped { kernel: name.clone(), why: why.clone(), reason, is_value_only: false }
     });
@@ -127,6 +134,7 @@ fn named(candidate: &Candidate) -> Option<Op> {
 }
 
 struct KernelExaminer<'a> {
+    subject: &'a Subject,
     request: &'a CheckRequest,
     candidates: &'a [Candidate<'a>],
     on_report: &'a mut dyn FnMut(&KernelReport),
@@ -143,7 +151,7 @@ impl KernelExaminer<'_> {
             Some(op) if is_any_named && Some(op) != asked => {
                 Err(Unclear::misfit(format!("its name says {op}")).into())
             }
-            _ => guesses::check(candidate, self.request),
+            _ => retry::check(candidate, self.request),
         }
     }
 
@@ -151,22 +159,21 @@ impl KernelExaminer<'_> {
         let base = base_name(&report.kernel);
         let mut others =
             self.candidates.iter().map(Candidate::name).filter(|name| *name != report.kernel);
-        let is_alone =
-            others.clone().next().is_none() && candidate.subject.uninstantiated.is_empty();
+        let is_alone = others.clone().next().is_none() && self.subject.uninstantiated.is_empty();
         report.selector = match others.any(|name| base_name(&name) == base) {
             _ if is_alone => None,
             true => Some(report.kernel.clone()),
             false => Some(base),
         };
-        let code = candidate.instructions();
-        if ["shfl.", "vote.", "call"].iter().any(|opcode| code.contains(opcode)) {
-            report.shown.run.findings.extend(candidate.subject.repairs.warnings());
+        if candidate.kernel.program().is_ok_and(|it| it.facts.has_shuffle || it.facts.has_vote) {
+            report.search.shown.run.findings.extend(self.subject.repairs.warnings());
         }
         (self.on_report)(&report);
         self.found.reports.push(report);
     }
 
-    /// Notes why a kernel has no verdict. One that does another job still gets the other checks.
+    /// Notes why a kernel has no verdict. One that does another job still gets the other checks,
+    /// and a question does not hold back a fault that no answer could change.
     fn skip(&mut self, candidate: &Candidate, error: Error) -> Result<()> {
         let request = self.request;
         let is_meant =
@@ -177,21 +184,30 @@ impl KernelExaminer<'_> {
             }
             classified => classified,
         };
+        if is_chained(candidate) || candidate.sites().iter().any(|site| site.is_in_loop()) {
+            why.help += "; or, since it is one pass of several, run them all with `lab exec`";
+        }
         let was_for_another =
             request.judges_value() || (why.is_misfit && self.candidates.len() > 1);
         let mut is_value_only = false;
-        if reason == SkipReason::OtherJob && was_for_another {
-            match guesses::check(candidate, &request.without_operation()) {
+        if reason != SkipReason::CannotTell && was_for_another {
+            match retry::check(
+                candidate,
+                &request.without_operation(reason == SkipReason::NeedsFlag),
+            ) {
                 Ok(report) => {
-                    self.report(candidate, KernelReport { is_afterthought: true, ..report });
-                    is_value_only = true;
-                }
-                Err(error) => {
-                    if let (cause, SkipReason::CannotTell) = self.classify(candidate, error)? {
-                        why = cause;
-                        reason = SkipReason::CannotTell;
+                    let is_certain = !report.passed() && is_beyond_doubt(report.shown());
+                    is_value_only = reason == SkipReason::OtherJob || is_certain;
+                    if is_value_only {
+                        self.report(candidate, KernelReport { is_unasked: true, ..report });
                     }
                 }
+                Err(error) if reason == SkipReason::OtherJob => {
+                    if let (cause, SkipReason::CannotTell) = self.classify(candidate, error)? {
+                        (why, reason) = (cause, SkipReason::CannotTell);
+                    }
+                }
+                Err(_) => {}
             }
         }
         let kernel = candidate.name();

@@ -1,30 +1,21 @@
-//! Works out how to launch a stranger's kernel, and looks for a case that breaks it.
+//! Works out how to launch a stranger's kernel, and hands that launch to the one search.
 //!
-//! A [`Subject`] is a compiled file. For each kernel in it, `infer` builds a plan of the host
-//! program, `cases` picks lengths and grids, and `search` runs them from the smallest up. Where
-//! the plan rests on a guess that could make a correct kernel look wrong, the answer is
-//! [`Unclear`], never a finding.
+//! `subject` compiles the file, and `examination` takes each of its kernels in turn. `infer` makes
+//! a `LaunchSpec` of it, and lists each `guess` that went into that. An `attempt` searches that
+//! launch, and `retry` makes others where the outcome could hang on a guess. If it does, the answer
+//! is [`Unclear`] and never a finding.
 
-mod arrays;
+mod attempt;
 mod candidate;
-mod cases;
-mod data;
-mod endurance;
 mod error;
 mod examination;
-mod fitting;
-mod grids;
-mod guesses;
-mod host;
+mod guess;
 mod infer;
-mod moments;
 mod names;
 pub mod page;
-mod plan;
 mod report;
 mod request;
-mod role;
-mod search;
+mod retry;
 mod signature;
 mod source;
 mod subject;
@@ -34,9 +25,6 @@ mod variables;
 
 pub use error::{Error, Unclear};
 pub use examination::{Examination, SkipReason, Skipped, examine, examine_each};
-pub use fitting::CaseRun;
-pub use plan::Case;
-pub use report::{Assumption, Fared, KernelReport, OwnLaunch};
-pub use request::{Assignment, CheckRequest, Start};
-pub use role::{Role, Statistic};
+pub use report::KernelReport;
+pub use request::CheckRequest;
 pub use subject::Subject;

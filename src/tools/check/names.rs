@@ -1,6 +1,66 @@
-//! What people's names for things usually mean.
+//! What people's names for things usually mean. A name only says what to try first.
+//!
+//! Each list has its words apart by spaces, and a `*` at either end of one stands for any letters.
 
 use crate::reduction::Op;
+use crate::reduction::launch::Statistic;
+
+// Sizes.
+pub const LENGTH: &str = "n len* size* sz count cnt num* *elem* nel* total end *items *points";
+pub const WIDTH: &str = "width w *cols col *columns nx x";
+pub const HEIGHT: &str = "height h *rows row ny y m";
+pub const DEPTH: &str = "depth d nz z";
+/// The two sizes of a batch of vectors, as in `N` rows of `C` channels.
+pub const OUTER: &str = "n b bs bt batch* *tokens outer* vector*";
+pub const INNER: &str =
+    "c k d v h *dim dim* hidden* element* *features *classes vocab* inner* emb* channel*";
+/// From one row to the next, and from one element to another.
+pub const PITCH: &str = "stride* ld lda ldb ldc ldx ldy pitch*";
+pub const DISTANCE: &str = "per stride step s gap half* dist* shift pow* level";
+pub const SMALL_SIZE: &str = "radius window* mask* filter* kernel ksize pad padding halo channel*";
+
+// Other numbers.
+pub const COUNTER: &str = "current seed iter iteration";
+pub const OFFSET: &str = "offset start begin";
+pub const INCREMENT: &str = "inc incx incy";
+pub const IDENTITY: &str = "identity ident neutral init initial*";
+pub const SCALE: &str = "scale* alpha factor multiplier temp*";
+pub const EPSILON: &str = "eps*";
+pub const DIMENSIONS: &str = "d dim* features";
+pub const COMPONENTS: &str = "k m *mixtures *components *clusters gaussians";
+
+// Arrays.
+pub const INPUT: &str = "in inp input* idata src logits";
+pub const OUTPUT: &str = "out* result* y dst";
+pub const BOOKKEEPING: &str = "counter *lock mutex ticket* flag* scratch temp tmp work*";
+pub const INDICES: &str = "*idx ind*";
+pub const GAIN: &str = "gamma* weight* w g gain* scale*";
+pub const BIAS: &str = "beta* bias* b shift*";
+pub const ROW_STATISTIC: &str = "mean* rstd* var* inv* resid*";
+pub const MEAN: &str = "mean* mu mus avg* average";
+pub const SPREAD: &str = "var* m2* *cov* sigma2";
+pub const WEIGHTS: &str = "weight* w pi prior*";
+pub const COUNTS: &str = "count*";
+pub const END: &str = "end last";
+
+// Kernels, constants and the parameters of templates.
+pub const REDUCTION: &str = "*reduc*";
+/// Relatives of a softmax or a layer norm, which would otherwise pass for one.
+pub const RELATIVE: &str = "log logsoftmax backward* bwd back grad* rms*";
+pub const WARP: &str = "warp*";
+pub const TILE_HEIGHT: &str = "rows y height";
+pub const FUNCTOR: &str = "op* f fn func* reduc* comb* binary*";
+pub const INDEX_TYPE: &str = "i index* idx size* offset* count*";
+pub const PER_THREAD: &str = "item* unroll* per vec* coars* ilp vt";
+
+const STATISTICS: [(&str, Statistic); 6] = [
+    ("count* n", Statistic::Count),
+    (MEAN, Statistic::Mean),
+    ("var*", Statistic::Variance),
+    ("m", Statistic::M2),
+    ("*sq *squares*", Statistic::Squares),
+    ("sum*", Statistic::Sum),
+];
 
 /// A name split at underscores, capitals and digits: `numBins2` is `num`, `bins` and `2`.
 pub struct Words(Vec<String>);
@@ -17,8 +77,7 @@ impl Words {
         Words(words.map(|word| word.iter().collect::<String>().to_lowercase()).collect())
     }
 
-    /// Whether any word is in `list`, whose items are separated by spaces. In an item, a `*` at
-    /// either end stands for any letters.
+    /// Whether any word is in `list`.
     pub fn has(&self, list: &str) -> bool {
         list.split_whitespace().any(|item| {
             let stem = item.trim_matches('*');
@@ -84,9 +143,13 @@ impl Words {
         self.has("*bins *buckets") || (self.has("bin hist*") && self.has("count num size"))
     }
 
-    pub fn is_length(&self) -> bool {
-        self.has("n len* size* sz count cnt num* *elem* nel* total end *items *points")
-            && !self.has("per")
+    /// Unlike `histogramCount`, such a name cannot be counting whole histograms.
+    pub fn speaks_of_bins(&self) -> bool {
+        self.has("*bins *buckets bin")
+    }
+
+    pub fn statistic(&self) -> Option<Statistic> {
+        STATISTICS.into_iter().find(|(list, _)| self.has(list)).map(|(_, statistic)| statistic)
     }
 }
 

@@ -3,13 +3,16 @@
 use serde_json::{Value as Json, json};
 
 use super::error::Result;
-use super::{Case, CaseRun, CheckRequest, Fared, KernelReport, OwnLaunch};
+use super::report::{KernelReport, LaunchStatus, OwnLaunch};
+use super::request::CheckRequest;
 use crate::base::finding::Finding;
 use crate::base::reporter::Reporter;
 use crate::base::words::{counted, plain};
 use crate::engine::observers::Instrument;
+use crate::reduction::launch::{Case, CaseRun};
+use crate::reduction::limits::MAX_BLOCK;
 use crate::reduction::tally::Job;
-use crate::reduction::{DataShape, Devices, Hardware, Policy, Results};
+use crate::reduction::{Along, DataShape, Devices, Hardware, Policy, Results};
 use crate::view::command::Replay;
 use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, paint, wrapped};
 use crate::view::{finding, next, profile, results, run};
@@ -35,8 +38,8 @@ impl<'a> KernelPage<'a> {
     pub fn new(command: &'a CheckCommand<'a>, report: &'a KernelReport) -> KernelPage<'a> {
         let results = Results {
             variant: report.kernel.clone(),
-            simulated: Some(report.shown.run.clone()),
-            wrong_schedule: report.wrong_schedule.clone(),
+            simulated: Some(report.shown().run.clone()),
+            wrong_schedule: report.search.wrong_schedule.clone(),
             ..Results::default()
         };
         KernelPage { command, report, results }
@@ -44,7 +47,7 @@ impl<'a> KernelPage<'a> {
 
     /// Runs the reported case again, and counts its work.
     pub fn add_profile(&mut self) -> Result<()> {
-        let counted = self.report.rerun(&self.report.shown.case, Some(Instrument::Profile))?;
+        let counted = self.report.rerun(Instrument::Profile)?;
         if let Some(run) = &mut self.results.simulated {
             run.launches = counted.launches;
         }
@@ -56,7 +59,8 @@ impl<'a> KernelPage<'a> {
         let Hardware::Used(card) = &devices.hardware else { return Ok(()) };
         let (major, minor) = card.compute_capability;
         if self.report.arch.is_none_or(|arch| arch.number() <= 10 * major + minor) {
-            let host = self.report.job()?;
+            let CaseRun { case, run, spec } = self.report.shown();
+            let host = spec.job(case, run)?;
             let results = std::slice::from_mut(&mut self.results);
             devices.add_gpu_rows(results, &[&host as Job], 1, reporter)?;
         }
@@ -65,48 +69,52 @@ impl<'a> KernelPage<'a> {
 
     /// Whether the simulator found no error, and no GPU returned a wrong answer.
     pub fn passed(&self) -> bool {
-        self.report.shown.run.passes(self.command.policy) && self.results.are_tallies_right()
+        self.report.shown().run.passes(self.command.policy) && self.results.are_tallies_right()
     }
 
     /// `lab check` for one case, with every flag that varies from case to case.
     fn replay(&self, trial: &CaseRun, schedule: Option<u64>) -> Replay {
         let CheckCommand { file, request, words, build_words, .. } = self.command;
         let report = self.report;
-        let CaseRun { case, plan, .. } = trial;
+        let CaseRun { case, spec, .. } = trial;
+        let shared = case.shared.unwrap_or(spec.shared_touched);
         // A launch that CUDA refuses comes from the file: no flag can ask for it.
         let is_sized = case.data.is_some() || !case.size.is_flat();
         let length = if case.size.is_flat() { "--n" } else { "--size" };
-        let is_shared_given = request.shared.is_some() && !report.is_afterthought;
+        let is_shared_given = request.shared.is_some() && !report.is_unasked;
         Replay::new("check")
             .arg(file)
             .optional("--op", report.op)
             .optional("--kernel", report.selector.as_ref().or(request.kernel.as_ref()))
-            .args(if report.is_afterthought { &[] } else { &words[..] })
+            .args(along_flag(request.along.filter(|_| !report.is_unasked)))
+            .args(if report.is_unasked { &[] } else { &words[..] })
             .args(build_words)
             .optional("--arch", report.arch)
             .optional(length, (is_sized && case.grid.count() > 0).then_some(case.size))
             .optional("--grid", Some(case.grid).filter(|grid| grid.count() > 0))
-            .optional("--block", Some(plan.block).filter(|block| block.count() == plan.threads()))
-            .optional("--shared", (is_shared_given || plan.shared > 0).then_some(plan.shared))
+            .optional(
+                "--block",
+                Some(case.block).filter(|block| (1..=MAX_BLOCK as usize).contains(&block.count())),
+            )
+            .optional("--shared", (is_shared_given || shared > 0).then_some(shared))
             .optional("--data", case.data.filter(|&shape| shape != DataShape::Original))
             .optional("--schedule", schedule)
     }
 
     pub fn text(&self) -> String {
         let KernelPage { command, report, results } = self;
-        let CaseRun { case, run, .. } = &report.shown;
+        let CaseRun { case, run, .. } = report.shown();
         let job = match (report.op, &command.request.reference) {
-            (Some(op), _) if command.request.rows => format!("{op} of each row"),
-            (Some(op), _) => op.to_string(),
+            (Some(op), _) => command.request.along.unwrap_or(Along::Whole).of(op),
             (_, Some(serial)) if report.is_judged() => format!("against {}", plain(serial.name())),
             _ => "memory, races and barriers only".into(),
         };
         let arch = report.arch.map(|arch| format!(" · {arch}")).unwrap_or_default();
         let name = paint(BOLD, plain(&report.kernel));
         let title = format!("{name} · {} · {job}{arch}\n", plain(command.file));
-        let assumed = report.assumptions.iter().map(|assumption| {
-            let flag = format!("  {} {:10}  ", paint(DIM, "assumed"), assumption.flag);
-            wrapped(&plain(&assumption.value), &flag, &" ".repeat(22))
+        let assumed = report.guesses.iter().map(|guess| {
+            let flag = format!("  {} {:10}  ", paint(DIM, "assumed"), guess.flag);
+            wrapped(&plain(&guess.said), &flag, &" ".repeat(22))
         });
         let mut parts = vec![title, assumed.collect(), self.verdict()];
         let is_one_of_many = report.selector.is_some();
@@ -119,31 +127,34 @@ impl<'a> KernelPage<'a> {
             parts.push(finding::render_all(&run.findings, &run.sources));
         }
         let mut kinds = run.kinds();
-        if let Some(real) = report.further_failure() {
-            let fresh = real.run.findings.iter().filter(|finding| !kinds.contains(&finding.kind));
-            parts.push(format!("With {}, there is more:\n", real.case));
-            parts.push(finding::render_all(fresh, &real.run.sources));
-            kinds.extend(real.run.kinds());
+        if let Some(further) = &report.search.further {
+            parts.push(format!("With {}, there is more:\n", further.case));
+            parts.push(finding::render_all(report.search.further_errors(), &further.run.sources));
+            kinds.extend(further.run.kinds());
         }
         if let Some(counted) = &results.simulated {
             parts.push(profile::text(&counted.launches, &run.sources));
         }
 
         let mut hints = Vec::new();
-        if let Some(op) = report.computes_instead {
-            let check = Replay::new("check").arg(command.file).flag("--op", op);
+        if let Some((op, along)) = report.computes_instead {
+            let job = along.of(op);
             parts.push(format!(
-                "It computes {op} correctly. If that is its job, check it as such.\n"
+                "It computes {job} correctly. If that is its job, check it as such.\n"
             ));
+            let check = Replay::new("check")
+                .arg(command.file)
+                .flag("--op", op)
+                .args(along_flag(Some(along)));
             hints.push((check.args(&command.words).args(&command.build_words), "check it as that"));
         }
         if let Some(kind) = kinds.first() {
-            hints.push((self.replay(&report.shown, case.schedule), "replay this case"));
-            if let Some(wrong) = &report.wrong_schedule {
-                hints.push((self.replay(&report.shown, wrong.schedule), "see it go wrong"));
+            hints.push((self.replay(report.shown(), case.schedule), "replay this case"));
+            if let Some(wrong) = &report.search.wrong_schedule {
+                hints.push((self.replay(report.shown(), wrong.schedule), "see it go wrong"));
             }
-            if let Some(real) = report.further_failure() {
-                hints.push((self.replay(real, real.case.schedule), "replay the larger case"));
+            if let Some(further) = &report.search.further {
+                hints.push((self.replay(further, further.case.schedule), "replay the other case"));
             }
             hints.push((Replay::new("explain").arg(kind), "what this finding means"));
         }
@@ -154,20 +165,37 @@ impl<'a> KernelPage<'a> {
 
     fn verdict(&self) -> String {
         let report = self.report;
-        let case = &report.shown.case;
-        let is_varied = self.command.request.fixed_size().is_none() || report.is_afterthought;
-        let lengths = || report.tried.iter().map(Case::n);
+        let case = &report.shown().case;
+        let is_varied = self.command.request.fixed_size().is_none() || report.is_unasked;
+        let lengths = || report.search.tried.iter().map(Case::n);
         let lengths = match [lengths().min(), lengths().max()].map(Option::unwrap_or_default) {
             [shortest, longest] if shortest == longest => counted(longest, "element"),
             [shortest, longest] => format!("{shortest} to {longest} elements"),
         };
-        let cases = format!("{} of {lengths}", counted(report.tried.len(), "case"));
+        let cases = format!("{} of {lengths}", counted(report.search.tried.len(), "case"));
         let is_from_a_run = |finding: &Finding| finding.is_fault() && finding.first.is_some();
-        let warned = match report.shown.run.findings.iter().any(is_from_a_run) {
+        let warned = match report.shown().run.findings.iter().any(is_from_a_run) {
             true => format!("{cases}. The first to draw it: {case}."),
             false => format!("{cases}."),
         };
         let (style, word, rest) = match () {
+            _ if let Some((line, own)) = self.failed_launch() => {
+                let smallest = format!(" The smallest case found with that fault: {case}.");
+                let smallest = if own.is_launch_of(case) { "" } else { &smallest };
+                (
+                    BAD,
+                    "Failed",
+                    format!("at the file's own launch, on line {line}: {own}.{smallest}"),
+                )
+            }
+            _ if report
+                .search
+                .further
+                .as_ref()
+                .is_some_and(|further| further.case.n() < case.n()) =>
+            {
+                (BAD, "Failed", format!("on {case}."))
+            }
             _ if !report.passed() && is_varied => {
                 (BAD, "Failed.", format!("The smallest failing case found: {case}."))
             }
@@ -185,42 +213,50 @@ impl<'a> KernelPage<'a> {
         wrapped(&format!("{} {rest}{launches}", paint(style, word)), "", "")
     }
 
-    /// How the file's own launches fared, or full blocks in their place.
+    /// The line of the file's own launch, and that launch, if it fails.
+    fn failed_launch(&self) -> Option<(u32, Case)> {
+        self.report.launches.iter().find_map(|own| match own.status {
+            LaunchStatus::Failed(case) => Some((own.line, case)),
+            _ => None,
+        })
+    }
+
+    /// What became of the file's other launches, or of full blocks in their place.
     fn real_sizes(&self) -> Vec<String> {
         let report = self.report;
-        let shown = &report.shown.case;
-        let sentence = |&OwnLaunch { line, fared }: &OwnLaunch| {
-            let launch = format!("The file's own launch, on line {line},");
-            let with = |case: Case| Case { data: None, schedule: None, ..case };
-            Some(match fared {
-                Fared::Passed(own) if report.passed() => format!("{launch} passes: {}.", with(own)),
-                Fared::Passed(own) if own.size == shown.size => {
-                    format!("{launch} passes: {}.", with(own))
-                }
-                Fared::Passed(own) => format!(
-                    "{launch} passes: {}. The failure is at a length that the launch never uses.",
-                    with(own)
-                ),
-                Fared::Failed(own) if own.is_launch_of(shown) => format!("{launch} is this one."),
-                Fared::Failed(own) => format!("{launch} fails too: {own}."),
-                Fared::TooLarge(own) if report.passes_at_real_size() && !report.passed() => {
-                    format!(
-                        "{launch} is too large to run: {}. The failure is at a length that the launch never uses.",
-                        with(own)
-                    )
-                }
-                Fared::TooLarge(own) => format!("{launch} is too large to run: {}.", with(own)),
-                Fared::Followed | Fared::Replaced | Fared::Unread => return None,
-            })
+        let CaseRun { case: shown, spec, .. } = report.shown();
+        let real = report.search.real.as_ref();
+        let is_elsewhere = !report.passed() && report.search.passes_at_real_size();
+        let sentence = |&OwnLaunch { line, status }: &OwnLaunch| {
+            let (own, outcome) = match status {
+                LaunchStatus::Passed(own) => (own, "passes"),
+                LaunchStatus::TooLarge(own) => (own, "is too large to run"),
+                _ => return None,
+            };
+            let mut said = format!("The file's own launch, on line {line}, {outcome}: {own}.");
+            let covered = spec.geometry.covered(own.grid, own.size);
+            if covered < own.n() {
+                said += &format!(" Its blocks take only {covered} of those elements.");
+            }
+            if is_elsewhere && own.size != shown.size {
+                said += " The failure is at a length that the launch never uses.";
+            }
+            Some(said)
         };
         let mut sentences: Vec<String> = report.launches.iter().filter_map(sentence).collect();
-        let ran_own = |own: &OwnLaunch| matches!(own.fared, Fared::Passed(_) | Fared::Failed(_));
-        if let Some(real) = &report.at_real_size
-            && !real.failed()
-            && !real.case.is_launch_of(shown)
-            && !report.launches.iter().any(ran_own)
-        {
-            sentences.push(format!("It passes with every block full: {}.", real.case));
+        match (report.launches.first().map(|own| own.status), real) {
+            (Some(LaunchStatus::TooLarge(_)), Some(small)) => {
+                let outcome = if small.failed() { "fails" } else { "passes" };
+                sentences.push(format!(
+                    "A miniature of it, with the same edges, {outcome}: {}.",
+                    small.case
+                ));
+            }
+            (Some(LaunchStatus::Passed(_)), _) => {}
+            (_, Some(full)) if is_elsewhere && !full.case.is_launch_of(shown) => {
+                sentences.push(format!("It passes with every block full: {}.", full.case));
+            }
+            _ => {}
         }
         sentences
     }
@@ -228,30 +264,30 @@ impl<'a> KernelPage<'a> {
     /// The entries for `runs`.
     pub fn runs_json(&self) -> Vec<Json> {
         let report = self.report;
-        let mut runs = self.case_json(&report.shown, &self.results);
-        if let Some(wrong) = &report.wrong_schedule {
-            let replay = self.replay(&report.shown, wrong.schedule);
+        let mut runs = self.case_json(report.shown(), &self.results);
+        if let Some(wrong) = &report.search.wrong_schedule {
+            let replay = self.replay(report.shown(), wrong.schedule);
             runs[0]["wrong_schedule"] =
                 json!({"schedule": wrong.schedule, "result": wrong.result, "replay": replay});
         }
-        if let Some(real) = report.further_failure() {
-            let simulated = Some(real.run.clone());
+        if let Some(further) = &report.search.further {
+            let simulated = Some(further.run.clone());
             let results =
                 Results { variant: report.kernel.clone(), simulated, ..Results::default() };
-            runs.extend(self.case_json(real, &results));
+            runs.extend(self.case_json(further, &results));
         }
         runs
     }
 
     fn case_json(&self, trial: &CaseRun, results: &Results) -> Vec<Json> {
-        let CaseRun { case, run, plan } = trial;
+        let CaseRun { case, run, spec } = trial;
         let mut runs = results::json(run.reference.as_ref(), std::slice::from_ref(results));
         for entry in &mut runs {
             entry["case"] = json!({
                 "n": case.n(),
                 "grid": case.grid.0,
-                "block": plan.block.0,
-                "shared": plan.shared,
+                "block": case.block.0,
+                "shared": case.shared.unwrap_or(spec.shared_touched),
                 "data": case.data.map(DataShape::name),
                 "replay": self.replay(trial, case.schedule),
             });
@@ -265,25 +301,23 @@ impl<'a> KernelPage<'a> {
     /// The entry for `kernels`.
     pub fn kernel_json(&self) -> Json {
         let report = self.report;
-        let launch = |own: &OwnLaunch| {
-            let fared = match own.fared {
-                Fared::Passed(_) => "passed",
-                Fared::Failed(_) => "failed",
-                Fared::Followed => "followed",
-                Fared::TooLarge(_) => "too-large",
-                Fared::Replaced => "replaced",
-                Fared::Unread => "unread",
-            };
-            json!({"line": own.line, "fared": fared})
-        };
+        let launch = |own: &OwnLaunch| json!({"line": own.line, "fared": <&str>::from(own.status)});
         json!({
             "name": report.kernel,
             "op": report.op.map(|op| op.name()),
             "arch": report.arch,
             "passed": self.passed(),
-            "cases": report.tried.len(),
-            "assumed": report.assumptions,
+            "cases": report.search.tried.len(),
+            "assumed": report.guesses,
             "own_launches": report.launches.iter().map(launch).collect::<Vec<_>>(),
         })
+    }
+}
+
+fn along_flag(along: Option<Along>) -> Option<String> {
+    match along? {
+        Along::Rows => Some("--rows".into()),
+        Along::Columns => Some("--columns".into()),
+        Along::Whole | Along::Segments(_) => None,
     }
 }

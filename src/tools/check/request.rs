@@ -1,25 +1,23 @@
 //! What the user has settled. Whatever is `None` is inferred, or varied.
 
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use super::Role;
 use super::error::Result;
 use crate::base::dims::Dims;
 use crate::base::refusal::require;
 use crate::base::value::Type;
 use crate::compiler::Unit;
-use crate::input::{Number, Table};
+use crate::input::Table;
+use crate::reduction::launch::{Assignment, Start};
 use crate::reduction::limits::{MAX_BINS, MAX_BLOCK, MAX_LEN};
-use crate::reduction::{DataShape, Model, Op};
+use crate::reduction::{Along, DataShape, Model, Op};
 
 #[derive(Clone, Debug, Default)]
 pub struct CheckRequest {
     /// Without one, only memory, races and barriers are checked.
     pub op: Option<Op>,
-    /// The operation gives one answer for each row.
-    pub rows: bool,
+    /// The operation gives one answer for each row, or for each column.
+    pub along: Option<Along>,
     /// A serial version of the kernel, in place of an operation.
     pub reference: Option<Unit>,
     /// A name, with or without its namespaces and template arguments.
@@ -52,8 +50,9 @@ impl CheckRequest {
         self.size.or(n.map(|n| Dims::from(n as u32)))
     }
 
-    pub fn by_rows(&self) -> bool {
-        self.rows || self.op.is_some_and(Op::is_by_row)
+    /// Whether the input is taken as a matrix, though it may have just one row.
+    pub fn is_of_matrix(&self) -> bool {
+        self.along.is_some() || self.op.is_some_and(Op::is_by_row)
     }
 
     /// Whether there is anything to compare a result with.
@@ -61,16 +60,16 @@ impl CheckRequest {
         self.op.is_some() || self.reference.is_some()
     }
 
-    /// Whether the result is an array or an index, and not a number that the host folds.
-    pub(super) fn is_for_arrays(&self) -> bool {
-        let is_array_op = self.op.is_some_and(|op| op.is_elementwise() || op.is_index());
-        is_array_op || self.rows || self.reference.is_some()
+    /// Whether it asks for another launch than the file's own.
+    pub(super) fn replaces_launch(&self) -> bool {
+        self.fixed_size().is_some() || self.grid.is_some() || self.out_len.is_some()
     }
 
-    /// What is left for a kernel that the operation and the roles were not meant for.
-    pub(super) fn without_operation(&self) -> CheckRequest {
+    /// What is left without the operation and the roles. The launch is kept for a kernel that was
+    /// named, or that `is_meant`.
+    pub(super) fn without_operation(&self, is_meant: bool) -> CheckRequest {
         let any = CheckRequest { seed: self.seed, schedule: self.schedule, ..Default::default() };
-        if self.kernel.is_none() {
+        if self.kernel.is_none() && !is_meant {
             return any;
         }
         let CheckRequest { n, size, grid, block, shared, .. } = *self;
@@ -82,8 +81,9 @@ impl CheckRequest {
         require(self.op.is_none() || self.reference.is_none(), || {
             "--reference says what the kernel computes, so it cannot go with --op".into()
         })?;
-        require(!self.rows || (self.judges_value() && self.op != Some(Op::LogLikelihood)), || {
-            format!("--rows goes with an --op other than {}", Op::LogLikelihood)
+        let can_be_split = self.judges_value() && self.op != Some(Op::LogLikelihood);
+        require(self.along.is_none() || can_be_split, || {
+            format!("--rows and --columns go with an --op other than {}", Op::LogLikelihood)
         })?;
         let rows = self.input.as_ref().map(|table| table.rows());
         let lengths: Vec<usize> =
@@ -127,69 +127,4 @@ impl CheckRequest {
         })?;
         Ok(())
     }
-}
-
-/// What the output holds before the launch.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Start {
-    Uninit,
-    /// The operation's identity: 0 for a sum, the least number for a maximum.
-    Identity,
-    Value(Number),
-}
-
-impl FromStr for Start {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Start, String> {
-        match text {
-            "uninit" => Ok(Start::Uninit),
-            "identity" => Ok(Start::Identity),
-            _ => {
-                number(text).map(Start::Value).ok_or("expected a number, uninit or identity".into())
-            }
-        }
-    }
-}
-
-impl fmt::Display for Start {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Start::Uninit => f.write_str("uninit"),
-            Start::Identity => f.write_str("identity"),
-            Start::Value(number) => number.fmt(f),
-        }
-    }
-}
-
-/// One item of `--args`: `NAME=ROLE`, or a `ROLE` for the parameter at its place in the list.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Assignment {
-    pub name: Option<String>,
-    pub role: Role,
-}
-
-impl FromStr for Assignment {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Assignment, String> {
-        let (name, role) = match text.split_once('=') {
-            Some((name, role)) => (Some(name.trim().to_owned()), role),
-            None => (None, text),
-        };
-        Ok(Assignment { name, role: role.trim().parse()? })
-    }
-}
-
-impl fmt::Display for Assignment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.name {
-            Some(name) => write!(f, "{name}={}", self.role),
-            None => self.role.fmt(f),
-        }
-    }
-}
-
-pub(super) fn number(text: &str) -> Option<Number> {
-    text.parse().map(Number::Integer).or_else(|_| text.parse::<f64>().map(Number::from)).ok()
 }

@@ -2,8 +2,10 @@
 
 use serde_json::{Value as Json, json};
 
+use super::examination::{Examination, SkipReason, Skipped};
 use super::page::{CheckCommand, KernelPage};
-use super::{Examination, KernelReport, SkipReason, Skipped, Subject};
+use super::report::KernelReport;
+use super::subject::Subject;
 use crate::base::words::{counted, listed, plain, quoted_list};
 use crate::compiler::Arch;
 use crate::reduction::Hardware;
@@ -63,7 +65,8 @@ impl CheckSummary<'_> {
     fn exec(&self) -> Option<Replay> {
         let CheckCommand { file, request, build_words, .. } = self.command;
         let exec = Replay::new("exec").arg(file).args(build_words).optional("--op", request.op);
-        self.subject.program.has_main().then_some(exec)
+        (self.subject.file.source.has_main() && self.subject.repairs.host_error().is_none())
+            .then_some(exec)
     }
 
     fn unchecked(&self) -> Vec<String> {
@@ -83,10 +86,10 @@ impl CheckSummary<'_> {
             items.push("other template instances".into());
         }
         items.extend(unchecked_launches(reports));
-        if self.subject.program.has_retired_branch() {
+        if self.subject.file.source.has_retired_branch() {
             items.push(format!("code for GPUs before {}", Arch::OLDEST));
         }
-        if 1 + self.subject.branches.len() < self.subject.program.architectures().len() {
+        if 1 + self.subject.branches.len() < self.subject.file.source.architectures().len() {
             items.push("code for other GPUs".into());
         }
         items.push("the host code".into());
@@ -106,6 +109,7 @@ impl CheckSummary<'_> {
             "kernels": self.verdicts.kernels,
             "skipped": self.found.skipped.iter().map(skipped).collect::<Vec<_>>(),
             "missing_headers": self.subject.repairs.missing_headers(),
+            "host_error": self.subject.repairs.host_error(),
             "not_checked": self.unchecked(),
             "exec": self.exec(),
         })
@@ -116,7 +120,7 @@ fn skipped_text(skipped: &Skipped) -> String {
     let Skipped { kernel, why, reason, is_value_only } = skipped;
     let what = if *is_value_only { "The value of " } else { "" };
     let mut line = format!("{what}`{kernel}` was not checked: {}.", why.why);
-    if !is_value_only && !why.is_misfit {
+    if !why.is_misfit && (!is_value_only || *reason != SkipReason::OtherJob) {
         line += &format!(" To check it, {}.", why.help);
     }
     let style = if *reason == SkipReason::OtherJob { DIM } else { WARN };

@@ -1,9 +1,10 @@
 //! Which instances of a kernel template to check, and how to make one that the file lacks.
 
-use super::candidate::{Candidate, base_name};
-use super::names::Words;
+use super::candidate::{Candidate, Compilation, base_name, integer};
+use super::error::Unclear;
+use super::names::{self, Words};
+use super::request::CheckRequest;
 use super::source::{Declared, Definition, template_arguments};
-use super::{CheckRequest, Subject, Unclear};
 use crate::base::cpp_types::{cpp_name, scalar_type};
 use crate::base::value::Type;
 use crate::compiler::Rejected;
@@ -42,21 +43,6 @@ impl Instance {
     }
 }
 
-/// A whole-number argument as the demangler writes it: `256`, `256u` or `(unsigned int)256`.
-pub fn integer(argument: &str) -> Option<i128> {
-    argument.rsplit(')').next()?.trim().trim_end_matches(['u', 'l', 'U', 'L']).parse().ok()
-}
-
-pub fn same_argument(own: &str, asked: &str) -> bool {
-    let squeeze = |text: &str| text.replace(' ', "");
-    let is_same_name =
-        squeeze(own) == squeeze(asked) || squeeze(own).ends_with(&format!("::{}", squeeze(asked)));
-    // A macro or an alias cannot be compared, but whatever it names was instantiated on request.
-    is_same_name
-        || integer(own).is_some_and(|own| integer(asked).is_none_or(|asked| own == asked))
-        || scalar_type(own).is_some_and(|own| scalar_type(asked).is_none_or(|asked| own == asked))
-}
-
 fn is_type(param: &Declared) -> bool {
     param.ty.starts_with("typename") || param.ty.starts_with("class")
 }
@@ -65,20 +51,37 @@ fn words(param: &Declared) -> Words {
     Words::of(param.name.as_deref().unwrap_or_default())
 }
 
+/// A lone number whose name says nothing is most often the block's size.
 fn block_position(definition: &Definition) -> Option<usize> {
-    let named = definition
-        .template
-        .iter()
-        .position(|param| !is_type(param) && words(param).is_block_size());
-    named.or(definition.sizing_param)
+    let is_named = |param: &Declared| !is_type(param) && words(param).is_block_size();
+    definition.template.iter().position(is_named).or(unnamed_number(definition))
 }
 
-impl Candidate<'_> {
-    /// The block size among its template arguments.
-    pub fn template_block(&self) -> Option<u32> {
-        let arguments = template_arguments(&self.name());
-        integer(arguments.get(block_position(self.definition?)?)?)?.try_into().ok()
-    }
+/// A template's only whole number, if neither a default nor its name says what it should be.
+pub fn unnamed_number(definition: &Definition) -> Option<usize> {
+    let params = definition.template.iter().enumerate();
+    let mut numbers = params.filter(|(_, param)| !is_type(param) && param.ty != "bool");
+    let ((at, param), None) = (numbers.next()?, numbers.next()) else { return None };
+    let is_known =
+        param.default.is_some() || words(param).is_block_size() || by_name(param, None).is_some();
+    (!is_known).then_some(at)
+}
+
+/// The block size among a kernel's template arguments.
+pub fn template_block(candidate: &Candidate) -> Option<u32> {
+    let definition = candidate.definition?;
+    let at = block_position(definition)?;
+    let threads: u32 = integer(template_arguments(&candidate.name()).get(at)?)?.try_into().ok()?;
+    (unnamed_number(definition).is_none() || threads >= 64).then_some(threads)
+}
+
+pub fn ask_for_arguments(definition: &Definition, param: &str) -> Unclear {
+    let why =
+        format!("nothing instantiates it, and its template parameter `{param}` could be anything");
+    Unclear::at_any_block(
+        why,
+        format!("give its template arguments: --kernel '{}<...>'", definition.name),
+    )
 }
 
 /// Whether a type parameter is what one of the kernel's pointers points to.
@@ -106,7 +109,8 @@ pub fn representatives<'a>(
     request: &CheckRequest,
 ) -> Vec<Candidate<'a>> {
     let family = |one: &Candidate| {
-        let block = one.definition.and_then(block_position);
+        let block =
+            one.definition.and_then(block_position).filter(|_| template_block(one).is_some());
         let arguments = template_arguments(&one.name()).into_iter().enumerate();
         let kept = arguments
             .filter(|(at, text)| Some(*at) != block && !["true", "false"].contains(&&**text));
@@ -114,7 +118,7 @@ pub fn representatives<'a>(
     };
     let strangeness = |one: &Candidate| {
         let arguments = template_arguments(&one.name());
-        let block = one.template_block();
+        let block = template_block(one);
         let switches = arguments.iter().filter(|text| *text == "true").count();
         let is_other_block =
             block.zip(request.block).is_some_and(|(own, asked)| own as usize != asked.count());
@@ -138,7 +142,7 @@ pub fn representatives<'a>(
 
 /// The instances to try, likeliest first. Empty if the file has one that will do.
 pub fn missing(
-    subject: &Subject,
+    file: &Compilation,
     definition: &Definition,
     request: &CheckRequest,
 ) -> Result<Vec<Instance>, Unclear> {
@@ -147,7 +151,7 @@ pub fn missing(
         name: definition.name.clone(),
         arguments,
     };
-    let mut existing = subject.kernels();
+    let mut existing = file.kernels();
     existing.retain(|one| one.definition.is_some_and(|own| std::ptr::eq(own, definition)));
     if let Some(asked) = request.kernel.as_ref().filter(|asked| asked.contains('<')) {
         let is_there = existing.iter().any(|one| one.answers_to(asked));
@@ -171,17 +175,14 @@ pub fn missing(
     };
     let arguments = |ty| {
         let params = definition.template.iter();
-        let guesses: Vec<_> = params.map(|p| guess(subject, definition, p, ty, request)).collect();
+        let guesses: Vec<_> = params.map(|p| guess(file, definition, p, ty, request)).collect();
         let needed = guesses.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        let choose =
-            |(at, (guess, param)): (usize, (Option<String>, &Declared))| {
-                let argument = guess.or(param.default.clone()).ok_or_else(|| {
-                let name = param.name.as_deref().unwrap_or(&param.ty);
-let why = format!("nothing instantiates it, and its template parameter `{name}` could be anything");
-Unclear::new(why, format!("give its template arguments: --kernel '{}<...>'", definition.name))
-});
-                (at < needed || argument.is_err()).then_some(argument)
-            };
+        let choose = |(at, (guess, param)): (usize, (Option<String>, &Declared))| {
+            let unknown =
+                || ask_for_arguments(definition, param.name.as_ref().unwrap_or(&param.ty));
+            let argument = guess.or(param.default.clone()).ok_or_else(unknown);
+            (at < needed || argument.is_err()).then_some(argument)
+        };
         guesses.into_iter().zip(&definition.template).enumerate().filter_map(choose).collect()
     };
     types.into_iter().map(|ty| Result::map(arguments(ty), instance)).collect()
@@ -189,19 +190,16 @@ Unclear::new(why, format!("give its template arguments: --kernel '{}<...>'", def
 
 /// `None` leaves a parameter to its default.
 fn guess(
-    subject: &Subject,
+    file: &Compilation,
     definition: &Definition,
     param: &Declared,
     ty: Type,
     request: &CheckRequest,
 ) -> Option<String> {
     let name = words(param);
-    if is_type(param)
-        && !is_pointee(definition, param)
-        && name.has("op* f fn func* reduc* comb* binary*")
-    {
+    if is_type(param) && !is_pointee(definition, param) && name.has(names::FUNCTOR) {
         let combine = request.op.map_or(Combine::Sum, Op::combine);
-        let mut classes = subject.program.classes().into_iter();
+        let mut classes = file.source.classes().into_iter();
         let class =
             classes.find(|c| Words::of(&c.name).operation().map(Op::combine) == Some(combine))?;
         let arguments =
@@ -217,14 +215,21 @@ fn guess(
         return None;
     }
     let guess = match () {
-        _ if is_type(param) && name.has("i index* idx size* offset* count*") => "int".into(),
+        _ if is_type(param) && name.has(names::INDEX_TYPE) => "int".into(),
         _ if is_type(param) => cpp_name(ty).into(),
         _ if param.ty == "bool" => "false".into(),
         _ if is_block => USUAL_BLOCK.to_string(),
-        _ if name.is_bin_count() => request.bins.unwrap_or(64).to_string(),
-        _ if name.has("item* unroll* per vec* coars* ilp vt") => "4".into(),
-        _ if name.has("warp") && name.has("size") => "32".into(),
-        _ => return None,
+        _ => by_name(param, request.bins)?.to_string(),
     };
     Some(guess)
+}
+
+fn by_name(param: &Declared, bins: Option<usize>) -> Option<usize> {
+    let name = words(param);
+    match () {
+        _ if name.is_bin_count() => Some(bins.unwrap_or(64)),
+        _ if name.has(names::PER_THREAD) => Some(4),
+        _ if name.has(names::WARP) && name.has("size") => Some(32),
+        _ => None,
+    }
 }

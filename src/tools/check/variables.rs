@@ -5,17 +5,19 @@
 
 use std::sync::Arc;
 
-use super::Unclear;
-use super::candidate::Candidate;
-use super::error::Result;
+use super::error::{Result, Unclear};
+use super::source::CppSource;
 use crate::base::cpp_types::scalar_type;
 use crate::base::value::Value;
+use crate::device::Kernel;
 use crate::engine::ptx;
 use crate::engine::ptx::Datum;
 use crate::input::Number;
 
 #[derive(Clone, Debug)]
 pub struct LiftedVariable {
+    /// Among the module's variables.
+    index: usize,
     pub name: String,
     /// The type of a pointer to it.
     pub pointer: String,
@@ -25,56 +27,54 @@ pub struct LiftedVariable {
     pub start: Option<Number>,
 }
 
-impl<'a> Candidate<'a> {
-    /// The same kernel with its variables as parameters, if it has any that could be.
-    pub fn with_variables(&self) -> Result<Option<Candidate<'a>>> {
-        let module = &self.kernel.module;
-        let program = self.kernel.program()?;
-        let mut variables = Vec::new();
-        let mut indices = Vec::new();
-        for &index in &program.facts.variables {
-            let declared = &module.variables()[index];
-            let name = declared.name();
-            let Some(global) = self.subject.program.global(&name) else { continue };
-            // A function that was not inlined cannot see the kernel's parameters.
-            let is_reachable = !program.facts.variables_in_calls.contains(&index);
-            let ty = match scalar_type(&global.ty) {
-                Some(ty) if is_reachable => ty,
-                _ if global.is_set_by_host => {
-                    let why = format!("the host fills `{name}`, and host code is never run");
-                    return Err(Unclear::new(why, "pass it as a parameter").into());
-                }
-                _ => continue,
-            };
-            let len = declared.bytes / ty.size();
-            let is_table = global.is_constant || (len > 1 && !declared.initial.is_empty());
-            if is_table && !global.is_set_by_host {
-                continue;
+/// Those of a kernel's variables that could be parameters.
+pub fn liftable(
+    kernel: &Kernel,
+    source: &CppSource,
+    is_launched: bool,
+) -> Result<Vec<LiftedVariable>> {
+    let program = kernel.program()?;
+    let mut variables = Vec::new();
+    for &index in &program.facts.variables {
+        let declared = &kernel.module.variables()[index];
+        let name = declared.name();
+        let Some(global) = source.global(&name) else { continue };
+        // A function that was not inlined cannot see the kernel's parameters.
+        let is_reachable = !program.facts.variables_in_calls.contains(&index);
+        let ty = match scalar_type(&global.ty) {
+            Some(ty) if is_reachable => ty,
+            _ if global.is_set_by_host => {
+                let why = format!("the host fills `{name}`, and host code is never run");
+                return Err(Unclear::at_any_block(why, "pass it as a parameter").into());
             }
-
-            indices.push(index);
-            let is_launched =
-                self.definition.is_some_and(|own| !self.subject.program.sites(own).is_empty());
-            let is_known = !global.is_set_by_host && (global.has_initialiser || is_launched);
-            variables.push(LiftedVariable {
-                name,
-                pointer: format!(
-                    "{}{}*",
-                    global.ty,
-                    if global.is_constant { " const" } else { "" }
-                ),
-                len,
-                is_set_by_host: global.is_set_by_host,
-                start: is_known.then(|| Value::from_bits(ty, first_bits(declared)).into()),
-            });
+            _ => continue,
+        };
+        let len = declared.bytes / ty.size();
+        let is_table = global.is_constant || (len > 1 && !declared.initial.is_empty());
+        if is_table && !global.is_set_by_host {
+            continue;
         }
-        if variables.is_empty() {
-            return Ok(None);
-        }
-        let mut lifted = Candidate { variables, ..self.clone() };
-        lifted.kernel.module = Arc::new(module.with_variables_lifted(self.kernel.index, &indices)?);
-        Ok(Some(lifted))
+        let is_known = !global.is_set_by_host && (global.has_initialiser || is_launched);
+        variables.push(LiftedVariable {
+            index,
+            name,
+            pointer: format!("{}{}*", global.ty, if global.is_constant { " const" } else { "" }),
+            len,
+            is_set_by_host: global.is_set_by_host,
+            start: is_known.then(|| Value::from_bits(ty, first_bits(declared)).into()),
+        });
     }
+    Ok(variables)
+}
+
+/// The same kernel, with a parameter for each of `variables`.
+pub fn lift(kernel: &Kernel, variables: &[LiftedVariable]) -> Result<Kernel> {
+    if variables.is_empty() {
+        return Ok(kernel.clone());
+    }
+    let indices: Vec<usize> = variables.iter().map(|variable| variable.index).collect();
+    let module = Arc::new(kernel.module.with_variables_lifted(kernel.index, &indices)?);
+    Ok(Kernel { module, index: kernel.index })
 }
 
 /// A scalar's initial value, or the zero that an array starts with.
@@ -90,9 +90,9 @@ fn first_bits(variable: &ptx::Variable) -> u64 {
 mod tests {
     use std::process::Command;
 
+    use super::{Arc, CppSource, Kernel, lift, liftable, ptx};
     use crate::compiler::nvcc::Nvcc;
-    use crate::compiler::{CompileOptions, Unit};
-    use crate::tools::check::{CheckRequest, Subject};
+    use crate::compiler::{CompileOptions, Compiler, Unit};
 
     /// The simulator is more lenient about PTX than a GPU's driver is.
     #[test]
@@ -109,15 +109,16 @@ mod tests {
             void set(float* from) { cudaMemcpyToSymbol(gains, from, 16); }";
         let nvcc = Nvcc::find().unwrap();
         let unit = Unit::from_text("k.cu", source.to_owned());
-        let subject =
-            Subject::compile(&nvcc, &unit, &CompileOptions::default(), &CheckRequest::default());
-        let subject = subject.unwrap();
-        let lifted = subject.kernels()[0].with_variables().unwrap().unwrap();
-        let names: Vec<&str> = lifted.variables.iter().map(|variable| &*variable.name).collect();
+        let options = CompileOptions::default();
+        let module = ptx::Module::parse(nvcc.compile(&unit, &options).unwrap().ptx).unwrap();
+        let kernel = Kernel { module: Arc::new(module), index: 0 };
+        let variables = liftable(&kernel, &CppSource::read(&unit, &options), false).unwrap();
+        let lifted = lift(&kernel, &variables).unwrap();
+        let names: Vec<&str> = variables.iter().map(|variable| &*variable.name).collect();
         assert_eq!(names, ["gains", "values", "ret"]);
 
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("k.ptx"), lifted.kernel.module.text()).unwrap();
+        std::fs::write(folder.path().join("k.ptx"), lifted.module.text()).unwrap();
         let mut ptxas = Command::new(nvcc.path().with_file_name("ptxas"));
         let output = ptxas.current_dir(&folder).args(["-arch=sm_90", "k.ptx"]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -10,6 +10,7 @@ use strum::VariantArray;
 
 use super::budget::Budget;
 use super::harness::Harness;
+use crate::base::dims::Dims;
 use crate::base::value::{Column, Value};
 use crate::base::words::{choices, listed, plain};
 use crate::engine::observers::Instrument;
@@ -110,6 +111,10 @@ impl Trial {
         self.row_count().saturating_mul(self.n)
     }
 
+    pub fn size(&self) -> Dims {
+        Dims([self.n as u32, self.row_count() as u32, 1])
+    }
+
     pub fn shape(&self) -> DataShape {
         self.flags.shape.unwrap_or(DataShape::Original)
     }
@@ -186,7 +191,7 @@ impl TrialGroup {
         let count =
             sizes.iter().chain(&for_labs).fold(1, |all, &size| size.max(1).saturating_mul(all));
         ensure!(count <= MAX_TRIALS, "it has more than {MAX_TRIALS} trials");
-        let Some(computation) = harness.computation() else { return Ok(()) };
+        let Some(task) = harness.task() else { return Ok(()) };
         ensure!(for_labs == [0; 4], "`ops`, `spare_blocks`, `dims` and `variances` are for labs");
         let is_program = matches!(harness, Harness::Program(_));
         ensure!(
@@ -195,7 +200,7 @@ impl TrialGroup {
         );
         for data in &self.data {
             if let DataSpec::Shape(shape) = data {
-                shape.check(computation.data_op(), computation.ty)?;
+                shape.check(task.data_op(), task.ty)?;
             }
         }
         Ok(())
@@ -214,21 +219,32 @@ impl TrialGroup {
         trials = vary(trials, &self.spare_blocks, |t, &spare| t.flags.spare_blocks = Some(spare));
         trials = vary(trials, &self.dims, |t, &dim| t.flags.dim = Some(dim));
         trials = vary(trials, &self.variances, |t, &variance| t.variance = Some(variance));
-        let computation = harness.computation();
-        if computation.is_some_and(|computation| computation.has_rows) {
+        let task = harness.task();
+        if task.is_some_and(|task| task.has_rows) {
             let rows = if self.rows.is_empty() { &USUAL_ROWS[..] } else { &self.rows };
             trials = vary(trials, rows, |t, &rows| t.rows = Some(rows));
         }
-        let data = match computation {
-            Some(computation) if self.data.is_empty() => {
-                &computation.usual_shapes().into_iter().map(DataSpec::Shape).collect()
+        let data = match task {
+            Some(task) if self.data.is_empty() => {
+                &task.usual_shapes().into_iter().map(DataSpec::Shape).collect()
             }
             _ => &self.data,
         };
-        vary(trials, data, |t, &data| match data {
+        trials = vary(trials, data, |t, &data| match data {
             DataSpec::Range(range) => t.range = Some(range),
             DataSpec::Shape(shape) => t.flags.shape = Some(shape),
-        })
+        });
+        if let Some((n, shape)) = harness.large_count().filter(|_| self.lengths.is_empty()) {
+            let flags = Flags { shape: Some(shape), ..trials[0].flags };
+            trials.push(Trial {
+                n,
+                rows: trials[0].rows.and(Some(1)),
+                range: None,
+                flags,
+                ..trials[0]
+            });
+        }
+        trials
     }
 }
 

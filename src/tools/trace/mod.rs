@@ -58,9 +58,7 @@ pub fn of_kernel(
     request: TraceRequest,
     arrays: Arrays,
 ) -> anyhow::Result<Scene> {
-    let case = &report.shown.case;
-    let mut run =
-        record(|target| Ok(report.rerun(case, Some(Instrument::Trace(target)))?), request)?;
+    let mut run = record(|target| Ok(report.rerun(Instrument::Trace(target))?), request)?;
     run.variant = file.to_owned();
     let threads = report.block().count();
     Scene::new(kernel_title(file, report), threads as u32, run, arrays)
@@ -68,7 +66,7 @@ pub fn of_kernel(
 
 fn kernel_title(file: &str, report: &KernelReport) -> String {
     let threads = counted(report.block().count(), "thread");
-    format!("{file} · {} · {threads} a block", report.shown.case)
+    format!("{file} · {} · {threads} a block", report.shown().case)
 }
 
 /// A chart of a lab's counts: of one launch, or of that with the most to show.
@@ -90,7 +88,7 @@ pub fn chart_of_kernel(
     kind: ChartKind,
     launch: Option<u32>,
 ) -> anyhow::Result<Chart> {
-    let run = report.rerun(&report.shown.case, Some(Instrument::Profile))?;
+    let run = report.rerun(Instrument::Profile)?;
     chart(kernel_title(file, report), &run, kind, launch)
 }
 

@@ -1,22 +1,26 @@
 //! Which arrays have a length that the kernel can be held to.
 //!
-//! A length parameter counts an array if a launch of full blocks reaches just to that length. An
-//! access past such an array is then an error at any length. Every other array is sized by a guess,
-//! so it grows to hold whatever the kernel reaches for.
+//! An operation or a serial version says so. With neither, a length counts an array if a launch of
+//! full blocks reaches just to that length, and an access past it is then an error at any length.
+//! Every other array is sized by a guess, so it grows to hold whatever the kernel reaches for.
 
-use super::Inference;
-use super::probe::HighWater;
+use super::clues::Clues;
+use super::numbers::has_tied_sizes;
+use super::{probe, site};
 use crate::base::dims::Dims;
-use crate::reduction::Op;
+use crate::engine::observers::footprint::Footprint;
+use crate::input::Number;
+use crate::reduction::host::OutputLayout;
+use crate::reduction::launch::{Case, Extent, LaunchSpec, Param, Role, Steps};
 use crate::reduction::limits::MAX_LEN;
-use crate::tools::check::error::Result;
-use crate::tools::check::plan::{Case, Coverage, Extent, Tiling};
-use crate::tools::check::signature::{LengthBounds, Param};
-use crate::tools::check::{Role, Unclear};
+use crate::reduction::search::full;
+use crate::reduction::{Along, DataShape, Op};
+use crate::tools::check::error::{Result, Unclear};
+use crate::tools::check::guess::{Amendment, Evidence, Guess, When};
 
 /// How far an array's use goes, beside the input's length.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum ProbeReach {
+enum Coverage {
     /// To the end, give or take a stencil's edge.
     Whole,
     /// A little past it: a halo, or a slip.
@@ -24,150 +28,214 @@ enum ProbeReach {
     Unrelated,
 }
 
-impl ProbeReach {
-    fn of(reached: usize, n: usize) -> ProbeReach {
-        match reached {
-            _ if (n - (n / 8).min(8)..=n).contains(&reached) => ProbeReach::Whole,
-            _ if (n..=n + n.div_ceil(4)).contains(&reached) => ProbeReach::Beyond,
-            _ => ProbeReach::Unrelated,
+impl Coverage {
+    fn of(array: &Param, seen: &Footprint, n: usize) -> Coverage {
+        match array.reach(seen).any() {
+            reached if (n - (n / 8).min(8)..=n).contains(&reached) => Coverage::Whole,
+            reached if (n..=n + n.div_ceil(4)).contains(&reached) => Coverage::Beyond,
+            _ => Coverage::Unrelated,
         }
     }
 }
 
-impl Inference<'_> {
-    pub(super) fn settle_bounds(&mut self) -> Result<()> {
-        if self.plan.op.is_some() {
-            self.loosen_outputs();
-            return Ok(());
-        }
-        let case = self.whole_case();
-        let footprint = self.probe(&case)?;
-        for param in self.plan.params.iter_mut().filter(|param| param.role == Some(Role::Input)) {
-            let reach = ProbeReach::of(HighWater::of(&footprint, param).any(), case.n());
-            // A table, such as a filter's weights, keeps the length that it is declared with.
-            if param.variable.as_ref().is_some_and(|declared| declared.len != case.n())
-                && reach == ProbeReach::Unrelated
-            {
-                param.role = Some(Role::Scratch);
-                param.extent = Extent::fixed(param.variable.as_ref().map_or(1, |table| table.len));
+pub fn settle(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
+    // Enough blocks that a halo is small beside the input.
+    let is_spanned = spec.domain.is_line() && spec.geometry.columns.tiling().is_some();
+    let case = spec.case(full(spec, [if is_spanned { 8 } else { 3 }, 2]));
+    let seen = probe::footprint(spec, &case)?;
+    let mut guesses = Vec::from_iter(offset_pointer(clues, spec, &seen));
+    match spec.op() {
+        Some(op) => for_operation(spec, op),
+        None if spec.serial.is_some() => as_serial_version(spec)?,
+        None => guesses.extend(for_any_kernel(clues, spec, &case, &seen)?),
+    }
+    for (param, formal) in spec.params.iter_mut().zip(&clues.formals) {
+        // A variable keeps the length that it is declared with, unless it is the data.
+        let Some(variable) = formal.variable.as_ref().filter(|_| !param.is_input()) else {
+            continue;
+        };
+        param.elastic = None;
+        param.fill = variable.start.unwrap_or(param.fill);
+        param.extent = match param.extent {
+            Extent::Blocks { first, step: 0 } if param.is_result() => {
+                Extent::fixed(first.min(variable.len))
             }
+            extent if param.is_result() => extent,
+            _ => Extent::fixed(variable.len),
+        };
+    }
+    Ok(guesses)
+}
+
+/// A kernel may reach before a pointer that its host points into the middle of an array.
+fn offset_pointer(clues: &Clues, spec: &LaunchSpec, seen: &Footprint) -> Option<Guess> {
+    let site = clues.site?;
+    let starts_early = |param: &Param| {
+        let touched = param.touched(seen).into_iter();
+        touched
+            .flat_map(|it| [&it.read, &it.written, &it.atomic])
+            .flatten()
+            .any(|range| range.start < 0)
+    };
+    let at = clues.such(spec, starts_early).into_iter().find(|&at| site.passes_offset(at))?;
+    let name = &spec.params[at].name;
+    let why = format!(
+        "it reaches before `{name}`, which line {} points into the middle of an array",
+        site.line()
+    );
+    let question = Unclear::at_any_block(why, "run the whole program, with `lab exec`");
+    Some(Guess::unsaid("--args", Evidence::Usual).asking(When::Fails, question))
+}
+
+/// An operation says how long its inputs and its answer are, but not how many partials there are.
+fn for_operation(spec: &mut LaunchSpec, op: Op) {
+    let has_partials = spec.along() == Along::Whole && !op.is_elementwise() && op != Op::Histogram;
+    for param in spec.params.iter_mut().filter(|param| param.is_array() && !param.is_input()) {
+        if param.role == Some(Role::Scratch) || (param.is_result() && has_partials) {
+            param.elastic = Some(0);
         }
-        let may_be_longer = self.may_have_longer_arrays(&case)?;
-        for at in
-            (0..self.plan.params.len()).filter(|&at| self.may_be_guessed(at)).collect::<Vec<_>>()
-        {
-            let param = &self.plan.params[at];
-            let reached = HighWater::of(&footprint, param).any();
-            let is_counted = self.has_stated_length
-                && !may_be_longer
-                && param.role != Some(Role::Scratch)
-                && param.bounds == LengthBounds::Known;
-            let is_known = is_counted
-                && match ProbeReach::of(reached, case.n()) {
-                    ProbeReach::Whole => true,
-                    ProbeReach::Beyond => self.is_overrun(at, &case, reached),
-                    ProbeReach::Unrelated => false,
-                };
-            let param = &mut self.plan.params[at];
-            if is_known {
-                param.extent = Extent::Input;
-            } else {
-                let is_only_case = self.only_grid.is_some() && reached <= MAX_LEN;
-                param.bounds = LengthBounds::Guessed(if is_only_case { reached } else { 0 });
+    }
+}
+
+fn as_serial_version(spec: &mut LaunchSpec) -> Result<()> {
+    spec.layout = OutputLayout::Named;
+    let of_side = |side| {
+        let depth = if spec.has(Role::Depth) { side / 2 + 1 } else { 1 };
+        let case = spec.case(spec.domain.nearest([side, side - 3, depth]));
+        Result::Ok((case.n(), spec.serial_footprint(&case)?))
+    };
+    let ((_, shorter), (n, seen)) = (of_side(16)?, of_side(32)?);
+    for param in spec.params.iter_mut().filter(|param| param.is_array()) {
+        let reached = param.reach(&seen).any();
+        param.extent =
+            if (n - n / 16..=n).contains(&reached) { Extent::Input } else { Extent::AsSerial };
+        // A table, of which this data may have used only the start.
+        let is_table =
+            param.extent != Extent::Input && reached > 1 && reached == param.reach(&shorter).any();
+        if is_table || param.role == Some(Role::Scratch) {
+            param.elastic = Some(reached);
+        }
+    }
+    Ok(())
+}
+
+fn for_any_kernel(
+    clues: &Clues,
+    spec: &mut LaunchSpec,
+    case: &Case,
+    seen: &Footprint,
+) -> Result<Vec<Guess>> {
+    let mut guesses = Vec::from_iter(scatter(clues, spec, seen));
+    let is_counted = clues.has_stated_length(spec) && !may_have_longer_arrays(spec, case)?;
+    for at in
+        clues.such(spec, |param| param.is_array() && param.role.is_some_and(Role::needs_pointer))
+    {
+        let param = &spec.params[at];
+        let coverage = Coverage::of(param, seen, case.n());
+        let reached = param.reach(seen).any();
+        if let Some(table) = clues.formals[at].variable.as_ref().filter(|_| param.is_input()) {
+            if table.len != case.n() && coverage == Coverage::Unrelated {
+                spec.params[at].role = Some(Role::Scratch);
             }
+            continue;
         }
-        Ok(())
-    }
-
-    /// An array whose length no declaration or flag gives.
-    fn may_be_guessed(&self, at: usize) -> bool {
-        let param = &self.plan.params[at];
-        let is_given = param.has(Role::is_result) && self.request.out_len.is_some();
-        let is_array =
-            param.has(|role| role.is_input() || role.is_result() || role == Role::Scratch);
-        is_array && param.variable.is_none() && !is_given
-    }
-
-    /// An operation says how long its inputs are and how many bins there are, but no more.
-    fn loosen_outputs(&mut self) {
-        let has_bins = self.plan.op == Some(Op::Histogram);
-        for at in 0..self.plan.params.len() {
-            let param = &self.plan.params[at];
-            let is_settled = param.has(Role::is_input) || (has_bins && param.has(Role::is_result));
-            if self.may_be_guessed(at) && !is_settled {
-                self.plan.params[at].bounds = LengthBounds::Guessed(0);
+        let is_known = match coverage {
+            _ if !is_counted || param.role == Some(Role::Scratch) || param.elastic.is_some() => {
+                false
             }
+            Coverage::Beyond => is_overrun(clues, spec, at, case, seen)?.unwrap_or_else(|| {
+                guesses.push(ask_about_halo(param, reached, case.n()));
+                false
+            }),
+            coverage => coverage == Coverage::Whole,
+        };
+        let is_only_case =
+            spec.grid.is_some() && spec.domain.only_width().is_some() && reached <= MAX_LEN;
+        let param = &mut spec.params[at];
+        match is_known {
+            true => param.extent = Extent::Input,
+            false => param.elastic = Some(if is_only_case { reached } else { 0 }),
         }
     }
+    Ok(guesses)
+}
 
-    /// Full blocks, and enough of them that a halo is small beside the input.
-    pub fn whole_case(&self) -> Case {
-        match self.plan.coverage {
-            Coverage::Span(_) if !self.blocks_cooperate() => self.easy_case(8),
-            Coverage::Tiled(Tiling::Tiles | Tiling::Transposed) if !self.is_single_block => {
-                let Dims([width, height, depth]) = self.easy_case(1).size;
-                let size = Dims([2 * width, 2 * height, depth]);
-                let size = if size.count() > 1 << 14 { Dims([width, height, depth]) } else { size };
-                Case::new(size, self.plan.covering(size))
-            }
-            _ => self.easy_case(3),
-        }
-    }
+/// `out[index[i]] = x` races if an index comes twice, and the indices are ours. A kernel that also
+/// reads `out` combines what lands there, and must expect that.
+fn scatter(clues: &Clues, spec: &LaunchSpec, seen: &Footprint) -> Option<Guess> {
+    let is_generated = clues.request.input.is_none() && clues.request.data.is_none();
+    let has_indices = spec.inputs().any(|input| !input.ty.is_float());
+    let is_overwritten = |array: &Param| {
+        let reach = array.reach(seen);
+        reach.written > 0 && reach.read == 0 && reach.atomic == 0
+    };
+    let guess = Guess::unsaid("--data", Evidence::Usual).or([Amendment::Data(DataShape::Distinct)]);
+    (is_generated && has_indices && spec.arrays().any(is_overwritten)).then_some(guess)
+}
 
-    /// With one thread for each value of `width * height * 3`, the grid alone makes the arrays look
-    /// as long as the input. More blocks then reach further, and yet come to an end.
-    fn may_have_longer_arrays(&mut self, case: &Case) -> Result<bool> {
-        const TIMES: usize = 8;
-        if !matches!(self.plan.coverage, Coverage::Tiled(Tiling::Flat | Tiling::Rows)) {
-            return Ok(false);
-        }
-        let grid = Dims::from((TIMES * case.grid.count()) as u32);
-        let Some(reached) = self.try_reach(case.size, grid)? else { return Ok(false) };
-        let is_unguarded = reached > (TIMES - 1) * case.n() && !self.has_tied_sizes();
-        Ok(ProbeReach::of(reached, case.n()) == ProbeReach::Unrelated
-            && reached > case.n()
-            && !is_unguarded)
+/// With one thread for each value of `width * height * 3`, the grid alone makes the arrays look as
+/// long as the input. More blocks then reach further, and yet come to an end.
+fn may_have_longer_arrays(spec: &LaunchSpec, case: &Case) -> Result<bool> {
+    const TIMES: usize = 8;
+    if spec.domain.is_line() || !case.grid.is_flat() {
+        return Ok(false);
     }
+    let wider = Case { grid: Dims::from((TIMES * case.grid.count()) as u32), ..*case };
+    let Some(reached) = probe::unless_stopped(probe::reach(spec, &wider))? else {
+        return Ok(false);
+    };
+    let is_unguarded = reached > (TIMES - 1) * case.n() && !has_tied_sizes(spec);
+    let takes_rows = spec.geometry.is_flat || spec.geometry.rows.tiling().is_some();
+    Ok(takes_rows && reached > case.n() + case.n().div_ceil(4) && !is_unguarded)
+}
 
-    /// Whether going a little past the length is a fault. If nothing tells, that is a question.
-    fn is_overrun(&mut self, at: usize, case: &Case, reached: usize) -> bool {
-        let param = &self.plan.params[at];
-        let allocated = self.site.and_then(|site| site.allocated(at, &self.given(case.size)));
-        // A size that does not follow the length cannot be compared at another length.
-        let doubled = Dims(case.size.0.map(|side| 2 * side));
-        let follows_length =
-            self.site.and_then(|site| site.allocated(at, &self.given(doubled))) != allocated;
-        if follows_length && let Some(bytes) = allocated {
-            return bytes < reached * param.ty().size();
-        }
-        if self.is_given(at) || self.compares_inclusively() {
-            return true;
-        }
-        if self.doubt.is_none() {
-            let Param { name, role, .. } = param;
-            let role = role.unwrap_or(Role::Input);
-            self.question = Some(Unclear::new(
-                format!(
-                    "it reaches `{name}[{}]` when its length is {}, and only the host knows \
-                     whether `{name}` is that long",
-                    reached - 1,
-                    case.n()
-                ),
-                format!(
-                    "give --args {name}={role} if the length is all there is of it, or --args \
-                     {name}=padded if it has room for that"
-                ),
-            ));
-        }
-        false
+/// Whether going a little past the length is a fault. `None` if nothing tells.
+fn is_overrun(
+    clues: &Clues,
+    spec: &LaunchSpec,
+    at: usize,
+    case: &Case,
+    seen: &Footprint,
+) -> Result<Option<bool>> {
+    let reached = spec.params[at].reach(seen).any();
+    let is_built_in = matches!(spec.domain.widths, Steps::Only(_));
+    let allocated = site::allocated(clues, spec, at, case.size);
+    // A size that does not follow the length cannot be compared at another length.
+    let doubled = site::allocated(clues, spec, at, Dims(case.size.0.map(|side| 2 * side)));
+    if let Some(len) = allocated.filter(|_| is_built_in || doubled != allocated) {
+        return Ok(Some(len < reached));
     }
+    if clues.is_given(at) {
+        return Ok(Some(true));
+    }
+    if is_built_in {
+        // A halo is longer than some array beside it.
+        let has_exact =
+            spec.arrays().any(|array| Coverage::of(array, seen, case.n()) == Coverage::Whole);
+        return Ok((!has_exact).then_some(true));
+    }
+    // Told that a side is empty, a kernel with a halo touches nothing. One with `i <= n` still does.
+    for size in clues.such(spec, |param| param.role.is_some_and(Role::is_size)) {
+        let mut empty = spec.clone();
+        empty.params[size].role = Some(Role::Number(Number::Integer(0)));
+        let touched = probe::unless_stopped(probe::footprint(&empty, case))?;
+        let touched = touched.map_or(0, |seen| spec.params[at].reach(&seen).any());
+        let excess = reached - case.n();
+        if touched > 0 && (touched == excess || !spec.domain.is_line()) && touched < case.n() / 4 {
+            return Ok(Some(true));
+        }
+    }
+    Ok(None)
+}
 
-    /// As in `i <= n`.
-    fn compares_inclusively(&self) -> bool {
-        let is_size = |role| self.plan.dimension(role, 1.into()).is_some();
-        let sizes = self.plan.params.iter().filter(|param| param.role.is_some_and(is_size));
-        let constants = self.candidate.constants().into_iter().map(|(name, _)| name);
-        let mut names = sizes.map(|param| param.name.clone()).chain(constants);
-        names.any(|name| self.candidate.mentions(&format!("<= {name}")))
-    }
+fn ask_about_halo(array: &Param, reached: usize, n: usize) -> Guess {
+    let (name, role) = (&array.name, array.role.unwrap_or(Role::Input));
+    let last = reached - 1;
+    let why = format!(
+        "it reaches `{name}[{last}]` when its length is {n}, and only the host knows whether `{name}` is that long"
+    );
+    let help = format!(
+        "give --args {name}={role} if the length is all there is of it, or --args {name}=padded if it has room for that"
+    );
+    Guess::unsaid("--args", Evidence::Usual).asking(When::Passes, Unclear::at_any_block(why, help))
 }

@@ -1,149 +1,108 @@
-//! Runs that only watch where a kernel reads and writes.
+//! Runs that only watch where a kernel reads and writes, and never say whether it is right.
 
-use std::ops::Range;
-
-use super::{Inference, Lengths};
 use crate::base::dims::Dims;
-use crate::device::{Error, Simulator, SimulatorOptions};
+use crate::base::finding::{Finding, Kind};
+use crate::device;
+use crate::device::{Simulator, SimulatorOptions};
 use crate::engine::checkers::Correctness;
-use crate::engine::observers::footprint::{ArrayFootprint, Footprint};
-use crate::engine::sim::MAX_SHARED_BYTES;
-use crate::tools::check;
-use crate::tools::check::data::CaseData;
-use crate::tools::check::error::{Result, Stopped};
-use crate::tools::check::plan::{Case, Coverage, Extent, Plan, Tiling};
-use crate::tools::check::signature::Param;
+use crate::engine::observers::footprint::Footprint;
+use crate::reduction::DataShape;
+use crate::reduction::launch::{self, Case, CaseRun, Extent, LaunchSpec, Start};
+use crate::reduction::search::full;
+use crate::tools::check::error::{Error, Result};
 
-/// A probe's dynamic shared memory. It sees how far the kernel reaches beyond this too.
+/// Dynamic shared memory. A probe sees how far the kernel reaches beyond this too.
 pub const ROOMY_SHARED: usize = 16 << 10;
 
-/// How far one kind of access got into a buffer, in elements.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct HighWater {
-    pub read: usize,
-    pub written: usize,
-    pub atomic: usize,
+/// A launch on ones, with this many blocks along x and y.
+pub fn case(spec: &LaunchSpec, [width, height]: [usize; 2], grid: [u32; 2]) -> Case {
+    let size = Dims([width as u32, height as u32, 1]);
+    Case { grid: Dims([grid[0], grid[1], 1]), ..spec.case(size).with(DataShape::Ones) }
 }
 
-impl HighWater {
-    pub fn of(footprint: &Footprint, param: &Param) -> HighWater {
-        let touched = footprint.buffers.iter().find(|touched| touched.name == param.name);
-        touched.map_or_else(HighWater::default, |touched| {
-            HighWater::in_units(touched, param.ty().size())
-        })
-    }
+/// Several full blocks: a case with nothing awkward about it.
+pub fn easy(spec: &LaunchSpec) -> Case {
+    spec.case(full(spec, [3, 2]))
+}
 
-    /// The furthest read of any input, if the plan has one.
-    pub fn read_of_inputs(footprint: &Footprint, plan: &Plan) -> Option<usize> {
-        plan.inputs().map(|input| HighWater::of(footprint, input).read).max()
-    }
+/// The same with just this many blocks, if the kernel tells them apart.
+pub fn in_blocks(spec: &LaunchSpec, blocks: u32) -> Case {
+    let has_blocks =
+        [spec.geometry.columns, spec.geometry.rows].iter().any(|it| it.axis == Some(0));
+    let blocks = if has_blocks { blocks } else { 1 };
+    Case { grid: blocks.into(), ..spec.case(full(spec, [blocks as usize, 1])) }
+}
 
-    pub fn in_units(touched: &ArrayFootprint, unit: usize) -> HighWater {
-        let end = |range: &Option<Range<i64>>| {
-            range.as_ref().map_or(0, |range| (range.end.max(0) as usize).div_ceil(unit))
+/// Whether the kernel gives the right answer. This is no probe: it chooses among readings.
+pub fn is_right(spec: &LaunchSpec, case: Case) -> bool {
+    CaseRun::of(spec, case).is_ok_and(|trial| trial.run.correct)
+}
+
+/// Where a launch reads and writes.
+pub fn footprint(spec: &LaunchSpec, case: &Case) -> Result<Footprint> {
+    Ok(run(spec, case, Simulator::unchecked)?.0)
+}
+
+/// `None` if the kernel refuses this launch, or has a bug that the search will find.
+pub fn unless_stopped<T>(probed: Result<T>) -> Result<Option<T>> {
+    match probed {
+        Err(Error::ProbeStopped) => Ok(None),
+        probed => probed.map(Some),
+    }
+}
+
+/// As [`footprint`], and whether it stays within the arrays that the kernel itself declares.
+pub fn checked(spec: &LaunchSpec, case: &Case) -> Result<(Footprint, bool)> {
+    let (seen, findings) = run(spec, case, || Simulator::new(SimulatorOptions::default()))?;
+    let sized_by_host = seen.buffers.iter().chain(seen.shared.iter().filter(|array| array.dynamic));
+    let overruns = findings.iter().filter(|finding| finding.kind == Kind::OutOfBounds);
+    let mut overrun = overruns.filter_map(|finding| finding.element.as_ref());
+    let has_room = overrun.all(|element| sized_by_host.clone().any(|it| it.name == *element.array));
+    Ok((seen, has_room))
+}
+
+/// How many inputs lie before the furthest that a launch takes.
+pub fn reach(spec: &LaunchSpec, case: &Case) -> Result<usize> {
+    Ok(taken(spec, &footprint(spec, case)?))
+}
+
+pub fn taken(spec: &LaunchSpec, seen: &Footprint) -> usize {
+    let read = spec.inputs().map(|input| input.reach(seen).read).max();
+    let touched = spec.arrays().map(|array| array.reach(seen).any()).max();
+    // An exclusive scan has no use for its last input.
+    let is_elementwise = spec.op().is_some_and(|op| op.is_elementwise());
+    let taken = if is_elementwise { touched } else { read.or(touched) };
+    taken.unwrap_or(0).div_ceil(spec.dim())
+}
+
+/// Runs a case with room to spare in every array but the inputs.
+fn run(
+    spec: &LaunchSpec,
+    case: &Case,
+    new: fn() -> Simulator,
+) -> Result<(Footprint, Vec<Finding>)> {
+    let mut roomy = LaunchSpec { start: Start::Identity, ..spec.clone() };
+    let per_block = spec.threads().max(spec.bins().unwrap_or(0));
+    let room = (case.n() * spec.dim()).max(case.grid.count() * per_block) + 4096;
+    for param in roomy.params.iter_mut().filter(|param| !param.is_input()) {
+        param.extent = Extent::fixed(room);
+    }
+    let data = roomy.data(case)?;
+    // Static arrays may leave less than is roomy.
+    for shared in [ROOMY_SHARED, 0] {
+        let host = match roomy.host(&Case { shared: Some(shared), ..*case }, &data) {
+            Err(launch::Error::Refused(_)) => break,
+            host => host?,
         };
-        HighWater {
-            read: end(&touched.read),
-            written: end(&touched.written),
-            atomic: end(&touched.atomic),
-        }
+        let mut simulator = new();
+        match host.launch(&mut simulator) {
+            Err(device::Error::Refused(_)) => continue,
+            Err(error) if error.is_outcome() => break,
+            outcome => outcome?,
+        };
+        let mut diagnosis = simulator.finish(&Correctness::Unjudged);
+        let seen = diagnosis.launches.pop().map(|launch| launch.footprint);
+        return Ok((seen.unwrap_or_default(), diagnosis.findings));
     }
-
-    pub fn changed(self) -> usize {
-        self.written.max(self.atomic)
-    }
-
-    /// Whether it was read at least this far, and never changed.
-    pub fn is_source(self, least: usize) -> bool {
-        self.read >= least && self.changed() == 0
-    }
-
-    pub fn any(self) -> usize {
-        self.read.max(self.changed())
-    }
-}
-
-impl Inference<'_> {
-    /// The side of a square that whole blocks cover.
-    pub fn square_side(&self) -> u32 {
-        const FLAT: u32 = 64;
-        let [width, height] = self.plan.tile();
-        match self.plan.coverage {
-            Coverage::Tiled(Tiling::Tiles | Tiling::Transposed) if !self.plan.block.is_flat() => {
-                width.max(height) * 32u32.div_ceil(width.max(height))
-            }
-            // Its arrays may grow with the cube of the side.
-            _ if self.has_tied_sizes() => FLAT,
-            Coverage::Tiled(Tiling::Flat) => FLAT,
-            Coverage::Tiled(Tiling::Rows) => height.max(FLAT),
-            Coverage::Tiled(Tiling::Columns) => width.max(FLAT),
-            _ => width.max(height),
-        }
-    }
-
-    /// Whole blocks, as far as the kernel's lengths allow.
-    pub fn easy_case(&self, blocks: u32) -> Case {
-        let case = self.plan.full_blocks(if self.is_single_block { 1 } else { blocks });
-        let takes_any_grid = blocks > 1 && self.plan.coverage == Coverage::Strided;
-        let named_grid = if takes_any_grid { self.named_grid() } else { None };
-        let case = Case { grid: named_grid.unwrap_or(case.grid), ..case };
-        match (self.lengths, self.longest) {
-            (Lengths::Squares, _) => {
-                let side = self.square_side();
-                let size = Dims([side, side, 1]);
-                let grid = if self.is_single_block { 1.into() } else { self.plan.covering(size) };
-                Case::new(size, grid)
-            }
-            (Lengths::Only(n), _) if let Some(grid) = self.only_grid => {
-                Case::new((n as u32).into(), grid)
-            }
-            (Lengths::Only(n), _) => Case { size: (n as u32).into(), ..case },
-            (_, Some(n)) if case.n() > n as usize => Case { size: n.into(), ..case },
-            _ => case,
-        }
-    }
-
-    /// Where a launch reads and writes, unless it stops.
-    pub fn watch(&self, case: &Case) -> Option<Footprint> {
-        let mut probing = self.clone();
-        probing.plan.table = None;
-        probing.probe(case).ok()
-    }
-
-    /// Runs a case with room to spare in every buffer but the inputs, and notes how much dynamic
-    /// shared memory it wanted.
-    pub fn probe(&mut self, case: &Case) -> Result<Footprint> {
-        let mut plan = self.plan.clone();
-        let blocks = case.grid.count();
-        let room = (case.n() * plan.dim).max(blocks * plan.threads().max(plan.bins)) + 4096;
-        plan.params.iter_mut().for_each(|param| param.extent = Extent::fixed(room));
-        let mut sizes = vec![0];
-        if self.facts.has_dynamic_shared {
-            // Static arrays may leave less than that.
-            sizes.extend([
-                plan.shared.min(MAX_SHARED_BYTES),
-                plan.shared.clamp(ROOMY_SHARED, MAX_SHARED_BYTES),
-            ]);
-        }
-        while let Some(shared) = sizes.pop() {
-            plan.shared = shared;
-            let mut simulator = Simulator::new(SimulatorOptions::default());
-            match plan.host(case, &CaseData::new(&plan, case)?)?.launch(&mut simulator) {
-                Err(Error::Refused(_)) => continue,
-                Err(Error::Hang(_)) => return Err(check::Error::ProbeStopped(Stopped::Hung)),
-                Err(Error::Fault(_)) => break,
-                outcome => outcome?,
-            };
-            let launch = simulator.finish(&Correctness::Unjudged).launches.pop();
-            let footprint = launch.map(|launch| launch.footprint).unwrap_or_default();
-            for array in footprint.shared.iter().filter(|array| array.dynamic) {
-                // A read far past all that was written is a wild index, not a need.
-                let reach = HighWater::in_units(array, 1);
-                let wanted = reach.any().min(2 * reach.changed()).max(1);
-                self.plan.shared = self.plan.shared.max(wanted);
-            }
-            return Ok(footprint);
-        }
-        Err(check::Error::ProbeStopped(Stopped::Crashed))
-    }
+    Err(Error::ProbeStopped)
 }

@@ -1,10 +1,14 @@
 //! A struct's fields, and the variables that live on the device.
 
+use super::definitions::{Declared, template_arguments};
 use super::tokens::CppSource;
-use super::{Declared, template_arguments};
 use crate::compiler::lexer::{CppToken, closing, enclosed, items, lex, nesting, opening};
 
 const STORAGE: [&str; 5] = ["__device__", "__constant__", "__managed__", "static", "extern"];
+
+/// The calls by which a host can write a variable, and which argument names it.
+const SYMBOL_CALLS: [(&str, usize); 3] =
+    [("cudaMemcpyToSymbol", 0), ("cudaMemcpyToSymbolAsync", 0), ("cudaGetSymbolAddress", 1)];
 
 /// A variable declared outside any function.
 pub struct Global {
@@ -31,15 +35,14 @@ impl CppSource {
                 Some(element) if is_array => element,
                 _ => &declared.ty,
             };
-            let is_copied_to = self.tokens.array_windows().any(|[function, _, symbol]| {
-                function.text.starts_with("cudaMemcpyToSymbol") && *symbol == name
-            });
-            let is_pointed_at = self.has("cudaGetSymbolAddress") && self.has(&format!(", {name})"));
+            let is_symbol_of = |(function, place): (&str, usize)| {
+                self.calls(function).any(|call| call.get(place).is_some_and(|it| *it == [name]))
+            };
             Some(Global {
                 ty: ty.to_owned(),
                 is_constant: has("__constant__") || has("const"),
                 has_initialiser: declared.default.is_some(),
-                is_set_by_host: has("__managed__") || is_copied_to || is_pointed_at,
+                is_set_by_host: has("__managed__") || SYMBOL_CALLS.into_iter().any(is_symbol_of),
             })
         })
     }

@@ -1,7 +1,8 @@
 //! The file's own launches of a kernel: `name<<<grid, block, shared>>>(arguments)`.
 
-use super::Definition;
 use super::constants::NameScope;
+use super::definitions::Definition;
+use super::guards::Approach;
 use super::tokens::CppSource;
 use crate::base::dims::Dims;
 use crate::compiler::lexer::{CppToken, enclosed, items, opening};
@@ -63,7 +64,8 @@ impl<'a> LaunchSite<'a> {
         named.fold(scope, |scope, (name, value)| scope.binding(name, value))
     }
 
-    fn variable(&self, param: usize) -> Option<&'a str> {
+    /// The variable that is passed for `param`, if nothing is done to it first.
+    pub fn variable(&self, param: usize) -> Option<&'a str> {
         match items(self.arguments, false).get(param)? {
             [name] if name.is_name() => Some(&name.text),
             _ => None,
@@ -82,6 +84,33 @@ impl<'a> LaunchSite<'a> {
 
     pub fn argument(&self, param: usize, given: &Given) -> Option<Number> {
         self.scope(given).number(items(self.arguments, false).get(param)?)
+    }
+
+    fn approach(&self) -> Approach<'a> {
+        Approach::to(&self.program.tokens, self.position)
+    }
+
+    /// False if a test on the way to it keeps the host from making it.
+    pub fn is_reached(&self, given: &Given) -> bool {
+        self.approach().conditions.into_iter().all(|(condition, holds)| {
+            self.scope(given).integer(condition).is_none_or(|value| (value != 0) == holds)
+        })
+    }
+
+    pub fn is_in_loop(&self) -> bool {
+        self.approach().is_in_loop
+    }
+
+    /// Whether the two stand in one function.
+    pub fn is_beside(&self, other: &LaunchSite) -> bool {
+        self.approach().function == other.approach().function
+    }
+
+    /// Whether the two have the same grid, block and numbers, as far as those can be read.
+    pub fn is_like(&self, other: &LaunchSite) -> bool {
+        let mut params = 0..items(self.arguments, false).len();
+        self.configuration(&[]) == other.configuration(&[])
+            && params.all(|param| self.argument(param, &[]) == other.argument(param, &[]))
     }
 
     /// Whether the block's size is a parameter of the function that launches.
@@ -137,7 +166,7 @@ impl<'a> LaunchSite<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Configuration, CppSource};
+    use super::{Configuration, CppSource, Number};
     use crate::compiler::{CompileOptions, Unit};
 
     fn launch(host: &str) -> Configuration {
@@ -179,6 +208,28 @@ mod tests {
              #endif",
         );
         assert_eq!([found.grid, found.block], [Some(11.into()), Some(96.into())]);
+    }
+
+    #[test]
+    fn the_tests_on_the_way_to_a_launch_are_evaluated() {
+        for (host, reached) in [
+            ("if (n > 256) @", [false, false, true]),
+            ("if (256 < n && ready()) { @ }", [false, false, true]),
+            ("if (n > 256 || ready()) @", [true; 3]),
+            ("if (n % 4) slow(); else for (;;) @", [false, true, true]),
+            ("assert(n <= 256 && \"too long\"); @", [true, true, false]),
+            ("if (!in || n < 2) { puts(in); return; } @", [false, true, true]),
+            ("if (n > 256) puts(in); @", [true; 3]),
+        ] {
+            let host = host.replace('@', "k<<<1, 32>>>(in, n);");
+            let source =
+                format!("__global__ void k(float* in, int n) {{}} void f(int n) {{ {host} }}");
+            let program =
+                CppSource::read(&Unit::from_text("k.cu", source), &CompileOptions::default());
+            let site = program.sites(&program.definitions()[0])[0];
+            let at = |n| site.is_reached(&[(1, Number::Integer(n))]);
+            assert_eq!([1, 256, 260].map(at), reached, "{host}");
+        }
     }
 
     #[test]

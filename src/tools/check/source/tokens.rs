@@ -1,14 +1,15 @@
-//! A file's tokens, with local headers included and `#if` resolved but macros left as names.
+//! A file's tokens, and the names that stand for others.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::constants::NameScope;
-use crate::base::files::read_text;
-use crate::compiler::includes::{MAX_HEADERS, included};
-use crate::compiler::lexer::{CppToken, closing, directive, lex, logical_lines, spell};
-use crate::compiler::{Arch, CompileOptions, MAX_SOURCE_BYTES, Unit};
-use crate::input::Number;
+use crate::compiler::lexer::{CppToken, enclosed, items, spell};
+
+#[rustfmt::skip]
+pub const TYPE_WORDS: [&str; 12] = [
+    "void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double",
+    "const", "__restrict__",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Macro {
@@ -22,119 +23,59 @@ pub struct CppSource {
     pub macros: HashMap<String, Macro>,
     /// Each line that asks which GPU it is compiled for, in whatever branch it stands.
     pub arch_lines: Vec<Vec<CppToken>>,
-    included: HashSet<PathBuf>,
-}
-
-/// Where one `#if` stands.
-#[derive(Clone, Copy, PartialEq)]
-enum Branch {
-    Taken,
-    Waiting,
-    Finished,
+    pub(super) included: HashSet<PathBuf>,
 }
 
 impl CppSource {
-    pub fn read(unit: &Unit, options: &CompileOptions) -> CppSource {
-        let mut program = CppSource::default();
-        let arch = format!("__CUDA_ARCH__={}0", options.arch.unwrap_or(Arch::OLDEST).number());
-        let built_in = ["__CUDACC__=1", "__NVCC__=1", &arch, "__cplusplus=201703"];
-        for define in built_in.into_iter().chain(options.defines.iter().map(String::as_str)) {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            program.define(&lex(&format!("{name} {value}"), 0));
-        }
-        program.append(unit.text(), unit.folder(), &options.include_dirs);
-        program
-    }
-
-    fn append(&mut self, text: &str, folder: Option<&Path>, include_dirs: &[PathBuf]) {
-        let asks =
-            |token: &CppToken| token.text.contains("__CUDA_ARCH") || token.text.contains("_SM_");
-        let mut branches = Vec::new();
-        for line in logical_lines(&lex(text, 1)) {
-            if line.iter().any(asks) {
-                self.arch_lines.push(line.to_vec());
-            }
-            let is_active = branches.iter().all(|&branch| branch == Branch::Taken);
-            let Some((keyword, rest)) = directive(line) else {
-                if is_active {
-                    self.tokens.extend_from_slice(line);
-                }
-                continue;
-            };
-            match keyword {
-                "if" | "ifdef" | "ifndef" => branches.push(self.branch(keyword, rest)),
-                "elif" | "else" => {
-                    let is_waiting = branches.pop() == Some(Branch::Waiting);
-                    let next =
-                        if is_waiting { self.branch(keyword, rest) } else { Branch::Finished };
-                    branches.push(next);
-                }
-                "endif" => drop(branches.pop()),
-                "define" if is_active => self.define(rest),
-                "undef" if is_active => drop(self.macros.remove(&spell(rest))),
-                "include" if is_active => self.include(line, folder, include_dirs),
-                _ => {}
-            }
-        }
-    }
-
-    fn branch(&self, keyword: &str, condition: &[CppToken]) -> Branch {
-        let holds = match keyword {
-            "else" => true,
-            "ifdef" => self.is_defined(&spell(condition)),
-            "ifndef" => !self.is_defined(&spell(condition)),
-            _ => self
-                .assuming_undefined(condition)
-                .integer(condition)
-                .is_some_and(|value| value != 0),
-        };
-        if holds { Branch::Taken } else { Branch::Waiting }
-    }
-
     pub fn is_defined(&self, name: &str) -> bool {
         self.macros.contains_key(name) || is_toolkit_version(name)
     }
 
-    /// An undefined name counts as 0, and the toolkit as newer than any that a file tests for.
-    fn assuming_undefined(&self, condition: &[CppToken]) -> NameScope<'_> {
-        let names = condition.iter().filter(|token| token.is_name()).map(|token| &token.text);
-        names.filter(|&name| !self.macros.contains_key(name)).fold(
-            NameScope::new(self, 0),
-            |scope, name| {
-                let value = if is_toolkit_version(name) { i32::MAX } else { 0 };
-                scope.binding(name, Number::Integer(value.into()))
-            },
-        )
-    }
-
-    fn define(&mut self, definition: &[CppToken]) {
-        let Some((name, rest)) = definition.split_first() else { return };
-        let takes_params =
-            rest.first().is_some_and(|next| *next == "(" && next.bytes.start == name.bytes.end);
-        let definition = match closing(rest, 0) {
-            Some(end) if takes_params => {
-                let params = rest[..end].iter().filter(|token| token.is_name());
-                let params = Some(params.map(|token| token.text.clone()).collect());
-                Macro { params, body: rest[end + 1..].to_vec() }
-            }
-            _ => Macro { params: None, body: rest.to_vec() },
-        };
-        self.macros.insert(name.text.clone(), definition);
-    }
-
-    fn include(&mut self, line: &[CppToken], folder: Option<&Path>, include_dirs: &[PathBuf]) {
-        if self.included.len() < MAX_HEADERS
-            && let Some(path) = included(line, folder, include_dirs)
-            && self.included.insert(path.clone())
-            && let Ok(text) = read_text(&path, MAX_SOURCE_BYTES)
-        {
-            self.append(&text, path.parent(), include_dirs);
+    /// Follows `typedef`, `using` and `#define`.
+    pub fn resolve_type(&self, written: &[CppToken]) -> String {
+        let mut ty = written.to_vec();
+        for _ in 0..4 {
+            let expand = |token: &CppToken| {
+                self.alias(token).unwrap_or(std::slice::from_ref(token)).to_vec()
+            };
+            ty = ty.iter().flat_map(expand).take(32).collect();
         }
+        spell(&ty)
+    }
+
+    fn alias(&self, name: &CppToken) -> Option<&[CppToken]> {
+        if !name.is_name() || TYPE_WORDS.contains(&&*name.text) {
+            return None;
+        }
+        if let Some(definition) = self.macros.get(&name.text) {
+            return Some(&definition.body);
+        }
+        self.statements().find_map(|statement| match statement {
+            [keyword, ty @ .., alias] if *keyword == "typedef" && alias.text == name.text => {
+                Some(ty)
+            }
+            [keyword, alias, _, ty @ ..] if *keyword == "using" && alias.text == name.text => {
+                (statement[2] == "=").then_some(ty)
+            }
+            _ => None,
+        })
+    }
+
+    pub fn statements(&self) -> impl Iterator<Item = &[CppToken]> {
+        self.tokens.split(|token| [";", "{", "}"].contains(&&*token.text))
+    }
+
+    /// The arguments of each call of a function.
+    pub fn calls(&self, function: &str) -> impl Iterator<Item = Vec<&[CppToken]>> {
+        let tokens = &self.tokens;
+        let opens =
+            (1..tokens.len()).filter(move |&at| tokens[at] == "(" && tokens[at - 1] == function);
+        opens.filter_map(|at| Some(items(enclosed(tokens, at)?, false)))
     }
 }
 
 /// Such as `CUDART_VERSION`, which comes from a header that is not read.
-fn is_toolkit_version(name: &str) -> bool {
+pub fn is_toolkit_version(name: &str) -> bool {
     let owners = ["CUDA", "__CUDA", "CUB_", "THRUST_", "CCCL_"];
     name.contains("_VER") && owners.iter().any(|owner| name.starts_with(owner))
 }

@@ -7,7 +7,7 @@ use super::inputs::{Fetch, Inputs, Upload};
 use crate::base::value::{Column, Value};
 use crate::engine::checkers::Combine;
 use crate::reduction::reference::Rules;
-use crate::reduction::{Answer, Op, Reference, fold, fold_indices};
+use crate::reduction::{Answer, Computation, Op, Reference, fold, fold_indices};
 
 pub enum ValueCheck {
     Right(Answer),
@@ -48,8 +48,8 @@ pub fn check(op: Op, inputs: &Inputs) -> Option<ValueCheck> {
         fetches.iter().rfind(|(_, fetch)| fetch.fetched.has_data()).or(fetches.last())?;
     let last = &last.fetched;
     let ty = last.values.ty;
-    let reference =
-        Reference::of(op, &columns, Rules { result: ty, depth: n, nan_may_vanish: true }).ok()?;
+    let rules = Rules { result: ty, depth: n, nan_may_vanish: true };
+    let reference = Computation::of(op).reference(&columns, (n as u32).into(), rules).ok()?;
     let wanted = reference.answer.clone()?;
 
     let finish = |parts: &Column| -> Option<Answer> {

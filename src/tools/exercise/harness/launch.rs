@@ -1,24 +1,31 @@
-//! A manifest's `launch`: what it may say, and the same in words for the learner.
+//! A manifest's `launch`: what it may say, the launch that it states, and the same in words
+//! for the learner.
 
 use anyhow::{anyhow, ensure};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::Computation;
-use crate::base::value::Value;
+use super::Task;
+use crate::base::dims::Dims;
+use crate::base::source::Sources;
+use crate::base::value::{Type, Value};
 use crate::base::words::counted;
+use crate::device::Kernel;
 use crate::engine::checkers::Combine;
+use crate::input::Number;
+use crate::reduction::host::OutputLayout;
+use crate::reduction::launch::{
+    Assignment, Domain, Extent, Geometry, LaunchSpec, Param, ParamKind, Role, Side, Start,
+};
 use crate::reduction::limits::{MAX_BLOCK, MAX_THREADS};
 use crate::reduction::{Op, lengths};
-use crate::tools::check::{Assignment, Role, Start};
 use crate::tools::exercise::trial::Trial;
 
-/// The roles of `lab check --args` that a matrix has under other names.
 const ROW_ROLES: [(&str, Role); 2] = [("rows", Role::Height), ("columns", Role::Width)];
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct LaunchSpec {
+pub struct StatedLaunch {
     pub kernel: String,
     #[serde(deserialize_with = "arguments")]
     pub args: Vec<Assignment>,
@@ -40,9 +47,9 @@ pub struct LaunchSpec {
     pub twice: bool,
 }
 
-impl Default for LaunchSpec {
-    fn default() -> LaunchSpec {
-        LaunchSpec {
+impl Default for StatedLaunch {
+    fn default() -> StatedLaunch {
+        StatedLaunch {
             kernel: "kernel".to_owned(),
             args: Vec::new(),
             block: 256,
@@ -68,8 +75,7 @@ fn arguments<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Assignment>, D::E
     let argument = |value: &toml::Value| {
         let text = as_typed(value);
         let (name, word) = text.split_once('=').unwrap_or((&text, &text));
-        let of_rows = ROW_ROLES.iter().find(|(own, _)| *own == word).map(|&(_, role)| role);
-        let role = of_rows.or(word.parse().ok()).filter(|&role| is_supplied(role));
+        let role = word.parse().ok().filter(|&role| is_supplied(role));
         let roles = "in, out, n, rows, columns, bins, blocks, threads, scratch, ones, zeros";
         let role =
             role.ok_or_else(|| Error::custom(format!("expected a number or one of {roles}")))?;
@@ -82,27 +88,38 @@ fn start<'de, D: Deserializer<'de>>(from: D) -> Result<Start, D::Error> {
     as_typed(&Deserialize::deserialize(from)?).parse().map_err(Error::custom)
 }
 
-pub fn is_array(role: Role) -> bool {
-    [Role::Input, Role::Output, Role::Scratch, Role::Ones, Role::Zeros].contains(&role)
-}
-
 fn is_supplied(role: Role) -> bool {
-    use Role::{Bins, Blocks, Height, Length, Number, Threads, Width};
-    is_array(role) || matches!(role, Length | Height | Width | Bins | Blocks | Threads | Number(_))
+    use Role::{Bins, Blocks, Height, Input, Length, Ones, Output, Scratch, Threads, Width, Zeros};
+    let roles = [Input, Output, Scratch, Ones, Zeros, Length, Height, Width, Bins, Blocks, Threads];
+    roles.contains(&role) || matches!(role, Role::Number(_))
 }
 
-impl LaunchSpec {
+/// The type in which a number is passed to a parameter of `size` bytes.
+fn scalar_type(role: Role, size: usize) -> Option<Type> {
+    Some(match (role, size) {
+        (Role::Number(Number::Float(_)), 4) => Type::F32,
+        (Role::Number(Number::Float(_)), 8) => Type::F64,
+        // A parameter takes as many of a whole number's bytes as it has room for.
+        (_, 4 | 8) => Type::I64,
+        _ => return None,
+    })
+}
+
+fn for_each_block(len: usize) -> Extent {
+    Extent::Blocks { first: len, step: len }
+}
+
+impl StatedLaunch {
     pub fn count(&self, role: Role) -> usize {
         self.args.iter().filter(|arg| arg.role == role).count()
     }
 
     /// Gives it the usual `args` if it has none, and refuses what cannot be launched.
-    pub fn complete(&mut self, computation: &Computation) -> anyhow::Result<()> {
-        let inputs = computation.inputs;
+    pub fn complete(&mut self, task: &Task) -> anyhow::Result<()> {
+        let inputs = task.inputs;
         if self.args.is_empty() {
             let names: &[&str] = if inputs == 2 { &["a", "b"] } else { &["in"] };
-            let sizes: &[_] =
-                if computation.has_rows { &ROW_ROLES } else { &[("n", Role::Length)] };
+            let sizes: &[_] = if task.has_rows { &ROW_ROLES } else { &[("n", Role::Length)] };
             let arrays =
                 names.iter().map(|&name| (name, Role::Input)).chain([("out", Role::Output)]);
             let named = |(name, role): (&str, Role)| Assignment { name: Some(name.into()), role };
@@ -115,7 +132,7 @@ impl LaunchSpec {
         );
         ensure!(self.count(Role::Output) == 1, "`args` must have one `out`");
         ensure!(
-            !computation.has_rows || self.count(Role::Length) == 0,
+            !task.has_rows || self.count(Role::Length) == 0,
             "`n` could mean a row or the whole matrix: put `rows` and `columns` in `args`"
         );
         ensure!((1..=MAX_BLOCK).contains(&self.block), "`block` must be from 1 to {MAX_BLOCK}");
@@ -132,14 +149,11 @@ impl LaunchSpec {
                 && !op.is_elementwise()
         };
         ensure!(
-            !self.partials || (computation.op.is_some_and(folds) && !computation.has_rows),
+            !self.partials || (task.op.is_some_and(folds) && !task.has_rows),
             "`partials` goes with a sum, a minimum or a maximum of a whole input"
         );
-        ensure!(
-            !self.elementwise || computation.op.is_none(),
-            "`elementwise` goes with a `reference`"
-        );
-        self.start(computation).map(drop)
+        ensure!(!self.elementwise || task.op.is_none(), "`elementwise` goes with a `reference`");
+        self.start(task).map(drop)
     }
 
     pub fn lengths(&self, block: u32) -> Vec<usize> {
@@ -148,12 +162,60 @@ impl LaunchSpec {
         lengths::awkward(block as usize * self.per_thread, blocks as usize)
     }
 
-    pub fn blocks(&self, trial: &Trial) -> u32 {
-        let needed = match trial.rows {
-            Some(rows) => rows.div_ceil(self.rows_per_block),
-            None => trial.n.div_ceil(trial.block as usize * self.per_thread),
+    /// What it states of `kernel` in one trial. `None` if the kernel does not take its arguments.
+    pub fn spec(&self, task: &Task, trial: &Trial, kernel: Kernel) -> Option<LaunchSpec> {
+        let sizes = &kernel.entry().param_sizes;
+        let param = |(at, (arg, &size)): (usize, (&Assignment, &usize))| {
+            let (kind, ty, extent) = match arg.role {
+                role if !role.needs_pointer() => {
+                    (ParamKind::Scalar, scalar_type(role, size)?, Extent::Input)
+                }
+                _ if size != 8 => return None,
+                Role::Output => (ParamKind::Array, task.result, self.output_extent(task)),
+                Role::Scratch => {
+                    (ParamKind::Array, task.result, for_each_block(8 / task.result.size()))
+                }
+                Role::Input => (ParamKind::Array, task.ty, Extent::Input),
+                _ => (ParamKind::Array, task.ty, Extent::PerColumn(1)),
+            };
+            let param = Param::new(arg.name.clone().unwrap_or_default(), at, kind, ty);
+            Some(Param { role: Some(arg.role), extent, ..param })
         };
-        self.grid.unwrap_or(needed as u32)
+        let params: Option<Vec<Param>> =
+            self.args.iter().zip(sizes).enumerate().map(param).collect();
+        let params = params.filter(|_| sizes.len() == self.args.len())?;
+        let (domain, geometry) = match task.has_rows {
+            true => (
+                Domain::MATRIX,
+                Geometry {
+                    rows: Side::each(self.rows_per_block, 0),
+                    ..Geometry::line(Side::WHOLE)
+                },
+            ),
+            false => (
+                Domain::LINE,
+                Geometry::line(Side::each(trial.block as usize * self.per_thread, 0)),
+            ),
+        };
+        Some(LaunchSpec {
+            computation: task.computation(),
+            domain,
+            geometry,
+            grid: self.grid.map(Dims::from),
+            block: trial.block.into(),
+            shared: Some(self.shared_bytes(trial.block)),
+            layout: if task.op.is_some() { OutputLayout::Slots } else { OutputLayout::Named },
+            start: self.out_init,
+            ..LaunchSpec::new(self.kernel.clone(), kernel, Sources::default(), params)
+        })
+    }
+
+    fn output_extent(&self, task: &Task) -> Extent {
+        match () {
+            _ if self.partials => for_each_block(1),
+            _ if self.elementwise || task.op.is_some_and(Op::is_elementwise) => Extent::Input,
+            _ => Extent::PerRow(task.bins.unwrap_or(1)),
+        }
     }
 
     pub fn shared_bytes(&self, block: u32) -> usize {
@@ -161,13 +223,8 @@ impl LaunchSpec {
     }
 
     /// What the host puts in the output, if it sets it at all.
-    pub fn start(&self, computation: &Computation) -> anyhow::Result<Option<Value>> {
-        let typed = match self.out_init {
-            Start::Uninit => return Ok(None),
-            Start::Identity => Ok(computation.data_op().identity(computation.result)),
-            Start::Value(number) => number.to_value(computation.result),
-        };
-        typed.map(Some).map_err(|why| anyhow!("for `out_init`, {why}"))
+    pub fn start(&self, task: &Task) -> anyhow::Result<Option<Value>> {
+        self.out_init.value(task.op, task.result).map_err(|why| anyhow!("for `out_init`, {why}"))
     }
 
     fn name_of(&self, role: Role) -> Option<&str> {
@@ -180,7 +237,7 @@ impl LaunchSpec {
         names.collect::<Vec<_>>().join(", ")
     }
 
-    pub fn describe(&self, computation: &Computation, trials: &[Trial]) -> String {
+    pub fn describe(&self, task: &Task, trials: &[Trial]) -> String {
         let blocks = || trials.iter().map(|trial| trial.block);
         let least = blocks().min().unwrap_or(1);
         let most = blocks().max().unwrap_or(1);
@@ -194,7 +251,7 @@ impl LaunchSpec {
             (0, each) => format!(", {each} * {block}"),
             (bytes, each) => format!(", {bytes} + {each} * {block}"),
         };
-        let input = match computation.has_rows {
+        let input = match task.has_rows {
             true => "a matrix of any size, stored row by row".to_owned(),
             false => format!("any {} from 1 up", self.name_of(Role::Length).unwrap_or("length")),
         };
@@ -203,13 +260,13 @@ impl LaunchSpec {
             "The host calls {}<<<{grid}, {block}{shared}>>>({}) for {input}{sizes}{}. {}",
             self.kernel,
             self.argument_names(),
-            self.describe_cover(computation),
-            self.describe_output(computation)
+            self.describe_cover(task),
+            self.describe_output(task)
         )
     }
 
-    fn describe_cover(&self, computation: &Computation) -> String {
-        let blocks = match (self.grid, computation.has_rows) {
+    fn describe_cover(&self, task: &Task) -> String {
+        let blocks = match (self.grid, task.has_rows) {
             (Some(_), _) => return String::new(),
             (_, true) if self.rows_per_block == 1 => "a block for each row".to_owned(),
             (_, true) => format!("a block for every {} rows", self.rows_per_block),
@@ -219,20 +276,20 @@ impl LaunchSpec {
         format!(", with {blocks}")
     }
 
-    fn describe_output(&self, computation: &Computation) -> String {
+    fn describe_output(&self, task: &Task) -> String {
         let out = self.name_of(Role::Output).unwrap_or_default();
-        let start = match self.start(computation) {
+        let start = match self.start(task) {
             Ok(Some(value)) => format!("sets `{out}` to {value}"),
             _ => format!("does not clear `{out}`"),
         };
-        let op = computation.data_op();
-        let answer = match (computation.bins, op.combine()) {
-            (Some(bins), _) if computation.has_rows => format!("reads {bins} bins for each row"),
+        let op = task.data_op();
+        let answer = match (task.bins, op.combine()) {
+            (Some(bins), _) if task.has_rows => format!("reads {bins} bins for each row"),
             (Some(bins), _) => format!("reads its {bins} bins"),
             _ if self.elementwise || op.is_elementwise() => {
                 "reads a value for each input".to_owned()
             }
-            _ if computation.has_rows => "reads a value for each row".to_owned(),
+            _ if task.has_rows => "reads a value for each row".to_owned(),
             _ if !self.partials => format!("takes `*{out}` as the answer"),
             _ if op.is_index() => "takes the best of the blocks' indices".to_owned(),
             (_, Combine::Min) => "takes the least of the blocks' results".to_owned(),

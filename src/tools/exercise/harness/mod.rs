@@ -1,20 +1,20 @@
 //! What calls a learner's code. Nothing is inferred from that code: the call is the one that the
 //! task states.
 
-mod computation;
 mod kernel;
 mod lab;
 mod launch;
 mod program;
+mod task;
 
-pub use computation::Computation;
 pub use kernel::KernelHarness;
 pub use lab::LabHarness;
-pub use launch::LaunchSpec;
+pub use launch::StatedLaunch;
 pub use program::{GivenFile, ProgramHarness};
+pub use task::Task;
 
 use super::trial::Trial;
-use crate::reduction::lengths;
+use crate::reduction::{DataShape, lengths};
 
 pub enum Harness {
     /// A lab's own fixed host.
@@ -30,17 +30,17 @@ impl Harness {
     pub fn describe(&self, trials: &[Trial]) -> String {
         match self {
             Harness::Lab(lab) => lab.promise.clone(),
-            Harness::Kernel(kernel) => kernel.launch.describe(&kernel.computation, trials),
+            Harness::Kernel(kernel) => kernel.launch.describe(&kernel.task, trials),
             Harness::Program(program) => program.describe(),
         }
     }
 
     /// What its trials compute, unless that is for a lab to say.
-    pub fn computation(&self) -> Option<&Computation> {
+    pub fn task(&self) -> Option<&Task> {
         match self {
             Harness::Lab(_) => None,
-            Harness::Kernel(kernel) => Some(&kernel.computation),
-            Harness::Program(program) => Some(&program.computation),
+            Harness::Kernel(kernel) => Some(&kernel.task),
+            Harness::Program(program) => Some(&program.task),
         }
     }
 
@@ -48,8 +48,18 @@ impl Harness {
     pub fn block(&self) -> u32 {
         match self {
             Harness::Kernel(kernel) => kernel.launch.block,
-            _ => LaunchSpec::default().block,
+            _ => StatedLaunch::default().block,
         }
+    }
+
+    /// A length and data that overflow a narrow count, for a group that names no lengths.
+    pub fn large_count(&self) -> Option<(usize, DataShape)> {
+        let Task { op, ty, result, .. } = *self.task()?;
+        let blocks = match self {
+            Harness::Kernel(kernel) if !kernel.task.has_rows => kernel.launch.grid.unwrap_or(1),
+            _ => 1,
+        };
+        lengths::large_count(op?, [ty, result], blocks as usize)
     }
 
     /// The lengths of a trial that names none.

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Computation;
+use super::Task;
 
 /// One of the teacher's files.
 #[derive(Clone)]
@@ -16,7 +16,7 @@ pub struct GivenFile {
 
 #[cfg_attr(not(all(feature = "cli", target_os = "linux")), expect(dead_code))]
 pub struct ProgramHarness {
-    pub computation: Computation,
+    pub task: Task,
     pub main: GivenFile,
     /// With no operation, the reference or else the solution: the learner's file must make `main`
     /// print what this one does. A handout has no solution.
@@ -29,7 +29,7 @@ pub struct ProgramHarness {
 
 impl ProgramHarness {
     pub fn describe(&self) -> String {
-        let input = if self.computation.has_rows { "matrices" } else { "inputs" };
+        let input = if self.task.has_rows { "matrices" } else { "inputs" };
         format!(
             "A `main` in another file calls your host function on {input} of many sizes. Keep the \
              function's name and parameters, and do the work on the GPU. The kernels and their \
@@ -39,7 +39,7 @@ impl ProgramHarness {
 
     /// Around the usual block sizes, and then enough for a second pass to need several blocks.
     pub fn lengths(&self) -> Vec<usize> {
-        match self.computation.has_rows {
+        match self.task.has_rows {
             true => vec![1, 33, 256, 1025],
             false => vec![1, 3, 256, 257, 1025, 70_001],
         }

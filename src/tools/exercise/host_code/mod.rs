@@ -140,9 +140,9 @@ impl Grader<'_> {
         let given = WithHeaders { exercise: self.exercise, files: &LoneFile("".as_ref()) };
         let sealed = Sealed::new(&model.path, model.text.clone(), &given)?;
         let output = |program: &Executable, trial: &Trial| {
-            let run = self.run(program, trial, &self.harness.computation.data(trial, 0))?;
+            let run = self.run(program, trial, &self.harness.task.data(trial, 0))?;
             if run.end != ProgramEnd::Exited(0) {
-                bail!("on {}, the program {}", self.harness.computation.describe(trial), run.end);
+                bail!("on {}, the program {}", self.harness.task.describe(trial), run.end);
             }
             Ok(String::from_utf8_lossy(&run.printed.stdout).into_owned())
         };
@@ -190,12 +190,12 @@ impl Grader<'_> {
 
     /// `exec` follows lineage for the reductions that come to one number.
     fn followed_op(&self) -> Option<Op> {
-        let computation = &self.harness.computation;
+        let task = &self.harness.task;
         let is_followed = |op: &Op| {
             [Combine::Sum, Combine::Min, Combine::Max].contains(&op.combine())
-                && !(op.is_elementwise() || op.is_index() || computation.has_rows)
+                && !(op.is_elementwise() || op.is_index() || task.has_rows)
         };
-        computation.op.filter(is_followed)
+        task.op.filter(is_followed)
     }
 
     fn attempt(
@@ -205,9 +205,9 @@ impl Grader<'_> {
         trial: &Trial,
         expected: Option<&str>,
     ) -> Result<TrialRun, Verdict> {
-        let computation = &self.harness.computation;
-        let data = computation.data(trial, 0);
-        let reference = computation.reference(trial, &data)?;
+        let task = &self.harness.task;
+        let data = task.data(trial, 0);
+        let reference = task.reference(trial, &data)?;
         let ran = self.run(program, trial, &data);
         let mut ran = ran.map_err(|error| Verdict::Ungraded(format!("{error:#}")))?;
         let stdout = String::from_utf8_lossy(&ran.printed.stdout).into_owned();
@@ -227,7 +227,7 @@ impl Grader<'_> {
         }
         let ProgramRun { findings, records: launches, sources, .. } = ran;
         let run = Run { findings, launches, sources, schedule: trial.schedule, ..run };
-        Ok(TrialRun { setting: computation.describe(trial), run, trace: None })
+        Ok(TrialRun { setting: task.describe(trial), run, trace: None })
     }
 }
 

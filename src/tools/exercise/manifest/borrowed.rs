@@ -9,11 +9,9 @@ use crate::base::value::Type;
 use crate::labs;
 use crate::labs::{LabProgram, Variant, kernels};
 use crate::reduction::Op;
-use crate::tools::check::Start;
+use crate::reduction::launch::Start;
 use crate::tools::exercise::embedded;
-use crate::tools::exercise::harness::{
-    Computation, Harness, KernelHarness, LabHarness, LaunchSpec,
-};
+use crate::tools::exercise::harness::{Harness, KernelHarness, LabHarness, StatedLaunch, Task};
 
 /// What the exercise takes from `case.json`.
 #[derive(Deserialize)]
@@ -80,17 +78,16 @@ fn case(spec: &ExerciseSpec, name: &str, strides: bool, launches: u32) -> anyhow
     let facts: CaseFile = serde_json::from_str(text("case.json")?)?;
     let op = Op::from_name(&facts.op).context("there is no such operation")?;
     let bins = (facts.combine == OutputKind::Bins).then_some(facts.out_len);
-    let launch = LaunchSpec {
+    let launch = StatedLaunch {
         block: facts.block,
         grid: strides.then_some(facts.grid),
         shared: facts.shared_bytes,
         partials: facts.combine == OutputKind::Partials,
         out_init: if facts.out_init.is_number() { Start::Identity } else { Start::Uninit },
         twice: launches > 1,
-        ..LaunchSpec::default()
+        ..StatedLaunch::default()
     };
-    let computation =
-        Computation { result: facts.ty, ..Computation::new(Some(op), facts.ty, bins)? };
+    let task = Task { result: facts.ty, ..Task::new(Some(op), facts.ty, bins)? };
     let starter = text("buggy.cu")?;
     let solution = match embedded(&format!("solutions/{name}.patch")) {
         Some(patch) => diffy::apply(starter, &diffy::Patch::from_str(patch)?)?,
@@ -99,7 +96,7 @@ fn case(spec: &ExerciseSpec, name: &str, strides: bool, launches: u32) -> anyhow
     Ok(Material {
         starter: starter.to_owned(),
         solution: Some(solution),
-        harness: Harness::Kernel(KernelHarness::new(computation, launch, None)?),
+        harness: Harness::Kernel(KernelHarness::new(task, launch, None)?),
         groups: spec.groups(),
         kinds: facts.expect.iter().filter_map(|kind| kind.parse().ok()).collect(),
         cause: facts.why,

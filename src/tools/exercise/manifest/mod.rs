@@ -15,7 +15,7 @@ use anyhow::{Context, bail, ensure};
 use spec::{ExerciseSpec, Manifest, PartSpec};
 use toml::{Table, Value};
 
-use super::harness::{Computation, GivenFile, Harness, KernelHarness, ProgramHarness};
+use super::harness::{GivenFile, Harness, KernelHarness, ProgramHarness, Task};
 use super::trial::{self, TrialGroup};
 use super::{Exercise, ExerciseSet, Part, normal_name};
 use crate::base::finding::Kind;
@@ -196,22 +196,22 @@ impl Loader<'_> {
             spec.tolerance.is_none() || (spec.main.is_some() && spec.op.is_none()),
             "`tolerance` goes with a `main` and no `op`: elsewhere it follows from the arithmetic"
         );
-        let mut computation = Computation::new(spec.op, spec.ty.unwrap_or(Type::F32), spec.bins)?;
-        computation.result = spec.out_type.unwrap_or(computation.result);
-        computation.has_rows |= spec.groups().iter().any(|group| !group.rows.is_empty());
+        let mut task = Task::new(spec.op, spec.ty.unwrap_or(Type::F32), spec.bins)?;
+        task.result = spec.out_type.unwrap_or(task.result);
+        task.has_rows |= spec.groups().iter().any(|group| !group.rows.is_empty());
         match (&spec.launch, &spec.main) {
             (Some(launch), None) => {
                 ensure!(
                     spec.op.is_some() || reference.is_some(),
                     "give its `op`, or a `reference`"
                 );
-                Ok(Harness::Kernel(KernelHarness::new(computation, launch.clone(), reference)?))
+                Ok(Harness::Kernel(KernelHarness::new(task, launch.clone(), reference)?))
             }
             (None, Some(main)) => {
                 let tolerance = spec.tolerance.unwrap_or(TOLERANCE);
                 ensure!((0.0..1.0).contains(&tolerance), "`tolerance` must be from 0 up to 1");
                 Ok(Harness::Program(ProgramHarness {
-                    computation,
+                    task,
                     main: given(main)?,
                     model: if spec.op.is_some() { None } else { reference.or(solution) },
                     tolerance,

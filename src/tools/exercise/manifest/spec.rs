@@ -10,7 +10,7 @@ use crate::base::finding::Kind;
 use crate::base::value::Type;
 use crate::base::words::{choices, plain};
 use crate::reduction::Op;
-use crate::tools::exercise::harness::LaunchSpec;
+use crate::tools::exercise::harness::StatedLaunch;
 use crate::tools::exercise::trial::TrialGroup;
 
 #[derive(Deserialize)]
@@ -72,7 +72,7 @@ pub struct ExerciseSpec {
     pub out_type: Option<Type>,
     pub bins: Option<usize>,
     pub reference: Option<String>,
-    pub launch: Option<LaunchSpec>,
+    pub launch: Option<StatedLaunch>,
     pub main: Option<String>,
     pub tolerance: Option<f64>,
     #[serde(default)]

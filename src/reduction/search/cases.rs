@@ -1,0 +1,149 @@
+//! The cases to try: each awkward size, on data that shows faults, and some on other schedules.
+
+use super::sizes;
+use crate::base::dims::Dims;
+use crate::engine::ptx::Facts;
+use crate::reduction::launch::{Case, LaunchSpec};
+use crate::reduction::{DataShape, schedules};
+
+/// The most work in a case that gets every shape of data, in one of our own choosing, and in any.
+const CHEAP: usize = 1 << 14;
+const MODERATE: usize = 1 << 20;
+const AFFORDABLE: usize = 1 << 22;
+
+/// What a search may vary, beside what the launch itself states.
+pub struct Scope<'a> {
+    /// The only launch to try.
+    pub fixed: Option<Case>,
+    pub data: Option<DataShape>,
+    pub schedule: Option<u64>,
+    /// The launch that the kernel's own host makes.
+    pub own: Option<Case>,
+    /// How that host would launch a case of our choosing. `None` if it could not.
+    pub as_host: Box<dyn Fn(Case) -> Option<Case> + Sync + 'a>,
+    /// Whether the grids are the user's or the host's, and no guess.
+    pub is_grid_stated: bool,
+    pub exclusions: Vec<Exclusion<'a>>,
+    pub relaunch: Relaunch,
+}
+
+/// Cases that the kernel does not seem to be made for. They are run all the same, since nobody has
+/// said so, but a failure among them is only a warning.
+pub struct Exclusion<'a> {
+    /// As it follows "with ": "more than 256 columns".
+    pub cases: String,
+    /// What would settle it.
+    pub help: String,
+    /// The width at which they begin, if there is one.
+    pub edge: Option<usize>,
+    pub covers: Box<dyn Fn(&Case) -> bool + Sync + 'a>,
+}
+
+/// Whether a launch meets what the one before it left in the kernel's variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relaunch {
+    Never,
+    Possibly,
+    Certainly,
+}
+
+pub struct Cases<'a> {
+    pub spec: &'a LaunchSpec,
+    pub scope: &'a Scope<'a>,
+}
+
+impl Cases<'_> {
+    /// Roughly, in elements that are read once. A matrix's kernel does more with each.
+    fn work(&self, case: &Case) -> usize {
+        let each = if self.spec.domain.is_line() { 1 } else { 4 };
+        let each = if self.spec.geometry.is_quadratic { each.max(case.width() / 4) } else { each };
+        case.n().saturating_mul(each).max(case.threads())
+    }
+
+    pub fn is_affordable(&self, case: &Case) -> bool {
+        // A serial version runs several times, on one thread.
+        let limit = if self.spec.serial.is_some() { AFFORDABLE / 64 } else { AFFORDABLE };
+        self.work(&Case { grid: 1.into(), ..*case }) <= limit && case.threads() <= AFFORDABLE
+    }
+
+    /// Whether it is of our own choosing, and not the user's or the host's.
+    pub fn is_ours(&self, case: &Case) -> bool {
+        self.scope.fixed.is_none() && self.scope.own.is_none_or(|own| !own.is_launch_of(case))
+    }
+
+    /// Which of the scope's exclusions it falls under.
+    pub fn exclusion(&self, case: &Case) -> Option<usize> {
+        self.scope.exclusions.iter().position(|exclusion| (exclusion.covers)(case))
+    }
+
+    /// The case for a size of our own choosing, unless nobody would launch that.
+    pub fn at(&self, size: Dims) -> Option<Case> {
+        let spec = self.spec;
+        let case = spec.case(size);
+        let fills_grid = spec.grid.is_none_or(|grid| spec.geometry.fills(grid, size));
+        let can_be_passed = spec.params.iter().all(|param| {
+            let number = param.role.and_then(|role| spec.number(role, &case));
+            number.is_none_or(|number| number.to_value(param.ty).is_ok())
+        });
+        let is_possible = spec.domain.contains(size) && fills_grid && can_be_passed;
+        is_possible.then(|| (self.scope.as_host)(case).map(|case| self.as_asked(case)))?
+    }
+
+    /// With the user's data and schedule.
+    fn as_asked(&self, case: Case) -> Case {
+        let data = self.scope.data.or(self.spec.table.is_none().then_some(DataShape::Original));
+        Case { data, schedule: self.scope.schedule, ..case }
+    }
+
+    /// The launch that matters most: the host's own, a miniature of that, or else full blocks.
+    pub fn real(&self) -> Option<Case> {
+        let full = || {
+            let case = self.at(sizes::full(self.spec, [3, 2]))?;
+            self.exclusion(&case).is_none().then_some(case)
+        };
+        let case = match (self.scope.fixed, self.scope.own) {
+            (Some(_), _) => None,
+            (None, Some(own)) if self.is_affordable(&own) => Some(own),
+            (None, Some(own)) => Some(sizes::miniature(self.spec, &own)),
+            (None, None) => full(),
+        };
+        case.filter(|case| self.is_affordable(case)).map(|case| self.as_asked(case))
+    }
+
+    /// In order of size.
+    pub fn all(&self, facts: &Facts) -> Vec<Case> {
+        let Cases { spec, scope } = *self;
+        let mut launches: Vec<Case> = match scope.fixed {
+            Some(fixed) => vec![self.as_asked(fixed)],
+            None => {
+                let edges: Vec<usize> = scope.exclusions.iter().filter_map(|it| it.edge).collect();
+                let ours = sizes::awkward(spec, &edges).into_iter().filter_map(|it| self.at(it));
+                let limit = if spec.grid.is_some() { AFFORDABLE } else { MODERATE };
+                ours.filter(|case| self.work(case) <= limit && self.is_affordable(case)).collect()
+            }
+        };
+        launches.extend(self.real().filter(|real| !launches.contains(real)));
+        launches.sort_by_key(|case| (case.n(), case.width(), case.grid.count()));
+        launches.dedup();
+
+        let is_data_open = scope.data.is_none() && spec.table.is_none();
+        let shapes = if is_data_open { spec.shapes() } else { Vec::new() };
+        let mut meant = launches.iter().filter(|case| self.exclusion(case).is_none());
+        let thorough = meant.clone().rfind(|case| self.work(case) <= CHEAP).or(meant.next());
+        let mut cases = Vec::new();
+        for case in &launches {
+            // Data and schedules matter most to a value. Races show on any.
+            let is_thorough = Some(case) == thorough;
+            let limit = if is_thorough && spec.is_judged() { AFFORDABLE } else { CHEAP };
+            cases.push(*case);
+            if self.work(case) <= limit && self.exclusion(case).is_none() {
+                cases.extend(shapes.iter().skip(1).map(|&shape| case.with(shape)));
+                if is_thorough && scope.schedule.is_none() {
+                    let reordered = |seed| Case { schedule: Some(seed), ..*case };
+                    cases.extend(schedules::seeds(facts).map(reordered));
+                }
+            }
+        }
+        cases
+    }
+}

@@ -1,0 +1,328 @@
+//! Which array holds the answer, and how it lies there.
+//!
+//! Each way of reading the outputs is a whole launch. The first that is right on an easy case is
+//! kept. Where none is, the usual one is, so that the kernel is not excused.
+
+use super::clues::Clues;
+use super::usage::ArrayUse;
+use super::{numbers, probe};
+use crate::base::words::counted;
+use crate::engine::checkers::Combine;
+use crate::reduction::data::TrialData;
+use crate::reduction::host::OutputLayout;
+use crate::reduction::launch::{Extent, LaunchSpec, Role};
+use crate::reduction::reference::Affine;
+use crate::reduction::{Along, DataShape, Op};
+use crate::tools::check::error::{Result, Unclear};
+use crate::tools::check::guess::{Amendment, Evidence, Guess, When};
+use crate::tools::check::names;
+
+/// What people compile into a layer norm, the commonest first.
+const EPSILONS: [f64; 8] = [Affine::EPSILON, 1e-6, 1e-12, 1e-8, 1e-7, 1e-9, 1e-4, 1e-3];
+
+pub fn choose(
+    clues: &Clues,
+    spec: &mut LaunchSpec,
+    op: Op,
+    uses: &[ArrayUse],
+) -> Result<Vec<Guess>> {
+    let contenders = contenders(clues, spec, op, uses)?;
+    let readings: Vec<LaunchSpec> =
+        contenders.iter().flat_map(|&used| of_array(clues, spec, op, used)).collect();
+    // A ramp fills every bin alike, and so would suit any layout.
+    let is_ordered = op != Op::Histogram && !op.is_elementwise() && spec.domain.is_line();
+    let shape = if is_ordered { TrialData::ordered(Some(op)) } else { DataShape::Original };
+    let is_right =
+        |reading: &&LaunchSpec| probe::is_right(reading, probe::easy(reading).with(shape));
+    let is_only_one =
+        readings.len() == 1 || (contenders.len() == 1 && clues.request.out_len.is_some());
+    let right = if is_only_one { None } else { readings.iter().find(is_right) };
+    if right.is_none() && contenders.len() > 1 && !op.is_elementwise() {
+        let places: Vec<usize> = contenders.iter().map(|used| used.at).collect();
+        return Err(clues.ask_roles(&places, "out-OR-scratch").into());
+    }
+    let is_unsettled = right.is_none() && !is_only_one;
+    *spec = right.unwrap_or(&readings[0]).clone();
+    let used = contenders.iter().find(|used| spec.params[used.at].is_result());
+    let used = *used.expect("each reading has a result");
+    check_fit(clues, spec, op, used)?;
+
+    let mut guesses = describe(clues, spec, op, used.at);
+    let has_blocks = spec.geometry.columns.axis.is_some();
+    if is_unsettled && has_blocks && op != Op::Histogram && !spec.params[used.at].extent.grows() {
+        let why = "its output has several slots, and it is not clear which is the answer";
+        let question = Unclear::new(why, "give --out-len, or leave out --op");
+        guesses
+            .push(Guess::unsaid("--out-len", Evidence::Usual).asking(When::AlwaysFails, question));
+    }
+    if op.is_elementwise() && !spec.domain.is_line() && clues.request.along.is_none() {
+        guesses
+            .push(Guess::unsaid("--rows", Evidence::Named).or([Amendment::Along(Along::Columns)]));
+    }
+    Ok(guesses)
+}
+
+/// The arrays that may hold the answer, after setting aside those that look like something else.
+fn contenders(
+    clues: &Clues,
+    spec: &LaunchSpec,
+    op: Op,
+    uses: &[ArrayUse],
+) -> Result<Vec<ArrayUse>> {
+    let param = |used: &ArrayUse| &spec.params[used.at];
+    let is_called = |used: &ArrayUse, list| clues.formals[used.at].is_called(list);
+    let among =
+        |test: &dyn Fn(&ArrayUse) -> bool| uses.iter().copied().filter(test).collect::<Vec<_>>();
+    let touched = among(&|used| param(used).role.is_none() && used.three.any() > 0);
+    let overwritten = among(&|used| param(used).is_input() && used.three.changed() > 0);
+    let either = if op.is_elementwise() { [&touched[..], &overwritten].concat() } else { touched };
+    let lists = [
+        among(&|used| param(used).is_result()),
+        either,
+        overwritten,
+        among(&|used| param(used).role.is_none()),
+    ];
+    let Some(mut contenders) = lists.into_iter().find(|list| !list.is_empty()) else {
+        return Err(Unclear::misfit("it writes its result to none of its parameters").into());
+    };
+
+    let longest = contenders.iter().map(|used| used.easy.changed()).max().unwrap_or(0);
+    let has_staging = contenders.iter().any(|used| used.is_staging());
+    let is_float =
+        op != Op::Histogram && !op.is_index() && spec.inputs().any(|input| input.ty.is_float());
+    let named = |used: &ArrayUse| clues.formals[used.at].words().operation();
+    let preferences: [&dyn Fn(&ArrayUse) -> bool; 6] = [
+        &|used| !op.is_elementwise() || 2 * used.easy.changed() > longest,
+        &|used| param(used).ty.is_float() == is_float,
+        &|used| op.is_elementwise() || !used.is_staging(),
+        &|used| !has_staging || used.three.atomic == 0,
+        &|used| named(used).is_none_or(|named| named.combine() == op.combine()),
+        &|used| {
+            !is_called(used, names::BOOKKEEPING)
+                && (op.is_index() || !is_called(used, names::INDICES))
+        },
+    ];
+    for is_preferred in preferences {
+        if contenders.iter().any(is_preferred) {
+            contenders.retain(is_preferred);
+        }
+    }
+    contenders.sort_by_key(|used| !is_called(used, names::OUTPUT));
+    // A tree in global memory has a slot for each element too.
+    let is_tree = |used: &ArrayUse| used.three.read > 0 && clues.facts().has_barrier;
+    let may_hold_answer = op.is_elementwise() || clues.request.out_len.is_some();
+    contenders
+        .retain(|used| may_hold_answer || param(used).extent != Extent::Input || is_tree(used));
+    if contenders.is_empty() {
+        return Err(
+            Unclear::misfit("it writes a value for each element, so it is no reduction").into()
+        );
+    }
+    Ok(contenders)
+}
+
+/// The ways in which one array may hold the answer, the usual one first.
+fn of_array(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<LaunchSpec> {
+    let mut spec = spec.clone();
+    let output = &mut spec.params[used.at];
+    output.role = Some(if output.is_input() { Role::InPlace } else { Role::Output });
+    let each = spec.bins().unwrap_or(1);
+    let along = |along: Along| {
+        let mut reading = spec.computing(|computation| computation.along = along);
+        let [per_group, per_place] = match along {
+            Along::Columns => [Extent::PerColumn(each), Extent::PerRow(1)],
+            _ => [Extent::PerRow(each), Extent::PerColumn(1)],
+        };
+        reading.params[used.at].extent =
+            if op.is_elementwise() { Extent::Input } else { per_group };
+        for operand in
+            reading.params.iter_mut().filter(|it| matches!(it.role, Some(Role::Gain | Role::Bias)))
+        {
+            operand.extent = per_place;
+        }
+        reading
+    };
+    match spec.along() {
+        Along::Whole if op.is_elementwise() && !spec.domain.is_line() => vec![along(Along::Rows)],
+        Along::Whole if op.is_elementwise() => {
+            let segments =
+                spec.geometry.columns.tiling().filter(|_| has_next_pass(clues, &spec, used));
+            let segments = segments.map(|(_, share)| along(Along::Segments(share)));
+            // It is the usual reading, and a scan that does join its blocks is not right under it.
+            segments.into_iter().chain([along(Along::Whole)]).collect()
+        }
+        Along::Whole => {
+            let easy = probe::easy(&spec);
+            let is_matrix = !spec.domain.is_line() && !spec.geometry.is_flat;
+            let mut groups = vec![(Along::Rows, easy.height()), (Along::Columns, easy.width())];
+            groups.retain(|&(_, count)| is_matrix && used.easy.changed().div_ceil(each) == count);
+            groups.sort_by_key(|&(along, _)| {
+                (along == Along::Rows) != spec.geometry.rows.axis.is_some()
+            });
+            let split: Vec<LaunchSpec> =
+                groups.into_iter().map(|(group, _)| along(group)).collect();
+            let whole = split
+                .first()
+                .map(|it| it.computing(|computation| computation.along = Along::Whole));
+            split
+                .into_iter()
+                .chain(whole.map_or_else(|| folded(&spec, op, used), |whole| vec![whole]))
+                .collect()
+        }
+        given if op == Op::Layernorm => {
+            let with = |epsilon| along(given).computing(|norm| norm.affine.epsilon = epsilon);
+            passed_epsilon(clues, &spec)
+                .map_or(EPSILONS.into(), |epsilon| vec![epsilon])
+                .into_iter()
+                .map(with)
+                .collect()
+        }
+        given => vec![along(given)],
+    }
+}
+
+/// The ways in which partials may lie, for the host to fold.
+fn folded(spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<LaunchSpec> {
+    use OutputLayout::{BinMajor, First, Slots};
+
+    let mut spec = spec.clone();
+    let bins = spec.bins();
+    let output = &mut spec.params[used.at];
+    let is_tree = output.extent == Extent::Input;
+    if let Some(first) = bins {
+        // A sparse table's last row may stop short.
+        output.extent =
+            Extent::Blocks { first, step: if used.three.any() > first { first } else { 0 } };
+    }
+    let spaced = OutputLayout::Spaced(used.step().max(1));
+    let layouts = match output.extent {
+        _ if is_tree => vec![if used.step() == 0 { First } else { spaced }],
+        Extent::Blocks { step: 1.., .. } if op == Op::Histogram => vec![Slots, First, BinMajor],
+        Extent::Blocks { first: 1, step: 0 } => vec![Slots],
+        Extent::Blocks { step: 0, .. } if op != Op::Histogram => vec![First, Slots],
+        _ if used.is_staging() && used.step() > 1 => vec![spaced, First, Slots],
+        _ if used.is_staging() => vec![Slots, First],
+        _ => vec![Slots],
+    };
+    layouts.into_iter().map(|layout| LaunchSpec { layout, ..spec.clone() }).collect()
+}
+
+/// Whether blocks that never hear from each other leave their scans for another pass to join.
+fn has_next_pass(clues: &Clues, spec: &LaunchSpec, output: ArrayUse) -> bool {
+    let Ok(seen) = probe::footprint(spec, &probe::easy(spec)) else { return false };
+    let others =
+        spec.params.iter().enumerate().filter(|&(at, param)| at != output.at && !param.is_input());
+    let mut reaches = others.map(|(_, param)| param.reach(&seen));
+    let is_one_block = clues.site.and_then(|site| site.configuration(&[]).grid) == Some(1.into());
+    let has_other_kernel = clues.candidate.file.kernels().len() > 1 && !is_one_block;
+    let is_isolated = !clues.facts().has_atomic
+        && !clues.has_own_memory()
+        && reaches.clone().all(|it| it.read == 0);
+    is_isolated && (has_other_kernel || reaches.any(|reach| reach.written > 0))
+}
+
+fn passed_epsilon(clues: &Clues, spec: &LaunchSpec) -> Option<f64> {
+    spec.params.iter().enumerate().find_map(|(at, param)| match param.role {
+        Some(Role::Number(number)) if numbers::is_epsilon(clues, at) => {
+            Some(number.to_value(param.ty).ok()?.to_f64())
+        }
+        _ => None,
+    })
+}
+
+/// Turns away a kernel whose output cannot be this operation's answer as it stands.
+fn check_fit(
+    clues: &Clues,
+    spec: &LaunchSpec,
+    op: Op,
+    used: ArrayUse,
+) -> std::result::Result<(), Unclear> {
+    let Clues { request, .. } = clues;
+    let output = &spec.params[used.at];
+    let name = &output.name;
+    let across =
+        if spec.along() == Along::Columns { spec.geometry.rows } else { spec.geometry.columns };
+    let is_split = spec.along() != Along::Whole && !op.is_elementwise() && across.axis.is_some();
+    let is_float = spec.inputs().any(|input| input.ty.is_float());
+    let is_extreme = matches!(op.combine(), Combine::Min | Combine::Max) && !op.is_index();
+    Err(match () {
+        _ if op.is_index() && used.one.atomic > 0 && request.out_init.is_none() => Unclear::new(
+            format!("it updates `{name}` atomically, and it is not clear what that starts as"),
+            "give --out-init, or leave out --op if it packs a value beside the index",
+        ),
+        _ if is_extreme && is_float && !output.ty.is_float() && request.out_len.is_none() => {
+            Unclear::new(
+                format!(
+                    "it puts a float's {op} into `{name}`, an integer, in some code of its own"
+                ),
+                "if that is the number itself, give --out-len; else leave out --op",
+            )
+        }
+        _ if is_split
+            && used.easy.changed() > output.extent.len(&probe::easy(spec))
+            && !writes_each_group(spec, used) =>
+        {
+            Unclear::misfit("several blocks share a row, and each leaves a partial result")
+        }
+        _ if op.is_elementwise()
+            && (1..probe::in_blocks(spec, 1).width().min(4)).contains(&used.one.changed())
+            && clues.candidate.words().operation() != Some(op) =>
+        {
+            Unclear::misfit(format!("it does not write a value for each element, as {op} does"))
+        }
+        _ => return Ok(()),
+    })
+}
+
+/// Whether it writes a value for each row or for each column, whichever was asked for.
+fn writes_each_group(spec: &LaunchSpec, used: ArrayUse) -> bool {
+    let easy = probe::easy(spec);
+    !spec.domain.is_line() && [easy.width(), easy.height()].contains(&used.easy.changed())
+}
+
+fn describe(clues: &Clues, spec: &LaunchSpec, op: Op, at: usize) -> Vec<Guess> {
+    let measured = |flag, said: String| vec![Guess::new(flag, Evidence::Measured, said)];
+    let output = &spec.params[at];
+    let is_unasked = clues.request.along.is_none() && !op.is_by_row();
+    match spec.along() {
+        _ if let Some(norm) = spec
+            .computation
+            .as_ref()
+            .filter(|_| op == Op::Layernorm && passed_epsilon(clues, spec).is_none()) =>
+        {
+            return measured("--op", format!("its epsilon is {:e}", norm.affine.epsilon));
+        }
+        Along::Segments(share) => {
+            return measured(
+                "--op",
+                format!("each block scans its own {share}, for a later pass to join"),
+            );
+        }
+        Along::Rows if is_unasked => return measured("--rows", format!("the {op} of each row")),
+        Along::Columns if is_unasked => {
+            return measured("--columns", format!("the {op} of each column"));
+        }
+        Along::Whole if clues.request.out_len.is_none() => {}
+        _ => return Vec::new(),
+    }
+    let said = match (spec.layout, output.extent) {
+        (OutputLayout::First, _) if op == Op::Histogram => {
+            "the first row of bins is the answer".into()
+        }
+        (_, extent) if op == Op::Histogram && extent.grows() => {
+            "bins for each block, which the host adds".into()
+        }
+        _ if op == Op::Histogram => "one set of bins".into(),
+        (OutputLayout::First, _) => format!("the answer is `{}[0]`", output.name),
+        (OutputLayout::Spaced(per), _) | (_, Extent::Guarded { per, .. }) => {
+            format!("a partial for every {}, which the host folds", counted(per, "element"))
+        }
+        (_, Extent::Blocks { first: 1, step: 0 }) => "one value, the answer".into(),
+        (_, Extent::Blocks { first, step: 0 }) => format!("{first} slots, which the host folds"),
+        (_, Extent::Blocks { first, .. }) => {
+            format!("{} a block, which the host folds", counted(first, "partial"))
+        }
+        _ => return Vec::new(),
+    };
+    measured("--out-len", said)
+}

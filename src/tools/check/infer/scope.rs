@@ -1,0 +1,252 @@
+//! The grids and the shared memory to launch with, and what the search may vary.
+
+use super::clues::Clues;
+use super::{exclusions, outputs, site};
+use crate::base::dims::Dims;
+use crate::base::words::counted;
+use crate::engine::sim::MAX_SHARED_BYTES;
+use crate::reduction::host::OutputLayout;
+use crate::reduction::launch::{Case, LaunchSpec, Role, Share, Steps};
+use crate::reduction::limits::{MAX_BLOCK, MAX_LEN};
+use crate::reduction::search::{Relaunch, Scope};
+use crate::tools::check::error::{Result, Unclear};
+use crate::tools::check::guess::{Amendment, Evidence, Guess};
+use crate::tools::check::names::Words;
+
+/// A larger grid of the file's is run once, and not at every size.
+const MAX_REPEATED_THREADS: usize = 1 << 18;
+
+pub fn settle<'a>(
+    clues: &'a Clues<'a>,
+    spec: &mut LaunchSpec,
+    capacity: Option<usize>,
+) -> Result<(Scope<'a>, Vec<Guess>)> {
+    let request = clues.request;
+    let cooperates = clues.has_own_memory()
+        || clues.facts().syncs_grid
+        || spec.has(Role::Scratch)
+        || spec.layout == OutputLayout::First;
+    let own = site::own_case(clues, spec);
+    let is_own_site = site::own_site(clues, spec).is_some();
+    let follows_formula = is_own_site && site::follows_size(clues, spec, |it| it.grid);
+    let grid = choose_grid(clues, spec, cooperates, follows_formula);
+    let is_grid_stated = grid.as_ref().is_none_or(|guess| guess.evidence == Evidence::Read);
+    let guesses = grid.into_iter().chain(choose_shared(clues, spec)?).collect();
+    if let Some((_, share)) = spec.geometry.rows.tiling().filter(|_| takes_rows_from_grid(spec)) {
+        spec.domain.heights = Steps::Every(share);
+    }
+
+    let as_host = as_host(clues, spec.clone(), follows_formula && spec.grid.is_none());
+    let fixed = request.fixed_size().map(|size| given_case(clues, spec, size)).transpose()?;
+    let scope = Scope {
+        fixed: fixed.map(|case| as_host(case).filter(|it| it.size == case.size).unwrap_or(case)),
+        data: request.data,
+        schedule: request.schedule,
+        own: own.filter(|_| !request.replaces_launch()),
+        as_host,
+        is_grid_stated,
+        exclusions: exclusions::all(clues, spec, capacity, cooperates)?,
+        relaunch: relaunch(clues),
+    };
+    Ok((scope, guesses))
+}
+
+fn takes_rows_from_grid(spec: &LaunchSpec) -> bool {
+    let is_told = spec.has(Role::Height) || spec.has(Role::Length) || spec.domain.is_square;
+    !spec.domain.is_line() && !is_told
+}
+
+/// Sets the grid, if one serves at every size. There is no guess if the user gave it.
+fn choose_grid(
+    clues: &Clues,
+    spec: &mut LaunchSpec,
+    cooperates: bool,
+    follows_formula: bool,
+) -> Option<Guess> {
+    let filling_output = outputs::take_given_length(clues, spec);
+    if clues.request.grid.is_some() {
+        spec.grid = clues.request.grid;
+        return None;
+    }
+    let is_any_grid = spec.geometry.suits_any_grid();
+    let launched = site::constant_grid(clues, spec).filter(|grid| {
+        let is_repeatable = grid.count() * spec.threads() <= MAX_REPEATED_THREADS;
+        is_repeatable
+            && (is_any_grid || (spec.domain.is_line() && (cooperates || grid.count() == 1)))
+    });
+    // A kernel that strides and never asks for the grid's size has that compiled in.
+    let is_strided =
+        spec.geometry.columns.share == Share::All && spec.geometry.columns.axis.is_some();
+    let mut constants = clues.candidate.constants();
+    constants.retain(|(_, blocks)| {
+        (2..=1 << 16).contains(blocks) && spec.domain.is_line() && (is_strided || cooperates)
+    });
+    let named = constants.iter().find(|(name, _)| Words::of(name).is_grid_size());
+    let (grid, evidence, reason) = match (filling_output, spec.grid, launched, named) {
+        (Some(blocks), ..) => (blocks.into(), Evidence::Measured, "to fill --out-len".into()),
+        (_, Some(corner), ..) => {
+            (corner, Evidence::Usual, "since its sizes are compiled in".into())
+        }
+        _ if follows_formula => {
+            return Some(Guess::new("--grid", Evidence::Read, site::as_launched(clues)));
+        }
+        (.., Some(grid), _) => (grid, Evidence::Read, site::as_launched(clues)),
+        (.., Some((name, blocks))) => {
+            ((*blocks as u32).into(), Evidence::Named, format!("as `{name}` says"))
+        }
+        _ => {
+            let others = constants.iter().filter(|_| is_strided && !clues.facts().reads_grid_size);
+            let guess = Guess::new(
+                "--grid",
+                Evidence::Measured,
+                spec.geometry.describe(spec.domain.is_line()),
+            );
+            return Some(
+                guess.or(others.map(|&(_, blocks)| Amendment::Grid((blocks as u32).into()))),
+            );
+        }
+    };
+    spec.grid = Some(grid);
+    Some(Guess::new("--grid", evidence, format!("{}, {reason}", grid.counting("block"))))
+}
+
+/// The flag wins, then the file's own launch, and then what the kernel touches.
+fn choose_shared(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> {
+    // The file may have sized it for other bins or other points than ours.
+    let case = spec.case(1.into());
+    let differs = |role| {
+        let theirs = spec.position(role).and_then(|at| clues.passed(at));
+        theirs.is_some() && theirs != spec.number(role, &case)
+    };
+    let is_as_launched =
+        site::own_site(clues, spec).is_some() && !differs(Role::Bins) && !differs(Role::Dim);
+    let launched = site::configuration(clues, spec).shared.filter(|_| is_as_launched);
+    spec.shared = clues.request.shared.or(launched);
+    if spec.shared > Some(MAX_SHARED_BYTES) && clues.candidate.file.source.sets_attributes() {
+        let why = "its host opts in to more than 48 KiB of shared memory, and the lab does not";
+        return Err(Unclear::at_any_block(why, "check it with a smaller tile").into());
+    }
+    let guess = match launched {
+        Some(bytes) => Guess::new(
+            "--shared",
+            Evidence::Read,
+            format!("{bytes} bytes, {}", site::as_launched(clues)),
+        ),
+        None => Guess::new("--shared", Evidence::Measured, "as much as it touches"),
+    };
+    Ok((clues.request.shared.is_none() && clues.facts().has_dynamic_shared).then_some(guess))
+}
+
+/// How the file would launch a case of another size than its own. `None` if it could not.
+fn as_host<'a>(
+    clues: &'a Clues<'a>,
+    spec: LaunchSpec,
+    follows_formula: bool,
+) -> Box<dyn Fn(Case) -> Option<Case> + Sync + 'a> {
+    if site::own_site(clues, &spec).is_none() {
+        return Box::new(Some);
+    }
+    let request = clues.request;
+    let sizes_block = request.block.is_none() && site::follows_size(clues, &spec, |it| it.block);
+    // A host of one size may have made its shared memory to match, and so it is never given less.
+    let least_shared = site::stated_size(clues, &spec).and(spec.shared).unwrap_or(0);
+    Box::new(move |mut case: Case| {
+        let launch = site::configuration_at(clues, &spec, case.size);
+        let is_possible =
+            |block: &Dims| sizes_block && (1..=MAX_BLOCK as usize).contains(&block.count());
+        case.block = launch.block.filter(|block| *block == spec.block || is_possible(block))?;
+        if request.shared.is_none() && spec.shared.is_some() {
+            case.shared = Some(
+                launch
+                    .shared
+                    .filter(|&bytes| bytes <= MAX_SHARED_BYTES.max(least_shared))?
+                    .max(least_shared),
+            );
+        }
+        if follows_formula {
+            case.grid = launch.grid.filter(|grid| grid.count() > 0)?;
+            if let Some((axis, share)) =
+                spec.geometry.rows.tiling().filter(|_| takes_rows_from_grid(&spec))
+            {
+                case.size.0[1] = case.grid.0[axis].checked_mul(share as u32)?;
+            }
+        }
+        Some(case)
+    })
+}
+
+/// The case for a size that the user gave.
+fn given_case(clues: &Clues, spec: &LaunchSpec, size: Dims) -> std::result::Result<Case, Unclear> {
+    let n = size.count();
+    let is_bare = size.is_flat() && !spec.domain.is_line();
+    let rows = spec.geometry.rows.tiling().filter(|_| takes_rows_from_grid(spec));
+    let size = match (rows, spec.geometry.columns.limit().or(spec.domain.only_width())) {
+        _ if !is_bare => size,
+        _ if spec.domain.is_square => Dims([size.0[0], size.0[0], 1]),
+        // Each block takes a row as long as its share, so a longer input is several.
+        (Some(_), Some(width)) if !clues.request.is_of_matrix() && n.is_multiple_of(width) => {
+            Dims([width as u32, (n / width) as u32, 1])
+        }
+        (Some((axis, share)), _) => Dims([
+            size.0[0],
+            clues.request.grid.map_or(1, |grid| grid.0[axis]).saturating_mul(share as u32),
+            1,
+        ]),
+        (None, _) => size,
+    };
+    if size.count() != n && (clues.request.input.is_some() || size.count() > MAX_LEN) {
+        let why = format!("its length is a row's, so this launch reads {size} elements, not {n}");
+        return Err(Unclear::new(
+            why,
+            "give --size WxH and a --grid to match, or name its sizes with --args",
+        ));
+    }
+    let width = size.0[0] as usize;
+    match spec.domain.only_width() {
+        Some(own)
+            if own != n
+                && spec.domain.is_line()
+                && clues.request.grid.is_none()
+                && spec.grid.is_none() =>
+        {
+            let why = format!("it takes no length, and reads {}, not {n}", counted(own, "element"));
+            Err(Unclear::new(why, format!("give it {own}")))
+        }
+        _ if !width.is_multiple_of(spec.domain.group) => {
+            let group = spec.domain.group;
+            let why = format!(
+                "its length counts groups of {group}, and {width} is no whole number of them"
+            );
+            Err(Unclear::new(why, "give another length"))
+        }
+        _ if spec.domain.is_line() && !size.is_flat() && clues.request.is_of_matrix() => {
+            Err(Unclear::new(
+                format!("it takes one row, and not {size}"),
+                "give --n, or name its sizes with --args",
+            ))
+        }
+        _ if spec.domain.is_line() => Ok(spec.case((n as u32).into())),
+        _ => Ok(spec.case(size)),
+    }
+}
+
+/// Whether a launch can meet what the last one left in the kernel's variables.
+fn relaunch(clues: &Clues) -> Relaunch {
+    let Clues { candidate, .. } = clues;
+    // A kernel that shares a variable, and counts nothing itself, may be there to put it back.
+    let may_be_reset =
+        candidate.file.kernels().iter().filter(|it| it.kernel.index != candidate.kernel.index).any(
+            |other| {
+                other.kernel.program().is_ok_and(|other| {
+                    !other.facts.has_atomic
+                        && !other.facts.variables.is_disjoint(&clues.facts().variables)
+                })
+            },
+        );
+    let sites = candidate.sites();
+    match () {
+        _ if !clues.has_own_memory() || may_be_reset => Relaunch::Never,
+        _ if sites.len() > 1 || sites.iter().any(|site| site.is_in_loop()) => Relaunch::Certainly,
+        _ => Relaunch::Possibly,
+    }
+}

@@ -1,0 +1,209 @@
+//! A guess never convicts, and never acquits.
+//!
+//! The one rule: a kernel that fails is tried under the other values of each guess. If one passes,
+//! and nothing spoke for the first, it is taken. If something did, the lab asks, with its flag.
+
+use super::attempt::{Attempt, could_be_misread, is_in_argument, listed};
+use super::candidate::Candidate;
+use super::error::{Error, Result, Unclear};
+use super::guess::{Amendment, Evidence, Guess};
+use super::report::{KernelReport, LaunchStatus, OwnLaunch};
+use super::request::CheckRequest;
+use super::source::LaunchSite;
+use super::variables::{LiftedVariable, lift, liftable};
+use crate::base::finding::Kind;
+use crate::engine::sim::WARP_SIZE;
+use crate::reduction::search::as_warning;
+
+/// How many of the file's launches of one kernel are followed.
+const MAX_SITES: usize = 4;
+
+/// Checks a kernel with the variables that its host fills as parameters. If it then seems to do no
+/// such job, its result may be in one of the others.
+pub fn check(candidate: &Candidate, request: &CheckRequest) -> Result<KernelReport> {
+    let all = liftable(&candidate.kernel, &candidate.file.source, !candidate.sites().is_empty())?;
+    let filled: Vec<LiftedVariable> = all.iter().filter(|it| it.is_set_by_host).cloned().collect();
+    let has_others = filled.len() < all.len();
+    let with = |variables: Vec<LiftedVariable>| {
+        let kernel = lift(&candidate.kernel, &variables)?;
+        at_each_site(&Candidate { kernel, variables, ..candidate.clone() }, request)
+    };
+    match with(filled) {
+        Err(Error::Unclear(why)) if why.is_misfit && has_others => with(all),
+        outcome => outcome,
+    }
+}
+
+/// Follows the file's first launch, and then each that differs from those before it.
+fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Result<KernelReport> {
+    let sites = candidate.sites();
+    let mut report = under_guesses(candidate, request, sites.first().copied())?;
+    let mut followed = Vec::from_iter(sites.first());
+    for site in
+        sites.iter().skip(1).filter(|_| request.block.is_none() && candidate.owns_its_launches())
+    {
+        if !report.passed() || followed.iter().any(|known| known.is_like(site)) {
+            continue;
+        }
+        let is_followed = followed.len() < MAX_SITES && site.configuration(&[]).block.is_some();
+        followed.push(site);
+        match is_followed.then(|| under_guesses(candidate, request, Some(*site))) {
+            Some(Ok(other)) if !other.passed() => report = other,
+            Some(Ok(other)) => report.launches.extend(other.launches),
+            _ => {
+                report.launches.push(OwnLaunch { line: site.line(), status: LaunchStatus::Unread })
+            }
+        }
+    }
+    for launch in report.launches.iter_mut().filter(|launch| launch.status == LaunchStatus::Unread)
+    {
+        if request.replaces_launch() || request.block.is_some() {
+            launch.status = LaunchStatus::Replaced;
+        }
+    }
+    Ok(report)
+}
+
+fn under_guesses(
+    candidate: &Candidate,
+    request: &CheckRequest,
+    site: Option<LaunchSite>,
+) -> Result<KernelReport> {
+    let Attempt { guesses, outcome } = Attempt::of(candidate, request, site);
+    let retry =
+        |other: &Amendment| Attempt::of(candidate, &other.apply(request), site).outcome.ok();
+    let report = match outcome {
+        Ok(report) if report.passed() => report,
+        outcome => reconsider(
+            &guesses,
+            outcome,
+            |other, outcome| may_cure(other, outcome, candidate),
+            retry,
+        )?,
+    };
+    let fails =
+        |rival: &&Amendment| report.passed() && retry(rival).is_some_and(|other| !other.passed());
+    let Some(rival) = guesses.iter().flat_map(|guess| &guess.rivals).find(fails) else {
+        return Ok(report);
+    };
+    let (ours, line) = (report.block(), site.map_or(0, |site| site.line()));
+    let why = format!(
+        "it is right with --block {ours} but not with {rival}, and the block on line {line} could not be read"
+    );
+    Err(Unclear::new(why, "say which you launch, with --block").into())
+}
+
+/// Tries the other values of each guess on a kernel that failed, or that raised a question.
+fn reconsider(
+    guesses: &[Guess],
+    outcome: Result<KernelReport>,
+    may_cure: impl Fn(&Amendment, &Result<KernelReport>) -> bool,
+    retry: impl Fn(&Amendment) -> Option<KernelReport>,
+) -> Result<KernelReport> {
+    let fails_at_real_size =
+        !outcome.as_ref().is_ok_and(|report| report.search.passes_at_real_size());
+    let mut fewer_faults = None;
+    for guess in guesses {
+        for other in guess.others.iter().filter(|other| may_cure(other, &outcome)) {
+            let Some(report) = retry(other) else { continue };
+            match (guess.evidence, report.passed()) {
+                (Evidence::Usual, true) => return Ok(adopt(guess, other, report, &outcome)),
+                (_, true) => return Err(ask(guesses, guess, other, &outcome).into()),
+                (Evidence::Usual, false)
+                    if fails_at_real_size && report.search.passes_at_real_size() =>
+                {
+                    fewer_faults.get_or_insert_with(|| adopt(guess, other, report, &outcome));
+                }
+                _ => {}
+            }
+        }
+    }
+    fewer_faults.map_or(outcome, Ok)
+}
+
+/// Whether the first outcome could be down to the guess that `other` would replace.
+fn may_cure(other: &Amendment, outcome: &Result<KernelReport>, candidate: &Candidate) -> bool {
+    let report = match outcome {
+        Ok(report) => report,
+        Err(Error::Unclear(why)) => {
+            return why.may_be_the_block && !matches!(other, Amendment::Data(_));
+        }
+        Err(_) => return false,
+    };
+    let shown = report.shown();
+    let kinds = shown.run.kinds();
+    let has = |kind| kinds.contains(&kind);
+    match *other {
+        // Another tile would fail at the edges too.
+        Amendment::Block(_) if !report.block().is_flat() && report.search.passes_at_real_size() => {
+            false
+        }
+        // A barrier that waits for more threads than there are opens in a larger block.
+        Amendment::Block(block) if has(Kind::Hang) => block.count() > report.block().count(),
+        // A smaller block has fewer warps and fewer levels, so it can hide a race without curing it.
+        Amendment::Block(block) => {
+            let has_shared =
+                candidate.kernel.program().is_ok_and(|program| program.facts.has_shared);
+            let is_conclusive =
+                (has(Kind::DataRace) || has(Kind::BarrierDivergence)) && !has(Kind::OutOfBounds);
+            !is_conclusive || (block.count() == WARP_SIZE && !has_shared)
+        }
+        Amendment::Data(_) => {
+            shown.errors().any(|error| error.kind.is_race() && is_in_argument(shown, error))
+        }
+        _ => could_be_misread(shown),
+    }
+}
+
+/// The report under another value, which says that it was taken, and why.
+fn adopt(
+    guess: &Guess,
+    other: &Amendment,
+    mut report: KernelReport,
+    first: &Result<KernelReport>,
+) -> KernelReport {
+    // The report lists the roles as they were taken.
+    if !matches!(other, Amendment::Args(_)) {
+        let reason = match (other, first) {
+            (Amendment::Block(_), Ok(first)) => format!("since it fails with {}", first.block()),
+            _ => "since it fails otherwise".to_owned(),
+        };
+        let adopted =
+            Guess::new(guess.flag, Evidence::Measured, format!("{}, {reason}", other.describe()));
+        report.guesses = listed(report.guesses.into_iter().chain([adopted]));
+    }
+    // Other data narrows the cases, which only a flag may do without a word.
+    if let (Amendment::Data(_), Ok(first), true) = (other, first, report.passed())
+        && let Some(error) = first.shown().errors().next()
+    {
+        let mut warning = as_warning("if an index comes twice", error);
+        warning.notes.push(format!("if none ever does, give {other}"));
+        report.search.shown.run.findings.push(warning);
+    }
+    report
+}
+
+fn ask(
+    guesses: &[Guess],
+    guess: &Guess,
+    other: &Amendment,
+    first: &Result<KernelReport>,
+) -> Unclear {
+    let said = guesses.iter().find(|it| it.flag == guess.flag && !it.said.is_empty());
+    let assumed =
+        said.map_or("as the lab took it".into(), |it| format!("with {} {}", it.flag, it.said));
+    let shows = first.as_ref().map_or(String::new(), |first| {
+        let case = first.shown().case;
+        match other {
+            Amendment::Block(_) => format!("; --block {} shows what goes wrong", case.block),
+            Amendment::Along(_) if case.size.is_flat() => {
+                format!("; --n {} shows what goes wrong", case.size)
+            }
+            _ => format!("; {} with the other value shows what goes wrong", guess.flag),
+        }
+    });
+    Unclear::new(
+        format!("it is right with {other}, but not {assumed}"),
+        format!("if that is how it is meant, give {other}{shows}"),
+    )
+}

@@ -1,0 +1,128 @@
+//! The way from the top of a host function to one of its statements.
+
+use crate::compiler::lexer::{CppToken, closing, enclosed, items, nesting};
+
+#[derive(Default)]
+pub struct Approach<'a> {
+    /// The brace that opens the function.
+    pub function: usize,
+    /// Each test on the way, and how it must come out.
+    pub conditions: Vec<(&'a [CppToken], bool)>,
+    pub is_in_loop: bool,
+}
+
+impl<'a> Approach<'a> {
+    /// As far as the statements can be followed.
+    pub fn to(tokens: &'a [CppToken], target: usize) -> Approach<'a> {
+        let mut open = Vec::new();
+        for (at, token) in tokens[..target].iter().enumerate() {
+            match token.text.as_str() {
+                "{" => open.push(at),
+                "}" => open.truncate(open.len().saturating_sub(1)),
+                _ => {}
+            }
+        }
+        let is_body = |&at: &usize| at > 0 && tokens[at - 1].is_any(&[")", "const", "noexcept"]);
+        let Some(function) = open.into_iter().find(is_body) else { return Approach::default() };
+        let mut approach = Approach { function, ..Approach::default() };
+        let mut statement = Some(function);
+        while let Some(at) = statement {
+            statement = approach.enter(tokens, at, target);
+        }
+        approach
+    }
+
+    /// Goes one level into the statement at `at`, and returns the inner one that holds `target`.
+    fn enter(&mut self, tokens: &'a [CppToken], at: usize, target: usize) -> Option<usize> {
+        match tokens[at].text.as_str() {
+            "{" => {
+                let mut next = at + 1;
+                loop {
+                    let end = statement_end(tokens, next)?;
+                    if end > target {
+                        return Some(next);
+                    }
+                    self.pass(&tokens[next..end]);
+                    next = end;
+                }
+            }
+            "if" => {
+                let (condition, then) = heading(tokens, at)?;
+                let otherwise = statement_end(tokens, then)?;
+                self.require(condition, target < otherwise);
+                Some(if target < otherwise { then } else { otherwise + 1 })
+            }
+            "for" | "while" | "do" => {
+                self.is_in_loop = true;
+                if tokens[at] == "do" { Some(at + 1) } else { Some(heading(tokens, at)?.1) }
+            }
+            _ => None,
+        }
+    }
+
+    /// Notes what must hold for an earlier statement to let the function go on.
+    fn pass(&mut self, statement: &'a [CppToken]) -> Option<()> {
+        let (inside, rest) = heading(statement, 0)?;
+        let name = statement[0].text.to_lowercase();
+        if name.contains("assert") || name.contains("check") {
+            self.require(items(inside, false).first()?, true);
+        } else if name == "if" {
+            let then = &statement[rest..statement_end(statement, rest)?];
+            let leaves =
+                then.iter().any(|token| token.is_any(&["return", "throw", "exit", "abort"]));
+            if leaves && then.iter().all(|token| *token != "if") {
+                self.require(inside, false);
+            }
+        }
+        Some(())
+    }
+
+    /// Each part of `a && b` stands alone, so that one which cannot be evaluated hides no other.
+    fn require(&mut self, condition: &'a [CppToken], holds: bool) {
+        let outside_brackets = |operators: &'static [&'static str]| {
+            let mut depth = 0;
+            move |token: &CppToken| {
+                depth += nesting(token, false);
+                depth == 0 && token.is_any(operators)
+            }
+        };
+        let is_mixed =
+            condition.iter().any(outside_brackets(if holds { &["||", "?"] } else { &["?"] }));
+        let joint: &[&str] = if is_mixed {
+            &[]
+        } else if holds {
+            &["&&"]
+        } else {
+            &["||"]
+        };
+        self.conditions.extend(condition.split(outside_brackets(joint)).map(|part| (part, holds)));
+    }
+}
+
+/// What stands in the brackets after the word at `at`, and where the rest starts.
+fn heading(tokens: &[CppToken], at: usize) -> Option<(&[CppToken], usize)> {
+    let open = at + 1 + usize::from(*tokens.get(at + 1)? == "constexpr");
+    let inside = enclosed(tokens, open).filter(|_| tokens[open] == "(")?;
+    Some((inside, open + inside.len() + 2))
+}
+
+/// Just past the statement that starts at `at`.
+fn statement_end(tokens: &[CppToken], at: usize) -> Option<usize> {
+    match tokens.get(at)?.text.as_str() {
+        "{" => Some(closing(tokens, at)? + 1),
+        "for" | "while" | "switch" => statement_end(tokens, heading(tokens, at)?.1),
+        "if" => {
+            let end = statement_end(tokens, heading(tokens, at)?.1)?;
+            let has_else = tokens.get(end).is_some_and(|token| *token == "else");
+            if has_else { statement_end(tokens, end + 1) } else { Some(end) }
+        }
+        _ => {
+            let mut depth = 0;
+            let len = tokens[at..].iter().position(|token| {
+                depth += nesting(token, false);
+                depth <= 0 && *token == ";"
+            })?;
+            Some(at + len + 1)
+        }
+    }
+}
