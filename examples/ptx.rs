@@ -1,4 +1,4 @@
-//! Regenerates `kernels/ptx/`, the patched kernels in `kernels/defects/`, and the tests' PTX.
+//! Regenerates `kernels/ptx/`, and the patched kernels in `kernels/defects/`.
 
 use std::fs;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, bail, ensure};
 use clap::Parser;
-use maintenance::kernel_files::{KernelFiles, PRECOMPILED, stamp_of};
+use maintenance::kernel_files::KernelFiles;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use reduction_lab::compiler::nvcc::Nvcc;
 use reduction_lab::compiler::{CompileOptions, Compiler, Unit};
@@ -34,17 +34,6 @@ fn main() -> anyhow::Result<()> {
     if !units.is_empty() {
         let nvcc = Nvcc::find()?;
         units.par_iter().try_for_each(|unit| regenerate(&nvcc, root, &files, unit))?;
-    }
-    for name in PRECOMPILED {
-        let unit = Unit::read(format!("tests/kernels/{name}.cu").as_ref())?;
-        let path = format!("tests/kernels/ptx/{name}.ptx");
-        let stamp = stamp_of(unit.text());
-        if args.all || !fs::read_to_string(&path).is_ok_and(|ptx| ptx.starts_with(&stamp)) {
-            fs::write(
-                path,
-                stamp + &Nvcc::find()?.compile(&unit, &CompileOptions::default())?.ptx,
-            )?;
-        }
     }
     for path in files.orphans() {
         fs::remove_file(root.join(path))?;

@@ -8,24 +8,8 @@ use anyhow::Context;
 use reduction_lab::base::digest::sha256_hex;
 use reduction_lab::labs::kernels::{VARIANTS, header_folder, patched_units, ptx_path};
 
-/// The files of `tests/kernels/` whose PTX is committed, so that tests with no nvcc reach inference.
-pub const PRECOMPILED: [&str; 12] = [
-    "bundles",
-    "calls",
-    "fixed_shapes",
-    "histograms",
-    "image",
-    "in_place",
-    "last_block",
-    "maxima",
-    "no_operation",
-    "variables",
-    "variances",
-    "vector_loads",
-];
-
 /// The first line of PTX that was made from `source`.
-pub fn stamp_of(source: &str) -> String {
+fn stamp_of(source: &str) -> String {
     format!(
         "// Made by `cargo run --example ptx` from sources with SHA-256 {}\n",
         sha256_hex(source)

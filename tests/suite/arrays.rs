@@ -8,7 +8,8 @@ use reduction_lab::reduction::reference::{Affine, Rules};
 use reduction_lab::reduction::{Answer, AnswerShape, Mismatch, Op, Reference};
 use serde_json::json;
 
-use crate::support::{Output, run};
+use crate::recorded::run;
+use crate::support::Output;
 
 const RMS_NORM: &str = "check book/src/examples/rms-norm.cu --reference book/src/examples/rms-norm-serial.cu --device sim";
 
@@ -86,7 +87,6 @@ fn a_result_that_rounding_swamps_is_not_called_right() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn lineage_names_the_row_and_its_columns() {
     for (line, message) in [
         ("layernorm.cu --op layernorm --size 32x2 -D FIRST_GAP=8", "row 0 misses columns 16 to 31"),
@@ -105,7 +105,6 @@ fn lineage_names_the_row_and_its_columns() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_wrong_array_shows_its_first_wrong_element_and_the_block_that_made_it() {
     let flags = "softmax.cu --op softmax --size 8x4 -D READS_ROW_ZERO";
     let report = check(&format!("{flags} --json")).json();
@@ -118,7 +117,6 @@ fn a_wrong_array_shows_its_first_wrong_element_and_the_block_that_made_it() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_serial_reference_gives_values_and_inputs() {
     assert!(run(RMS_NORM).success().contains("Passed"));
     let failed = run(&format!("{RMS_NORM} -D FIRST_GAP=8 --size 32x2"));
@@ -130,7 +128,6 @@ fn a_serial_reference_gives_values_and_inputs() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_dump_reads_back_and_replaces_only_a_dump() {
     let folder = tempfile::tempdir().unwrap();
     let [table, dump, other] = ["x.csv", "y.npy", "z.npy"].map(|name| folder.path().join(name));

@@ -16,6 +16,7 @@ mod gpu;
 mod input;
 mod labs;
 mod pictures;
+mod recorded;
 mod simulator;
 mod support;
 mod tuned;

@@ -3,7 +3,8 @@
 use serde_json::Value as Json;
 
 use super::{faults, read, report};
-use crate::support::{run, snapshot};
+use crate::recorded::run;
+use crate::support::snapshot;
 
 /// Findings that concern the result as a whole.
 const PLACELESS: [&str; 3] = ["wrong-result", "dropped-input", "foreign-value"];
@@ -53,7 +54,6 @@ macro_rules! cases {
     ($($name:ident)*) => {
         $(
             #[test]
-            #[ignore = "needs nvcc"]
             fn $name() {
                 check(&stringify!($name).replace('_', "-"));
             }

@@ -3,27 +3,36 @@
 use serde_json::Value as Json;
 
 use super::{faults, read, report};
-use crate::support::{project_path, run};
+use crate::recorded::run;
+use crate::support::project_path;
 
-fn check(name: &str, kernels: usize, skipped: &[&str]) {
-    let file = format!("tests/kernels/{name}.cu");
-    let source = read(&file);
-    let flags = source.lines().next().unwrap().strip_prefix("// lab check").unwrap();
-    let found = report(&run(&format!("check {file} {flags} --device sim --json")), 0);
+/// The flags on line 1 of a file.
+pub fn flags(name: &str) -> String {
+    let source = read(&format!("tests/kernels/{name}.cu"));
+    source.lines().next().unwrap().strip_prefix("// lab check").unwrap().to_owned()
+}
+
+fn check(name: &str, kernels: usize, other_jobs: &[&str], idle: &[&str]) {
+    let line = format!("check tests/kernels/{name}.cu {} --device sim --json", flags(name));
+    let found = report(&run(&line), 0);
     assert_eq!(faults(&found), [] as [&Json; 0]);
-    let passed_over = found["skipped"].as_array().unwrap().iter().map(|kernel| &kernel["name"]);
-    assert_eq!(passed_over.collect::<Vec<_>>(), skipped, "{:#}", found["skipped"]);
+
     let checked = found["kernels"].as_array().unwrap().iter();
-    assert_eq!(checked.filter(|kernel| kernel["op"] == found["op"]).count(), kernels);
+    let (valued, others): (Vec<_>, Vec<_>) = checked.partition(|one| one["op"] == found["op"]);
+    assert_eq!(valued.len(), kernels, "{:#}", found["skipped"]);
+    assert_eq!(others.iter().map(|kernel| &kernel["name"]).collect::<Vec<_>>(), other_jobs);
+    let skipped = found["skipped"].as_array().unwrap().iter().map(|kernel| &kernel["name"]);
+    assert_eq!(skipped.collect::<Vec<_>>(), [other_jobs, idle].concat(), "{:#}", found["skipped"]);
 }
 
 macro_rules! corpus {
-    ($($name:ident: $kernels:literal $($skipped:literal)*,)*) => {
+    ($($name:ident: $kernels:literal $($other:literal)* $(idle $idle:literal)*,)*) => {
+        pub const FILES: &[&str] = &[$(stringify!($name)),*];
+
         $(
             #[test]
-            #[ignore = "needs nvcc"]
             fn $name() {
-                check(stringify!($name), $kernels, &[$($skipped),*]);
+                check(stringify!($name), $kernels, &[$($other),*], &[$($idle),*]);
             }
         )*
 
@@ -31,12 +40,13 @@ macro_rules! corpus {
         fn every_file_has_a_test() {
             let entries = std::fs::read_dir(project_path("tests/kernels")).unwrap();
             let files = entries.filter(|entry| entry.as_ref().unwrap().path().is_file());
-            assert_eq!(files.count(), [$(stringify!($name)),*].len());
+            assert_eq!(files.count(), FILES.len());
         }
     };
 }
 
-// Each file, how many kernels are checked, and those that do another job.
+// Each file, and how many of its kernels are held to its operation. Then those that do another job
+// and are checked for all but their value, and those that do nothing.
 corpus! {
     blas_style: 1 "second_pass",
     bundles: 3,
@@ -58,7 +68,7 @@ corpus! {
     magnitudes: 1,
     maxima: 5,
     minima: 3,
-    no_operation: 5 "nothing",
+    no_operation: 5 idle "nothing",
     norm: 1 "finish",
     redux: 1 "hardware_max",
     scoped_atomics: 3,

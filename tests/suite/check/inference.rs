@@ -1,6 +1,7 @@
 //! What `lab check` assumes, what flags change, and when it asks instead of accusing.
 
 use super::{Folder, assert_has, edited, kinds, report};
+use crate::recorded::run;
 use crate::support::snapshot;
 
 const TREE: &str = "\
@@ -18,9 +19,8 @@ __global__ void tree(const float* in, float* out, int n) {
 ";
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_block_size_is_held_against_a_kernel_only_when_asked_for() {
-    let folder = Folder::with(TREE);
+    let folder = Folder::recorded(TREE);
     let passed = folder.check("--op sum").success();
     assert_has(&passed, "256 threads, a usual size");
     snapshot("cases", "inferred", &passed);
@@ -33,24 +33,24 @@ fn a_block_size_is_held_against_a_kernel_only_when_asked_for() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_tree_written_for_one_block_size_gets_that_size() {
-    let folder = Folder::with(&edited(TREE, "gap = blockDim.x / 2", "gap = 256"));
+    let folder = Folder::recorded(&edited(TREE, "gap = blockDim.x / 2", "gap = 256"));
     assert_has(&folder.check("--op sum").success(), "512 threads, since it fails with 256");
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn an_array_that_hints_at_a_failing_size_draws_a_question() {
-    let folder =
-        Folder::with(&edited(TREE, "extern __shared__ float cell[]", "__shared__ float cell[96]"));
+    let folder = Folder::recorded(&edited(
+        TREE,
+        "extern __shared__ float cell[]",
+        "__shared__ float cell[96]",
+    ));
     assert_has(&folder.check("--op sum").failure(2), "--block 96 shows what goes wrong");
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn flags_are_kept() {
-    let folder = Folder::with(TREE);
+    let folder = Folder::recorded(TREE);
     let found =
         report(&folder.check("--op sum --n 700 --grid 5 --block 128 --shared 600 --json"), 1);
     let case = &found["runs"][0]["case"];
@@ -66,10 +66,9 @@ fn flags_are_kept() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn an_unknown_scalar_draws_a_question_that_args_answers() {
     let source = edited(&edited(TREE, "int n)", "int n, int half)"), "blockDim.x / 2", "half");
-    let folder = Folder::with(&source);
+    let folder = Folder::recorded(&source);
     assert_has(&folder.check("--op sum").failure(2), "--args half=");
     folder.check("--op sum --args half=128").success();
     folder.check("--op sum --args in,out,n,128").success();
@@ -77,11 +76,10 @@ fn an_unknown_scalar_draws_a_question_that_args_answers() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn templates_are_instantiated_as_the_flags_say() {
     let generic = TREE.replace("float", "T").replace("0.0f", "T(0)").replace("blockDim.x", "BLOCK");
     let generic = edited(&generic, "extern __shared__ T cell[]", "__shared__ T cell[BLOCK]");
-    let folder = Folder::with(&format!("template <class T, int BLOCK>\n{generic}"));
+    let folder = Folder::recorded(&format!("template <class T, int BLOCK>\n{generic}"));
     assert_has(&folder.check("--op sum --type i64 --block 64").success(), "tree<long long, 64>");
     let odd = report(&folder.check("--op sum --kernel 'tree<int, 96>' --json"), 1);
     assert_eq!(kinds(&odd), ["dropped-input"]);
@@ -89,9 +87,8 @@ fn templates_are_instantiated_as_the_flags_say() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn the_wrong_operation_is_pointed_out() {
-    let folder = Folder::with(TREE);
+    let folder = Folder::recorded(TREE);
     let wrong = folder.check("--op max");
     assert_eq!(wrong.status, 1);
     assert_has(&wrong.stdout, "It computes sum correctly");
@@ -99,37 +96,33 @@ fn the_wrong_operation_is_pointed_out() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_constant_is_no_reduction() {
     let source = "__global__ void sum(const int* in, int* out, int n) { *out = 7; }";
-    assert_eq!(Folder::with(source).check("--op sum").status, 1);
+    assert_eq!(Folder::recorded(source).check("--op sum").status, 1);
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_total_that_overflows_on_the_users_data_is_the_kernels_fault() {
-    let folder = Folder::with(&TREE.replace("float", "int").replace("0.0f", "0"));
+    let folder = Folder::recorded(&TREE.replace("float", "int").replace("0.0f", "0"));
     let found = report(&folder.check("--op sum --values 2000000000,2000000000 --json"), 1);
     assert_eq!(found["runs"][0]["reference"], 4_000_000_000u64);
     assert_eq!(kinds(&found), ["overflow"]);
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_table_that_the_host_fills_draws_a_question() {
     let source = edited(TREE, "in[i] :", "gain * in[i] :");
     let host = "void set(float x) { cudaMemcpyToSymbol(gain, &x, 4); }";
-    let folder = Folder::with(&format!("__constant__ float gain;\n{source}{host}"));
+    let folder = Folder::recorded(&format!("__constant__ float gain;\n{source}{host}"));
     assert_has(&folder.check("--op sum").failure(2), "--args gain=");
     folder.check("--op sum --args gain=1").success();
     assert_eq!(kinds(&report(&folder.check("--op sum --args gain=2 --json"), 1)), ["wrong-result"]);
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_variable_keeps_its_declared_value_and_size() {
     let maximum = |start: &str| {
-        Folder::with(&format!(
+        Folder::recorded(&format!(
             "__device__ int best = {start};
              __global__ void k(const int* in, int n) {{ for (int i = 0; i < n; i++) atomicMax(&best, in[i]); }}"
         ))
@@ -137,7 +130,7 @@ fn a_variable_keeps_its_declared_value_and_size() {
     maximum("-2147483647 - 1").check("--op max").success();
     assert_eq!(kinds(&report(&maximum("0").check("--op max --json"), 1)), ["foreign-value"]);
 
-    let counter = Folder::with(
+    let counter = Folder::recorded(
         "__device__ int bins[9];
          __global__ void k(const int* in, int n) { for (int i = 0; i < n; i++) bins[in[i]]++; }",
     );
@@ -147,7 +140,6 @@ fn a_variable_keeps_its_declared_value_and_size() {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn what_cannot_be_launched_as_meant_is_not_accused() {
     for (source, question) in [
         (
@@ -174,12 +166,11 @@ fn what_cannot_be_launched_as_meant_is_not_accused() {
             "more than 48 KiB",
         ),
     ] {
-        assert_has(&Folder::with(source).check("--op sum").failure(2), question);
+        assert_has(&Folder::recorded(source).check("--op sum").failure(2), question);
     }
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn an_array_of_structs_is_checked_for_memory_errors() {
     let source = "struct Best { float value; int index; };
         __global__ void k(const Best* in, Best* out, int n) {
@@ -187,16 +178,18 @@ fn an_array_of_structs_is_checked_for_memory_errors() {
             for (int i = 1; i < n; i++) if (in[i].index > best.index) best = in[i];
             *out = best;
         }";
-    Folder::with(source).check("").success();
-    let past_the_end = Folder::with(&edited(source, "i < n", "i <= n"));
+    Folder::recorded(source).check("").success();
+    let past_the_end = Folder::recorded(&edited(source, "i < n", "i <= n"));
     assert_eq!(kinds(&report(&past_the_end.check("--json"), 1)), ["out-of-bounds"]);
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_kernel_that_refuses_every_probe_is_judged_once_flags_describe_its_launch() {
-    let folder =
-        Folder::with(&edited(TREE, "    int t", "    if (gridDim.x != 5) __trap();\n    int t"));
+    let folder = Folder::recorded(&edited(
+        TREE,
+        "    int t",
+        "    if (gridDim.x != 5) __trap();\n    int t",
+    ));
     let flags = "--op sum --n 600 --grid 5 --block 128 --out-len 5 --json";
     let found = report(&folder.check(flags), 0);
     assert_eq!(found["runs"][0]["result"], found["runs"][0]["reference"]);
@@ -204,16 +197,14 @@ fn a_kernel_that_refuses_every_probe_is_judged_once_flags_describe_its_launch() 
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn an_endless_loop_is_a_finding() {
     let source = edited(TREE, "gap > 0", "gap >= 0");
-    assert_eq!(kinds(&report(&Folder::with(&source).check("--op sum --json"), 1))[0], "hang");
+    assert_eq!(kinds(&report(&Folder::recorded(&source).check("--op sum --json"), 1))[0], "hang");
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn runaway_recursion_and_null_pointers_are_findings() {
-    let folder = Folder::with(
+    let folder = Folder::recorded(
         "__device__ __noinline__ int down(const int* in, int i) { return down(in, i) * 3 + down(in, i + 1) + *in; }
          __global__ void runaway(const int* in, int* out, int n) { *out = down(in, n); }
          __device__ int* nowhere;
@@ -222,4 +213,20 @@ fn runaway_recursion_and_null_pointers_are_findings() {
     let found = report(&folder.check("--json"), 1);
     assert_eq!(found["kernels"][0]["passed"], false);
     assert_eq!(found["runs"][1]["findings"][0]["kind"], "out-of-bounds");
+}
+
+#[test]
+fn the_labs_defects_are_found_with_no_help_from_their_hosts() {
+    for (flags, kind) in [
+        ("dot/uninit-cache.cu --kernel dot_product_kernel1 --op dot --block 256", "uninit-read"),
+        ("tree/halving.cu --kernel reductionSum --op sum --block 96", "dropped-input"),
+        (
+            "tree/guarded-barrier.cu --kernel reductionSum --op sum --block 128",
+            "barrier-divergence",
+        ),
+    ] {
+        let line =
+            format!("check kernels/defects/{flags} -I kernels/fixed --strict --device sim --json");
+        assert!(kinds(&report(&run(&line), 1)).contains(&kind), "{flags}");
+    }
 }

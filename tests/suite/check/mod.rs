@@ -2,29 +2,35 @@
 
 pub mod cases;
 mod compiler;
-mod corpus;
+pub mod corpus;
 mod inference;
 mod mutations;
-mod precompiled;
 mod ptx;
 mod summary;
 #[cfg(unix)]
 mod toolchain;
 
+use std::process::Command;
+
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
-use crate::support;
 use crate::support::Output;
+use crate::{recorded, support};
 
 /// A folder of its own that holds `kernel.cu`, and in which commands run.
-struct Folder(TempDir);
+struct Folder(TempDir, fn(&mut Command) -> Output);
 
 impl Folder {
     fn with(source: &str) -> Folder {
-        let folder = Folder(TempDir::new().unwrap());
+        let folder = Folder(TempDir::new().unwrap(), Output::of);
         folder.write("kernel.cu", source);
         folder
+    }
+
+    /// One whose commands need no compiler, since nvcc's answers to them are recorded.
+    fn recorded(source: &str) -> Folder {
+        Folder(Folder::with(source).0, recorded::output)
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -37,7 +43,7 @@ impl Folder {
     fn run(&self, line: &str) -> Output {
         let words = shlex::split(line).expect("quotes are balanced");
         let mut command = support::command();
-        Output::of(command.current_dir(self.0.path()).args(&words[1..]).args(["--device", "sim"]))
+        self.1(command.current_dir(self.0.path()).args(&words[1..]).args(["--device", "sim"]))
     }
 
     fn check(&self, flags: &str) -> Output {

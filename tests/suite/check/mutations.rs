@@ -1,15 +1,15 @@
 //! One slip in a correct kernel, or in its launch, is named with no more flags than before:
 //! inference must not explain it away. The replay command then finds the same.
 
-use super::{Folder, edited, kinds, read, report};
+use super::{Folder, corpus, edited, kinds, read, report};
 
 fn check(file: &str, kernel: &str, from: &str, to: &str, kind: &str) {
     let source = read(&format!("tests/kernels/{file}.cu"));
-    let flags = source.lines().next().unwrap().strip_prefix("// lab check").unwrap();
+    let flags = corpus::flags(file);
     // A change to a kernel's own body, or else to a helper above it.
     let start = source.find(&format!(" {kernel}(")).unwrap();
     let (above, below) = source.split_at(if source[start..].contains(from) { start } else { 0 });
-    let folder = Folder::with(&(above.to_owned() + &edited(below, from, to)));
+    let folder = Folder::recorded(&(above.to_owned() + &edited(below, from, to)));
 
     let found = report(&folder.check(&format!("{flags} --kernel {kernel} --json")), 1);
     assert!(kinds(&found).contains(&kind), "{found:#}");
@@ -21,7 +21,6 @@ fn check(file: &str, kernel: &str, from: &str, to: &str, kind: &str) {
 macro_rules! mutations {
     ($($name:ident: $file:literal $kernel:literal, $from:literal => $to:literal, $kind:literal;)*) => {$(
         #[test]
-        #[ignore = "needs nvcc"]
         fn $name() {
             check($file, $kernel, $from, $to, $kind);
         }

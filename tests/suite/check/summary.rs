@@ -12,37 +12,34 @@ fn unwrapped(text: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn the_last_line_names_what_was_not_checked() {
-    let folder = Folder::with(&read("tests/verdicts/row-per-block.cu"));
+    let folder = Folder::recorded(&read("tests/verdicts/row-per-block.cu"));
     assert_eq!(
         last_line(&folder.check("-D ROWS=10").success()),
         "Not checked: the value, for want of --op; the end of `sums`; the host code. \
          To run the host too: lab exec kernel.cu -D ROWS=10"
     );
-    let folder = Folder::with(&read("tests/verdicts/second-kernel-races.cu"));
+    let folder = Folder::recorded(&read("tests/verdicts/second-kernel-races.cu"));
     assert_eq!(
         last_line(&folder.check("--op sum").stdout),
         "Not checked: the value of `scan`; the host code."
     );
-    let folder = Folder::with(&read("tests/verdicts/dim3-fields.cu"));
+    let folder = Folder::recorded(&read("tests/verdicts/dim3-fields.cu"));
     assert_has(last_line(&folder.check("--op sum --block 16").success()), "the launch on line");
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_failure_at_a_length_that_the_file_never_uses_says_so() {
     let racy = read("tests/verdicts/race-behind-overrun.cu");
-    let text = unwrapped(&Folder::with(&racy).check("").stdout);
+    let text = unwrapped(&Folder::recorded(&racy).check("").stdout);
     assert_has(&text, "fails too: 1024 elements in 4 blocks");
     assert_has(&text, "error[out-of-bounds]");
 
-    let text = unwrapped(&Folder::with(&racy).check("-D 'BARRIER=__syncthreads()'").stdout);
+    let text = unwrapped(&Folder::recorded(&racy).check("-D 'BARRIER=__syncthreads()'").stdout);
     assert_has(&text, "passes: 1024 elements in 4 blocks. The failure is at a length that");
 }
 
 #[test]
-#[ignore = "needs nvcc"]
 fn a_kernel_is_checked_again_only_where_its_code_differs() {
     let same = "__global__ void add(const int* in, int* out, int n) {
         for (int i = 0; i < n; i++) *out += in[i]; }";
@@ -51,7 +48,7 @@ fn a_kernel_is_checked_again_only_where_its_code_differs() {
         "__global__",
         &format!("{same}\n__global__"),
     );
-    let folder = Folder::with(&source);
+    let folder = Folder::recorded(&source);
     folder.write("common.h", read("tests/verdicts/common.h"));
     let found = report(&folder.check("--op sum --json"), 1);
     let kernels = found["kernels"].as_array().unwrap().iter();

@@ -1,4 +1,5 @@
-//! Small files in `tests/verdicts/` whose right verdict is known. The verdicts are model-labelled.
+//! Small files in `tests/verdicts/` and the verdict that each should get. The verdicts are
+//! model-labelled: a language model chose them by reading the code, so one may be wrong.
 //!
 //! A row is `name: "FILE FLAGS" => Verdict;`, for `lab check`. A row of the form
 //! `"FILE as EXERCISE"` hands the file in as the answer to that exercise.
@@ -8,7 +9,6 @@ macro_rules! verdicts {
     ($($(#[$why:meta])* $name:ident: $line:literal => $want:expr;)*) => {$(
         $(#[$why])*
         #[test]
-        #[ignore = "needs nvcc"]
         fn $name() {
             use $crate::verdicts::Want::*;
             $crate::verdicts::hold($line, $want);
@@ -26,11 +26,11 @@ mod values;
 
 use serde_json::Value as Json;
 
-use crate::support::{Output, lab, project_path, run};
+use crate::recorded;
+use crate::support::{Output, command, lab, project_path};
 
 /// Where kinds of finding are listed, one of them must be drawn.
 #[derive(Clone, Copy, Debug)]
-#[allow(dead_code, reason = "a verdict need not have a row")]
 enum Want {
     /// Status 0, with no warning.
     Clean,
@@ -48,7 +48,7 @@ enum Want {
 fn hold(line: &str, want: Want) {
     let output = match line.split_once(" as ") {
         Some((file, exercise)) => hand_in(file, exercise),
-        None => run(&format!("check tests/verdicts/{line} --device sim --json")),
+        None => recorded::run(&format!("check tests/verdicts/{line} --device sim --json")),
     };
     let said = format!("{}{}", output.stdout, output.stderr);
     let status = match want {
@@ -73,7 +73,7 @@ fn hand_in(file: &str, exercise: &str) -> Output {
     lab(&["exercise", "init", workspace]).success();
     let answer = project_path("tests/verdicts").join(file);
     std::fs::copy(answer, folder.path().join(format!("{exercise}.cu"))).unwrap();
-    lab(&["exercise", "check", exercise, "--dir", workspace, "--json"])
+    recorded::output(command().args(["exercise", "check", exercise, "--dir", workspace, "--json"]))
 }
 
 /// The kind of each error and warning, wherever in a report it stands.

@@ -1,11 +1,11 @@
 //! A lost or doubled input is reported on the line where it went wrong.
 
-use crate::support::{project_path, run};
+use crate::recorded::run;
+use crate::support::project_path;
 
 const FILE: &str = "tests/verdicts/places.cu";
 
 #[test]
-#[ignore = "needs nvcc"]
 fn each_finding_has_the_line_of_its_cause() {
     let source = std::fs::read_to_string(project_path(FILE)).unwrap();
     for (kernel, kind) in [
