@@ -12,6 +12,8 @@ verdicts! {
         "arrays/online-softmax.cu --op softmax -D NO_RESCALE" => Failed(&["wrong-result"]);
     online_softmax_from_minus_infinity:
         "arrays/online-softmax.cu --op softmax -D LOWEST=-INFINITY" => Failed(&["non-finite"]);
+    /// `if (cols > 256)` in the host is no limit of the kernel's.
+    softmax_for_wide_rows: "arrays/wide-softmax.cu --op softmax" => Failed(&["wrong-result", "dropped-input"]);
 
     /// Only some callers mask their rows.
     softmax_that_cannot_take_masks: "arrays/softmax-serial.cu --op softmax" => Warned(&["non-finite"]);
@@ -28,6 +30,8 @@ verdicts! {
 
     row_sum: "arrays/by-rows.cu --op sum --rows" => Clean;
     row_sum_transposed: "arrays/by-rows.cu --op sum --rows -D AT=c*rows+blockIdx.x" => Failed(&["dropped-input"]);
+    row_sum_with_no_types: "arrays/row-sum.ptx --op sum --rows --args in,out,rows,columns" => Clean;
+    column_sums: "arrays/column-sums.cu --op sum" => NotAccused("down_columns");
     row_max: "arrays/by-rows.cu --op max --rows" => Clean;
     row_max_from_zero: "arrays/by-rows.cu --op max --rows -D LOWEST=0" => Failed(&["foreign-value"]);
     row_argmin: "arrays/by-rows.cu --op argmin --rows" => Clean;
@@ -48,4 +52,5 @@ verdicts! {
     scan_that_guards_only_its_stores: "arrays/scan-of-a-block.cu --op exclusive-scan -D ONE_GUARD" => Failed(&["out-of-bounds"]);
     scan_that_never_reads_the_last: "arrays/scan-shifted.cu --op exclusive-scan" => Clean;
     first_pass_of_a_scan: "arrays/scan-first-pass.cu --op exclusive-scan" => Clean;
+    scan_in_several_launches: "arrays/scan-in-passes.cu --op exclusive-scan" => NotAccused("lab exec");
 }

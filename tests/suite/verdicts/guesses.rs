@@ -6,6 +6,7 @@ verdicts! {
     // What a length counts.
     length_counts_rows: "rows-and-columns.cu --args C=96" => Clean;
     rows_and_columns_by_name: "rows-and-columns.cu" => Clean;
+    sizes_with_short_names: "short-names.cu" => Clean;
     length_is_one_rows: "row-per-block.cu" => Clean;
     length_is_one_rows_for_a_sum: "row-per-block.cu --op sum" => Clean;
     length_is_a_side: "matrix-product.cu --kernel square" => Clean;
@@ -32,8 +33,11 @@ verdicts! {
     halo_that_the_user_denies: "halo.cu --args in=in" => Failed(&["out-of-bounds"]);
     halo_that_the_host_allocates: "halo.cu -D SPARE=4" => Clean;
     halo_that_the_host_forgets: "halo.cu -D SPARE=0" => Failed(&["out-of-bounds"]);
+    one_too_many: "one-too-many.cu" => Failed(&["out-of-bounds"]);
+    one_too_many_mirrored: "one-too-many.cu -D MIRRORED" => Failed(&["out-of-bounds"]);
 
     // The file's own launch.
+    launch_too_large_to_run_that_drops_most: "grid-too-small.cu --op sum" => NotPassed;
     launch_behind_a_version_test: "version-guard.cu --op sum" => Clean;
     launch_that_cannot_be_read: "dim3-fields.cu --op sum" => Asked("could not be read");
     launch_with_spaced_chevrons: "spaced-chevrons.cu --op sum" => Failed(&["dropped-input"]);
@@ -42,12 +46,14 @@ verdicts! {
     block_leaves_template_alone: "online-softmax.cu --size 128x8 --grid 2 --block 128" => Clean;
 
     no_thread_does_any_work: "idle.cu" => Asked("no thread wrote");
+    overrun_that_no_answer_could_mend: "float-bins.cu --op histogram" => Failed(&["out-of-bounds"]);
     kernel_with_another_job: "second-kernel-races.cu --op sum" => Failed(&["data-race"]);
 
     // Getting the file to compile, for every GPU that it tells apart.
     wrong_from_ampere_on: "arch-branch.cu --op sum --block 32 --grid 8" => Failed(&["wrong-result"]);
     right_for_turing: "arch-branch.cu --op sum --arch sm_75" => Clean;
     unused_header: "unused-cublas.cu --op sum" => Clean;
+    host_for_an_older_toolkit: "cuda-12-host.cu --op sum" => Clean;
     legacy_shuffle: "legacy-shuffle.cu --op sum" => Warned(&["warp-sync"]);
     legacy_shuffle_strictly: "legacy-shuffle.cu --op sum --strict" => Failed(&["warp-sync"]);
 }

@@ -42,28 +42,39 @@ enum Want {
     Asked(&'static str),
     /// Status 3, with this text in the reason.
     CannotTell(&'static str),
+    /// Any verdict but a failure, with this text on the page.
+    NotAccused(&'static str),
+    /// Any verdict but a pass.
+    NotPassed,
 }
 
 #[track_caller]
 fn hold(line: &str, want: Want) {
-    let output = match line.split_once(" as ") {
-        Some((file, exercise)) => hand_in(file, exercise),
-        None => recorded::run(&format!("check tests/verdicts/{line} --device sim --json")),
+    let check = format!("check tests/verdicts/{line} --device sim");
+    let output = match (line.split_once(" as "), want) {
+        (Some((file, exercise)), _) => hand_in(file, exercise),
+        (None, Want::NotAccused(_)) => recorded::run(&check),
+        (None, _) => recorded::run(&format!("{check} --json")),
     };
     let said = format!("{}{}", output.stdout, output.stderr);
-    let status = match want {
-        Want::Clean | Want::Warned(_) => 0,
-        Want::Failed(_) => 1,
-        Want::Asked(_) => 2,
-        Want::CannotTell(_) => 3,
+    let statuses: &[i32] = match want {
+        Want::Clean | Want::Warned(_) => &[0],
+        Want::Failed(_) => &[1],
+        Want::Asked(_) => &[2],
+        Want::CannotTell(_) => &[3],
+        Want::NotAccused(_) => &[0, 2, 3],
+        Want::NotPassed => &[1, 2, 3],
     };
-    assert_eq!(output.status, status, "{said}");
+    assert!(statuses.contains(&output.status), "status {}, not {want:?}: {said}", output.status);
     match want {
         Want::Clean => assert_eq!(faults(&output.json()), [] as [&str; 0], "{said}"),
         Want::Warned(kinds) | Want::Failed(kinds) => {
             assert!(faults(&output.json()).iter().any(|kind| kinds.contains(kind)), "{said}");
         }
-        Want::Asked(text) | Want::CannotTell(text) => assert!(said.contains(text), "{said}"),
+        Want::Asked(text) | Want::CannotTell(text) | Want::NotAccused(text) => {
+            assert!(said.contains(text), "{said}")
+        }
+        Want::NotPassed => {}
     }
 }
 

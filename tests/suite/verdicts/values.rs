@@ -1,5 +1,8 @@
 //! Tolerances that follow from a kernel's arithmetic, and data at the edges of its types.
 
+/// What a launch draws that never stores its result.
+const STALE: &[&str] = &["dropped-input", "wrong-result", "uninit-read"];
+
 verdicts! {
     float_accumulators_half_partials_and_kahan_sums: "values/precision.cu --op sum --block 256" => Clean;
 
@@ -31,6 +34,9 @@ verdicts! {
     ticket_left_for_no_known_launch:
         "values/second-launch.cu --op sum --block 32" => Warned(&["dropped-input"]);
     ticket_left_for_the_next_launch: "values/second-launch.cu --op sum -D TWICE" => Failed(&["dropped-input"]);
+    ticket_left_by_a_maximum: "values/ticket.cu --op max" => Failed(STALE);
+    ticket_left_by_an_argmax: "values/ticket.cu --op argmax -D INDEX" => Failed(STALE);
+    ticket_left_though_the_device_is_reset: "values/ticket.cu --op max -D RESETS_DEVICE" => Failed(STALE);
 
     answer_that_never_resets_its_ticket:
         "values/answer-ticket-never-reset.cu as last-block-without-fence" => Failed(&["dropped-input"]);
