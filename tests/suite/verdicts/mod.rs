@@ -4,16 +4,19 @@
 //! A row is `name: "FILE FLAGS" => Verdict;`, for `lab check`. A row of the form
 //! `"FILE as EXERCISE"` hands the file in as the answer to that exercise.
 
-/// Makes a test of each row.
+/// Makes a test of each row, and lists the rows for `respelling`.
 macro_rules! verdicts {
-    ($($(#[$why:meta])* $name:ident: $line:literal => $want:expr;)*) => {$(
-        $(#[$why])*
-        #[test]
-        fn $name() {
-            use $crate::verdicts::Want::*;
-            $crate::verdicts::hold($line, $want);
-        }
-    )*};
+    ($($(#[$why:meta])* $name:ident: $line:literal => $want:expr;)*) => {
+        pub const ROWS: &[(&str, &str)] = &[$((stringify!($name), $line)),*];
+        $(
+            $(#[$why])*
+            #[test]
+            fn $name() {
+                use $crate::verdicts::Want::*;
+                $crate::verdicts::hold($line, $want);
+            }
+        )*
+    };
 }
 
 mod arrays;
@@ -22,6 +25,7 @@ mod guesses;
 mod memory;
 mod ordering;
 mod places;
+mod respelling;
 mod values;
 
 use serde_json::Value as Json;
