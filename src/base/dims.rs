@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::words::counted;
 
 /// A size in up to three dimensions, written `256` or `16x16`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dims(pub [u32; 3]);
 
 impl Dims {

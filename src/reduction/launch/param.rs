@@ -79,6 +79,10 @@ impl Param {
         self.role.is_some_and(Role::is_result)
     }
 
+    pub fn is_size(&self) -> bool {
+        self.role.is_some_and(Role::is_size)
+    }
+
     pub fn touched<'a>(&self, footprint: &'a Footprint) -> Option<&'a ArrayFootprint> {
         footprint.buffers.iter().find(|touched| touched.name == self.name)
     }

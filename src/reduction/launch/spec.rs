@@ -141,6 +141,17 @@ impl LaunchSpec {
         self.position(role).is_some()
     }
 
+    /// Whether it is told how long a row is, and has as many rows as its grid takes.
+    pub fn takes_rows_from_grid(&self) -> bool {
+        let is_told = self.has(Role::Height) || self.has(Role::Length) || self.domain.is_square;
+        !self.domain.is_line() && !is_told
+    }
+
+    /// The grid's axis and a block's rows, if those alone say how many rows there are.
+    pub fn rows_from_grid(&self) -> Option<(usize, usize)> {
+        self.geometry.rows.tiling().filter(|_| self.takes_rows_from_grid())
+    }
+
     pub fn arrays(&self) -> impl Iterator<Item = &Param> + Clone {
         self.params.iter().filter(|param| param.is_array())
     }

@@ -36,8 +36,10 @@ pub struct Exclusion<'a> {
     pub help: String,
     /// The width at which they begin, if there is one.
     pub edge: Option<usize>,
-    pub covers: Box<dyn Fn(&Case) -> bool + Sync + 'a>,
+    pub covers: Covers<'a>,
 }
+
+pub type Covers<'a> = Box<dyn Fn(&Case) -> bool + Sync + 'a>;
 
 /// Whether a launch meets what the one before it left in the kernel's variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,10 +62,15 @@ impl Cases<'_> {
         case.n().saturating_mul(each).max(case.threads())
     }
 
+    fn has_one_size(&self) -> bool {
+        self.spec.domain.is_line() && self.spec.domain.only_width().is_some()
+    }
+
     pub fn is_affordable(&self, case: &Case) -> bool {
         // A serial version runs several times, on one thread.
         let limit = if self.spec.serial.is_some() { AFFORDABLE / 64 } else { AFFORDABLE };
-        self.work(&Case { grid: 1.into(), ..*case }) <= limit && case.threads() <= AFFORDABLE
+        let is_small = self.work(&Case { grid: 1.into(), ..*case }) <= limit || self.has_one_size();
+        is_small && case.threads() <= AFFORDABLE
     }
 
     /// Whether it is of our own choosing, and not the user's or the host's.
@@ -73,7 +80,8 @@ impl Cases<'_> {
 
     /// Which of the scope's exclusions it falls under.
     pub fn exclusion(&self, case: &Case) -> Option<usize> {
-        self.scope.exclusions.iter().position(|exclusion| (exclusion.covers)(case))
+        let is_own = self.scope.own.is_some_and(|own| self.real_of(own) == *case);
+        self.scope.exclusions.iter().position(|exclusion| !is_own && (exclusion.covers)(case))
     }
 
     /// The case for a size of our own choosing, unless nobody would launch that.
@@ -103,11 +111,18 @@ impl Cases<'_> {
         };
         let case = match (self.scope.fixed, self.scope.own) {
             (Some(_), _) => None,
-            (None, Some(own)) if self.is_affordable(&own) => Some(own),
-            (None, Some(own)) => Some(sizes::miniature(self.spec, &own)),
+            (None, Some(own)) => Some(self.real_of(own)),
             (None, None) => full(),
         };
-        case.filter(|case| self.is_affordable(case)).map(|case| self.as_asked(case))
+        case.filter(|case| self.is_affordable(case))
+    }
+
+    fn real_of(&self, own: Case) -> Case {
+        self.as_asked(if self.is_affordable(&own) {
+            own
+        } else {
+            sizes::miniature(self.spec, &own)
+        })
     }
 
     /// In order of size.

@@ -10,7 +10,7 @@ mod sizes;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cases::Cases;
-pub use cases::{Exclusion, Relaunch, Scope};
+pub use cases::{Covers, Exclusion, Relaunch, Scope};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 pub use safeguards::as_warning;
 use shrink::{fails_alike, is_same_fault, shrink};
@@ -32,6 +32,8 @@ pub struct SearchResult {
     pub further: Option<CaseRun>,
     /// The host's own launch, a miniature of that, or else full blocks.
     pub real: Option<CaseRun>,
+    /// The first failure among the cases that it does not seem to be made for.
+    pub unmeant: Option<CaseRun>,
     /// `shown` on a schedule that turns its right answer wrong.
     pub wrong_schedule: Option<Run>,
     /// The kernel's own `assert` turned some sizes down.
@@ -61,6 +63,7 @@ pub fn search(spec: &LaunchSpec, scope: &Scope) -> Result<SearchResult> {
     let mut tried: Vec<Case> = passed.iter().chain(&failed).map(|trial| trial.case).collect();
     let has_effect = passed.iter().any(has_effect);
 
+    let mut unmeant = None;
     let (shown, further, real) = match failed {
         Some(failed) => {
             let passed: Vec<Case> = passed.iter().map(|trial| trial.case).collect();
@@ -75,7 +78,10 @@ pub fn search(spec: &LaunchSpec, scope: &Scope) -> Result<SearchResult> {
                 None => safeguards::second_launch(scope.relaunch, telling)?,
             };
             if !shown.failed() {
-                shown.run.findings.extend(warnings(&cases, &excluded));
+                for (warning, failed) in warnings(&cases, &excluded) {
+                    shown.run.findings.push(warning);
+                    unmeant.get_or_insert(failed);
+                }
             }
             (shown, None, real)
         }
@@ -88,6 +94,7 @@ pub fn search(spec: &LaunchSpec, scope: &Scope) -> Result<SearchResult> {
         shown,
         further,
         real,
+        unmeant,
         wrong_schedule,
         is_narrowed_by_assert,
         has_effect,
@@ -192,13 +199,13 @@ fn most_telling(mut passed: Vec<CaseRun>) -> CaseRun {
 }
 
 /// For each exclusion, what goes wrong first among its cases.
-fn warnings(cases: &Cases, excluded: &[Case]) -> Vec<Finding> {
+fn warnings(cases: &Cases, excluded: &[Case]) -> Vec<(Finding, CaseRun)> {
     let warning = |(at, exclusion): (usize, &Exclusion)| {
         let own = excluded.iter().copied().filter(|case| cases.exclusion(case) == Some(at));
         let failed = Sweep::of(cases, &own.collect::<Vec<_>>(), None).ok()?.failed?;
         let mut warning = as_warning(&format!("with {}", exclusion.cases), failed.errors().next()?);
         warning.notes.push(format!("this is with {}; {}", failed.case, exclusion.help));
-        Some(warning)
+        Some((warning, failed))
     };
     cases.scope.exclusions.iter().enumerate().filter_map(warning).collect()
 }

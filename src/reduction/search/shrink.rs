@@ -1,7 +1,7 @@
 //! Makes a failing case small, and keeps its fault.
 
 use super::cases::Cases;
-use crate::base::finding::Finding;
+use crate::base::finding::{Finding, Kind};
 use crate::reduction::launch::{Case, CaseRun};
 
 /// Longer cases are not run again to shrink them.
@@ -10,7 +10,11 @@ const MAX_SHRUNK: usize = 1 << 20;
 /// Whether two findings have one cause. A wrong value's place depends on the value.
 pub fn is_same_fault(one: &Finding, other: &Finding) -> bool {
     let line = |finding: &Finding| finding.place.as_ref().map(|place| place.span.line);
-    one.kind == other.kind && (one.kind.is_about_values() || line(one) == line(other))
+    match [one.kind, other.kind] {
+        // That says no more than that some value is wrong.
+        [Kind::WrongResult, kind] | [kind, Kind::WrongResult] => kind.is_about_values(),
+        [kind, others] => kind == others && (kind.is_about_values() || line(one) == line(other)),
+    }
 }
 
 /// Whether the two fail, first of all, for one cause.

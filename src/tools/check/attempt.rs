@@ -1,10 +1,13 @@
 //! One pass down the pipeline: infer a launch, search it, and ask any question that its guesses
 //! raise about that outcome.
 
+use std::cell::LazyCell;
+
+use itertools::Itertools;
 use strum::VariantArray;
 
 use super::candidate::Candidate;
-use super::error::{Result, Unclear};
+use super::error::{Error, Result, Unclear};
 use super::guess::{Evidence, Guess, When};
 use super::infer::{Clues, easy, infer, is_chained, is_right};
 use super::report::{KernelReport, LaunchStatus, OwnLaunch};
@@ -25,48 +28,44 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn of(candidate: &Candidate, request: &CheckRequest, site: Option<LaunchSite>) -> Attempt {
+    /// With `is_hasty`, it gives up if an easy case fails, and so has a report only of a near miss.
+    pub fn of(
+        candidate: &Candidate,
+        request: &CheckRequest,
+        site: Option<LaunchSite>,
+        is_hasty: bool,
+    ) -> Attempt {
         let mut guesses = Vec::new();
-        let outcome =
-            Clues::new(candidate, request, site).and_then(|clues| report(&clues, &mut guesses));
+        let outcome = Clues::new(candidate, request, site)
+            .and_then(|clues| report(&clues, &mut guesses, is_hasty));
         Attempt { guesses, outcome }
     }
 }
 
-fn report(clues: &Clues, guesses: &mut Vec<Guess>) -> Result<KernelReport> {
+fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Result<KernelReport> {
     let (spec, scope) = infer(clues, guesses)?;
+    if is_hasty && CaseRun::of(&spec, easy(&spec))?.failed() {
+        return Err(Error::ProbeStopped);
+    }
     let search = search(&spec, &scope)?;
     let computes_instead = search.shown.failed().then(|| other_computation(&spec)).flatten();
-    if computes_instead.is_none()
-        && let Some(question) = question(clues, &spec, guesses, &search)
-    {
+    if let Some(question) = question(clues, &spec, guesses, &search, computes_instead.is_some()) {
         return Err(question.into());
     }
     if search.is_narrowed_by_assert {
         let flag = if spec.domain.is_line() { "--n" } else { "--size" };
         guesses.push(Guess::new(flag, Evidence::Read, "only sizes that its assert accepts"));
     }
-    let is_unbounded = |param: &&Param| {
-        let is_touched = search.shown.footprints().any(|seen| param.reach(seen).any() > 0);
-        spec.op().is_none() && param.elastic.is_some() && is_touched
-    };
+    let is_touched = |param: &Param| search.shown.footprints().any(|it| param.reach(it).any() > 0);
+    let elastic = spec.params.iter().filter(|it| spec.op().is_none() && it.elastic.is_some());
+    let status = status(clues, &scope, &search);
     Ok(KernelReport {
         kernel: spec.name.clone(),
         op: clues.request.op,
         arch: clues.candidate.file.arch,
         guesses: listed(guesses.iter().cloned()),
-        launches: Vec::from_iter(
-            clues.site.map(|site| OwnLaunch {
-                line: site.line(),
-                status: status(clues, &scope, &search),
-            }),
-        ),
-        unbounded: spec
-            .params
-            .iter()
-            .filter(is_unbounded)
-            .map(|param| param.name.clone())
-            .collect(),
+        launches: Vec::from_iter(clues.site.map(|site| OwnLaunch { line: site.line(), status })),
+        unbounded: elastic.filter(|it| is_touched(it)).map(|it| it.name.clone()).collect(),
         search,
         computes_instead,
         selector: None,
@@ -76,21 +75,23 @@ fn report(clues: &Clues, guesses: &mut Vec<Guess>) -> Result<KernelReport> {
 
 /// Those that a report lists, in order.
 pub fn listed(guesses: impl Iterator<Item = Guess>) -> Vec<Guess> {
-    let mut listed: Vec<Guess> = guesses.filter(|guess| !guess.said.is_empty()).collect();
-    listed.sort_by_key(|guess| {
-        FLAG_ORDER.iter().position(|flag| *flag == guess.flag).unwrap_or(usize::MAX)
-    });
-    listed
+    let place = |guess: &Guess| FLAG_ORDER.iter().take_while(|flag| **flag != guess.flag).count();
+    guesses.filter(|guess| !guess.said.is_empty()).sorted_by_key(place).collect()
 }
 
 fn status(clues: &Clues, scope: &Scope, search: &SearchResult) -> LaunchStatus {
-    match (scope.own, &search.real) {
-        (Some(own), Some(real)) if real.case.is_launch_of(&own) && real.failed() => {
-            LaunchStatus::Failed(real.case)
-        }
-        (Some(own), Some(real)) if real.case.is_launch_of(&own) => LaunchStatus::Passed(own),
-        (Some(own), _) => LaunchStatus::TooLarge(own),
-        _ if scope.is_grid_stated && !clues.request.replaces_launch() => LaunchStatus::Followed,
+    let request = clues.request;
+    let real = search
+        .real
+        .as_ref()
+        .filter(|real| scope.own.is_some_and(|own| real.case.is_launch_of(&own)));
+    match (scope.own, real) {
+        (_, Some(real)) if real.failed() => LaunchStatus::Failed(real.case),
+        (Some(own), Some(_)) => LaunchStatus::Passed(own),
+        (Some(own), None) => LaunchStatus::TooLarge(own),
+        _ if request.replaces_launch() => LaunchStatus::Replaced,
+        _ if scope.is_grid_stated => LaunchStatus::Followed,
+        _ if request.block.is_some() => LaunchStatus::Replaced,
         _ => LaunchStatus::Unread,
     }
 }
@@ -101,26 +102,29 @@ fn question(
     spec: &LaunchSpec,
     guesses: &[Guess],
     search: &SearchResult,
+    does_other_job: bool,
 ) -> Option<Unclear> {
     let shown = &search.shown;
     let is_doubtful =
         could_be_misread(shown) && search.further.as_ref().is_none_or(could_be_misread);
-    let always_fails = std::cell::LazyCell::new(|| {
+    let always_fails = LazyCell::new(|| {
+        let is_too_long = |error| matches!(error, launch::Error::TooLong(_));
         is_doubtful
-            && match CaseRun::of(spec, easy(spec)) {
-                Ok(trial) => could_be_misread(&trial),
-                Err(error) => matches!(error, launch::Error::TooLong(_)),
-            }
+            && CaseRun::of(spec, easy(spec)).map_or_else(is_too_long, |it| could_be_misread(&it))
     });
     let applies = |(when, _): &&(When, Unclear)| match when {
         When::AlwaysFails => *always_fails,
         When::Fails => is_doubtful,
+        When::FailsWithinBounds => {
+            let overruns = shown.run.kinds().contains(&Kind::OutOfBounds);
+            shown.failed() && search.passes_at_real_size() && spec.block.is_flat() && !overruns
+        }
         When::Passes => !shown.failed(),
         When::Ends => shown.run.error.is_none(),
     };
-    if let Some((_, question)) =
-        guesses.iter().filter_map(|guess| guess.question.as_ref()).find(applies)
-    {
+    let mut questions =
+        guesses.iter().filter_map(|guess| guess.question.as_ref()).filter(|_| !does_other_job);
+    if let Some((_, question)) = questions.find(applies) {
         return Some(question.clone());
     }
     let Clues { candidate, request, .. } = clues;
@@ -128,29 +132,21 @@ fn question(
         |kernel: &Candidate| request.op.is_some() && kernel.words().operation() == request.op;
     let is_array = spec.op().is_some_and(|op| op.is_elementwise() || op.is_index())
         || spec.along() != Along::Whole;
-    let may_be_other_job = request.kernel.is_none() && is_array && shown.failed();
+    if request.kernel.is_none() && is_array && shown.failed() {
+        let is_passed_over = !is_named(candidate) && candidate.file.kernels().iter().any(is_named);
+        let why = match is_passed_over {
+            true => {
+                Some("another kernel has the operation's name, and this one gives other values")
+            }
+            false => is_chained(candidate).then_some("alone, it gives other values"),
+        };
+        return why.filter(|_| *always_fails).map(Unclear::misfit);
+    }
     // Footprints leave out `__device__` variables, so a kernel that has one may have written there.
     let is_idle = !spec.is_judged() && !search.has_effect && !clues.has_own_memory();
-    Some(match () {
-        _ if may_be_other_job
-            && !is_named(candidate)
-            && candidate.file.kernels().iter().any(is_named)
-            && *always_fails =>
-        {
-            Unclear::misfit(
-                "another kernel has the operation's name, and this one gives other values",
-            )
-        }
-        _ if may_be_other_job && is_chained(candidate) && *always_fails => Unclear::at_any_block(
-            "alone it gives other values",
-            "choose it with --kernel if it does the whole job",
-        ),
-        _ if is_idle && !shown.failed() => Unclear::at_any_block(
-            "no thread wrote anything in any launch that was tried",
-            "give it values that it acts on, with --args, --n or --values",
-        ),
-        _ => return None,
-    })
+    let why = "no thread wrote anything in any launch that was tried";
+    let help = "give it values that it acts on, with --args, --n or --values";
+    (is_idle && !shown.failed()).then(|| Unclear::at_any_block(why, help))
 }
 
 /// Whether a run fails only as a correct kernel would if it were launched wrongly. With no
@@ -182,35 +178,27 @@ pub fn is_in_argument(trial: &CaseRun, finding: &Finding) -> bool {
 
 /// Something that the kernel does get right, in place of what was asked.
 fn other_computation(spec: &LaunchSpec) -> Option<(Op, Along)> {
-    let (asked, along) = (spec.op()?, spec.along());
+    let (asked, along) = (spec.results().next().and(spec.op())?, spec.along());
     let computes = |&(op, along): &(Op, Along)| {
         let mut other = spec.computing(|it| (it.op, it.along) = (op, along));
         other.start = Start::Identity;
-        for output in other
-            .params
-            .iter_mut()
-            .filter(|param| param.is_result() && along != spec.along() && !op.is_elementwise())
-        {
-            output.extent =
+        if along != spec.along() {
+            let extent =
                 if along == Along::Rows { Extent::PerRow(1) } else { Extent::PerColumn(1) };
+            other.params.iter_mut().filter(|it| it.is_result()).for_each(|it| it.extent = extent);
         }
         let case = easy(&other);
-        let shapes = other
-            .shapes()
-            .into_iter()
-            .filter(|shape| matches!(shape, DataShape::Original | DataShape::Negative));
-        case.n() > 2
-            && other.results().next().is_some()
-            && shapes.into_iter().all(|shape| is_right(&other, case.with(shape)))
+        let mut shapes = other.shapes();
+        shapes.retain(|shape| matches!(shape, DataShape::Original | DataShape::Negative));
+        case.n() > 2 && shapes.into_iter().all(|shape| is_right(&other, case.with(shape)))
     };
     // Those that take the same arrays and give an answer of the same shape.
     let family = |op: Op| {
         let is_plain = matches!(op.combine(), Combine::Sum | Combine::Min | Combine::Max);
-        is_plain.then_some((op.is_elementwise(), op.is_index(), op.inputs()))
+        is_plain.then_some((op.is_elementwise(), op.inputs()))
     };
-    let kin = Op::VARIANTS
-        .iter()
-        .filter(|&&op| op != asked && family(op).is_some() && family(op) == family(asked));
+    let is_kin = |&&op: &&Op| op != asked && family(op).is_some() && family(op) == family(asked);
+    let kin = Op::VARIANTS.iter().filter(is_kin);
     let turned = match along {
         _ if asked.is_elementwise() || asked == Op::Histogram || spec.domain.is_line() => None,
         Along::Rows => Some((asked, Along::Columns)),

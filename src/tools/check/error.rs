@@ -1,7 +1,5 @@
 //! Why a kernel gets no verdict. Callers match on these, since most are expected.
 
-use std::fmt;
-
 use crate::base::refusal::Refusal;
 use crate::engine::ptx;
 use crate::reduction::launch;
@@ -48,16 +46,15 @@ impl From<ptx::Error> for Error {
 
 impl From<launch::Error> for Error {
     fn from(error: launch::Error) -> Error {
-        use launch::Error::{
-            AlwaysAsserts, Device, NoSize, OutOfRange, Refused, TooLong, Unfitted,
-        };
         let help = match error {
-            OutOfRange(why) => return Error::Refused(Refusal(why.0)),
-            Refused(refusal) => return Error::Refused(refusal),
-            Device(error) => return Error::Device(error),
-            TooLong(_) => "give it smaller sizes, with --args, --n or --size",
-            Unfitted => "say what its parameters are with --args",
-            AlwaysAsserts | NoSize => "give --n or --size, --grid and --block",
+            launch::Error::OutOfRange(why) => return Error::Refused(Refusal(why.0)),
+            launch::Error::Refused(refusal) => return Error::Refused(refusal),
+            launch::Error::Device(error) => return Error::Device(error),
+            launch::Error::TooLong(_) => "give it smaller sizes, with --args, --n or --size",
+            launch::Error::Unfitted => "say what its parameters are with --args",
+            launch::Error::AlwaysAsserts | launch::Error::NoSize => {
+                "give --n or --size, --grid and --block"
+            }
         };
         Unclear::new(error.to_string(), help).into()
     }
@@ -65,6 +62,7 @@ impl From<launch::Error> for Error {
 
 /// A kernel cannot be checked until the user says more. This is no verdict on the kernel.
 #[derive(Clone, Debug, thiserror::Error)]
+#[error("{why}\n  = help: {help}")]
 pub struct Unclear {
     pub why: String,
     pub help: String,
@@ -87,11 +85,5 @@ impl Unclear {
     pub(super) fn misfit(why: impl Into<String>) -> Unclear {
         let help = "see that --op, --kernel and --args say what you mean";
         Unclear { is_misfit: true, ..Unclear::at_any_block(why, help) }
-    }
-}
-
-impl fmt::Display for Unclear {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n  = help: {}", self.why, self.help)
     }
 }

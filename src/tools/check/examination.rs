@@ -178,23 +178,21 @@ impl KernelExaminer<'_> {
         let request = self.request;
         let is_meant =
             candidate.combines() || (request.op.is_some() && named(candidate) == request.op);
-        let (mut why, mut reason) = match self.classify(candidate, error)? {
-            (why, SkipReason::NeedsFlag) if why.is_misfit || !is_meant => {
-                (why, SkipReason::OtherJob)
-            }
-            classified => classified,
-        };
+        let (mut why, mut reason) = self.classify(candidate, error)?;
+        if reason == SkipReason::NeedsFlag && (why.is_misfit || !is_meant) {
+            reason = SkipReason::OtherJob;
+        }
         if is_chained(candidate) || candidate.sites().iter().any(|site| site.is_in_loop()) {
-            why.help += "; or, since it is one pass of several, run them all with `lab exec`";
+            let exec = "since it is one pass of several, run them all with `lab exec`";
+            why.help =
+                if why.is_misfit { exec.into() } else { format!("{}; or, {exec}", why.help) };
         }
         let was_for_another =
             request.judges_value() || (why.is_misfit && self.candidates.len() > 1);
         let mut is_value_only = false;
         if reason != SkipReason::CannotTell && was_for_another {
-            match retry::check(
-                candidate,
-                &request.without_operation(reason == SkipReason::NeedsFlag),
-            ) {
+            let plain = request.without_operation(reason == SkipReason::NeedsFlag);
+            match retry::check(candidate, &plain) {
                 Ok(report) => {
                     let is_certain = !report.passed() && is_beyond_doubt(report.shown());
                     is_value_only = reason == SkipReason::OtherJob || is_certain;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::error::Unclear;
@@ -48,6 +49,8 @@ pub enum When {
     /// Even the easiest case fails.
     AlwaysFails,
     Fails,
+    /// A flat block fails at some sizes and not at others, and overruns nothing.
+    FailsWithinBounds,
     Passes,
     /// The kernel runs to its end, rightly or wrongly.
     Ends,
@@ -70,7 +73,12 @@ impl Guess {
         Guess { flag, said, evidence, others: Vec::new(), rivals: Vec::new(), question: None }
     }
 
-    /// One that goes without saying, unless it comes to a question.
+    /// One that goes without saying, unless this outcome raises a question about it.
+    pub fn doubt(when: When, question: Unclear) -> Guess {
+        Guess::unsaid("", Evidence::Usual).asking(when, question)
+    }
+
+    /// One that goes without saying, unless another value is taken.
     pub fn unsaid(flag: &'static str, evidence: Evidence) -> Guess {
         Guess::new(flag, evidence, "")
     }
@@ -114,10 +122,7 @@ impl fmt::Display for Amendment {
         match self {
             Amendment::Block(block) => write!(f, "--block {block}"),
             Amendment::Grid(grid) => write!(f, "--grid {grid}"),
-            Amendment::Args(args) => {
-                let args: Vec<String> = args.iter().map(Assignment::to_string).collect();
-                write!(f, "--args {}", args.join(","))
-            }
+            Amendment::Args(args) => write!(f, "--args {}", args.iter().join(",")),
             Amendment::Type(ty) => write!(f, "--type {ty}"),
             Amendment::Along(Along::Columns) => f.write_str("--columns"),
             Amendment::Along(_) => f.write_str("--rows"),

@@ -8,10 +8,10 @@ use crate::reduction::launch::Statistic;
 // Sizes.
 pub const LENGTH: &str = "n len* size* sz count cnt num* *elem* nel* total end *items *points";
 pub const WIDTH: &str = "width w *cols col *columns nx x";
-pub const HEIGHT: &str = "height h *rows row ny y m";
+pub const HEIGHT: &str = "height h *rows row ny y";
 pub const DEPTH: &str = "depth d nz z";
 /// The two sizes of a batch of vectors, as in `N` rows of `C` channels.
-pub const OUTER: &str = "n b bs bt batch* *tokens outer* vector*";
+pub const OUTER: &str = "m n b bs bt batch* *tokens outer* vector*";
 pub const INNER: &str =
     "c k d v h *dim dim* hidden* element* *features *classes vocab* inner* emb* channel*";
 /// From one row to the next, and from one element to another.

@@ -1,5 +1,7 @@
 //! One kernel's verdict, as text and as JSON.
 
+use itertools::Itertools;
+use itertools::MinMaxResult::MinMax;
 use serde_json::{Value as Json, json};
 
 use super::error::Result;
@@ -80,6 +82,7 @@ impl<'a> KernelPage<'a> {
         let shared = case.shared.unwrap_or(spec.shared_touched);
         // A launch that CUDA refuses comes from the file: no flag can ask for it.
         let is_sized = case.data.is_some() || !case.size.is_flat();
+        let is_block_valid = (1..=MAX_BLOCK as usize).contains(&case.block.count());
         let length = if case.size.is_flat() { "--n" } else { "--size" };
         let is_shared_given = request.shared.is_some() && !report.is_unasked;
         Replay::new("check")
@@ -92,10 +95,7 @@ impl<'a> KernelPage<'a> {
             .optional("--arch", report.arch)
             .optional(length, (is_sized && case.grid.count() > 0).then_some(case.size))
             .optional("--grid", Some(case.grid).filter(|grid| grid.count() > 0))
-            .optional(
-                "--block",
-                Some(case.block).filter(|block| (1..=MAX_BLOCK as usize).contains(&block.count())),
-            )
+            .optional("--block", is_block_valid.then_some(case.block))
             .optional("--shared", (is_shared_given || shared > 0).then_some(shared))
             .optional("--data", case.data.filter(|&shape| shape != DataShape::Original))
             .optional("--schedule", schedule)
@@ -103,7 +103,7 @@ impl<'a> KernelPage<'a> {
 
     pub fn text(&self) -> String {
         let KernelPage { command, report, results } = self;
-        let CaseRun { case, run, .. } = report.shown();
+        let run = &report.shown().run;
         let job = match (report.op, &command.request.reference) {
             (Some(op), _) => command.request.along.unwrap_or(Along::Whole).of(op),
             (_, Some(serial)) if report.is_judged() => format!("against {}", plain(serial.name())),
@@ -142,14 +142,13 @@ impl<'a> KernelPage<'a> {
             parts.push(format!(
                 "It computes {job} correctly. If that is its job, check it as such.\n"
             ));
-            let check = Replay::new("check")
-                .arg(command.file)
-                .flag("--op", op)
-                .args(along_flag(Some(along)));
+            let check = Replay::new("check").arg(command.file).flag("--op", op);
+            let check = check.args(along_flag(Some(along)));
             hints.push((check.args(&command.words).args(&command.build_words), "check it as that"));
         }
         if let Some(kind) = kinds.first() {
-            hints.push((self.replay(report.shown(), case.schedule), "replay this case"));
+            let replayed = report.search.unmeant.as_ref().unwrap_or(report.shown());
+            hints.push((self.replay(replayed, replayed.case.schedule), "replay this case"));
             if let Some(wrong) = &report.search.wrong_schedule {
                 hints.push((self.replay(report.shown(), wrong.schedule), "see it go wrong"));
             }
@@ -167,10 +166,11 @@ impl<'a> KernelPage<'a> {
         let report = self.report;
         let case = &report.shown().case;
         let is_varied = self.command.request.fixed_size().is_none() || report.is_unasked;
-        let lengths = || report.search.tried.iter().map(Case::n);
-        let lengths = match [lengths().min(), lengths().max()].map(Option::unwrap_or_default) {
-            [shortest, longest] if shortest == longest => counted(longest, "element"),
-            [shortest, longest] => format!("{shortest} to {longest} elements"),
+        let lengths = match report.search.tried.iter().map(Case::n).minmax() {
+            MinMax(shortest, longest) if shortest < longest => {
+                format!("{shortest} to {longest} elements")
+            }
+            _ => counted(case.n(), "element"),
         };
         let cases = format!("{} of {lengths}", counted(report.search.tried.len(), "case"));
         let is_from_a_run = |finding: &Finding| finding.is_fault() && finding.first.is_some();
@@ -178,33 +178,24 @@ impl<'a> KernelPage<'a> {
             true => format!("{cases}. The first to draw it: {case}."),
             false => format!("{cases}."),
         };
-        let (style, word, rest) = match () {
-            _ if let Some((line, own)) = self.failed_launch() => {
-                let smallest = format!(" The smallest case found with that fault: {case}.");
-                let smallest = if own.is_launch_of(case) { "" } else { &smallest };
-                (
-                    BAD,
-                    "Failed",
-                    format!("at the file's own launch, on line {line}: {own}.{smallest}"),
-                )
+        let further = report.search.further.as_ref();
+        let is_smallest = is_varied && further.is_none_or(|it| it.case.n() >= case.n());
+        let (style, word, rest) = match self.failed_launch() {
+            Some((line, own)) => {
+                let mut rest = format!("at the file's own launch, on line {line}: {own}.");
+                if !own.is_launch_of(case) {
+                    rest += &format!(" The smallest case found with that fault: {case}.");
+                }
+                (BAD, "Failed", rest)
             }
-            _ if report
-                .search
-                .further
-                .as_ref()
-                .is_some_and(|further| further.case.n() < case.n()) =>
-            {
-                (BAD, "Failed", format!("on {case}."))
-            }
-            _ if !report.passed() && is_varied => {
+            _ if !report.passed() && is_smallest => {
                 (BAD, "Failed.", format!("The smallest failing case found: {case}."))
             }
             _ if !report.passed() => (BAD, "Failed", format!("on {case}.")),
-            _ if !self.results.are_tallies_right() => (
-                BAD,
-                "Failed on the GPU",
-                format!("with {case}, though the simulator passed {cases}."),
-            ),
+            _ if !self.results.are_tallies_right() => {
+                let rest = format!("with {case}, though the simulator passed {cases}.");
+                (BAD, "Failed on the GPU", rest)
+            }
             _ if !self.passed() => (BAD, "Failed for a warning, under --strict:", warned),
             _ if !report.is_clean() => (WARN, "Passed with a warning:", warned),
             _ => (GOOD, "Passed", format!("{cases}.")),
@@ -235,7 +226,8 @@ impl<'a> KernelPage<'a> {
             };
             let mut said = format!("The file's own launch, on line {line}, {outcome}: {own}.");
             let covered = spec.geometry.covered(own.grid, own.size);
-            if covered < own.n() {
+            let is_right = matches!(status, LaunchStatus::Passed(_)) && report.is_judged();
+            if covered < own.n() && !is_right {
                 said += &format!(" Its blocks take only {covered} of those elements.");
             }
             if is_elsewhere && own.size != shown.size {
@@ -245,12 +237,16 @@ impl<'a> KernelPage<'a> {
         };
         let mut sentences: Vec<String> = report.launches.iter().filter_map(sentence).collect();
         match (report.launches.first().map(|own| own.status), real) {
-            (Some(LaunchStatus::TooLarge(_)), Some(small)) => {
-                let outcome = if small.failed() { "fails" } else { "passes" };
-                sentences.push(format!(
-                    "A miniature of it, with the same edges, {outcome}: {}.",
-                    small.case
-                ));
+            (Some(LaunchStatus::TooLarge(_)), Some(CaseRun { case, .. })) => {
+                sentences.push(match (report.search.passes_at_real_size(), case == shown) {
+                    (false, true) => {
+                        "The failing case is a miniature of it, with the same edges.".into()
+                    }
+                    (false, false) => {
+                        format!("A miniature of it, with the same edges, fails: {case}.")
+                    }
+                    (true, _) => format!("A miniature of it, with the same edges, passes: {case}."),
+                });
             }
             (Some(LaunchStatus::Passed(_)), _) => {}
             (_, Some(full)) if is_elsewhere && !full.case.is_launch_of(shown) => {

@@ -107,17 +107,14 @@ impl CheckRequest {
                 format!("--grid is {grid}, but a launch needs at least 1 block")
             })?;
         }
-        if let Some(len) = self.out_len {
-            require((1..=MAX_LEN).contains(&len), || {
-                format!("--out-len must be from 1 to {MAX_LEN}")
-            })?;
+        for (flag, count, most) in
+            [("--out-len", self.out_len, MAX_LEN), ("--bins", self.bins, MAX_BINS)]
+        {
+            let is_in_range = count.is_none_or(|count| (1..=most).contains(&count));
+            require(is_in_range, || format!("{flag} must be from 1 to {most}"))?;
         }
-        if let Some(bins) = self.bins {
-            require((1..=MAX_BINS).contains(&bins), || {
-                format!("--bins must be from 1 to {MAX_BINS}")
-            })?;
-            require(self.op == Some(Op::Histogram), || "--bins goes with --op histogram".into())?;
-        }
+        let can_have_bins = self.op == Some(Op::Histogram);
+        require(self.bins.is_none() || can_have_bins, || "--bins goes with --op histogram".into())?;
         require(
             self.op == Some(Op::LogLikelihood) || (self.dim.is_none() && self.model.is_none()),
             || format!("--dim and --model go with --op {}", Op::LogLikelihood),

@@ -39,26 +39,18 @@ fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Result<KernelR
     let sites = candidate.sites();
     let mut report = under_guesses(candidate, request, sites.first().copied())?;
     let mut followed = Vec::from_iter(sites.first());
-    for site in
-        sites.iter().skip(1).filter(|_| request.block.is_none() && candidate.owns_its_launches())
-    {
+    let has_own_sites = request.block.is_none() && candidate.owns_its_launches();
+    for site in sites.iter().skip(1).filter(|_| has_own_sites) {
         if !report.passed() || followed.iter().any(|known| known.is_like(site)) {
             continue;
         }
         let is_followed = followed.len() < MAX_SITES && site.configuration(&[]).block.is_some();
         followed.push(site);
+        let unread = OwnLaunch { line: site.line(), status: LaunchStatus::Unread };
         match is_followed.then(|| under_guesses(candidate, request, Some(*site))) {
             Some(Ok(other)) if !other.passed() => report = other,
             Some(Ok(other)) => report.launches.extend(other.launches),
-            _ => {
-                report.launches.push(OwnLaunch { line: site.line(), status: LaunchStatus::Unread })
-            }
-        }
-    }
-    for launch in report.launches.iter_mut().filter(|launch| launch.status == LaunchStatus::Unread)
-    {
-        if request.replaces_launch() || request.block.is_some() {
-            launch.status = LaunchStatus::Replaced;
+            _ => report.launches.push(unread),
         }
     }
     Ok(report)
@@ -69,17 +61,15 @@ fn under_guesses(
     request: &CheckRequest,
     site: Option<LaunchSite>,
 ) -> Result<KernelReport> {
-    let Attempt { guesses, outcome } = Attempt::of(candidate, request, site);
-    let retry =
-        |other: &Amendment| Attempt::of(candidate, &other.apply(request), site).outcome.ok();
+    let Attempt { guesses, outcome } = Attempt::of(candidate, request, site, false);
+    let retry = |other: &Amendment| {
+        // Another block, or other data, is of interest even if it fails too.
+        let is_hasty = !matches!(other, Amendment::Block(_) | Amendment::Data(_));
+        Attempt::of(candidate, &other.apply(request), site, is_hasty).outcome.ok()
+    };
     let report = match outcome {
         Ok(report) if report.passed() => report,
-        outcome => reconsider(
-            &guesses,
-            outcome,
-            |other, outcome| may_cure(other, outcome, candidate),
-            retry,
-        )?,
+        outcome => reconsider(candidate, &guesses, outcome, retry)?,
     };
     let fails =
         |rival: &&Amendment| report.passed() && retry(rival).is_some_and(|other| !other.passed());
@@ -95,23 +85,19 @@ fn under_guesses(
 
 /// Tries the other values of each guess on a kernel that failed, or that raised a question.
 fn reconsider(
+    candidate: &Candidate,
     guesses: &[Guess],
     outcome: Result<KernelReport>,
-    may_cure: impl Fn(&Amendment, &Result<KernelReport>) -> bool,
     retry: impl Fn(&Amendment) -> Option<KernelReport>,
 ) -> Result<KernelReport> {
-    let fails_at_real_size =
-        !outcome.as_ref().is_ok_and(|report| report.search.passes_at_real_size());
     let mut fewer_faults = None;
     for guess in guesses {
-        for other in guess.others.iter().filter(|other| may_cure(other, &outcome)) {
+        for other in guess.others.iter().filter(|other| may_cure(other, &outcome, candidate)) {
             let Some(report) = retry(other) else { continue };
             match (guess.evidence, report.passed()) {
                 (Evidence::Usual, true) => return Ok(adopt(guess, other, report, &outcome)),
-                (_, true) => return Err(ask(guesses, guess, other, &outcome).into()),
-                (Evidence::Usual, false)
-                    if fails_at_real_size && report.search.passes_at_real_size() =>
-                {
+                (_, true) => return Err(ask(guesses, other, &outcome).into()),
+                (Evidence::Usual, false) if is_milder(&report, &outcome) => {
                     fewer_faults.get_or_insert_with(|| adopt(guess, other, report, &outcome));
                 }
                 _ => {}
@@ -119,6 +105,21 @@ fn reconsider(
         }
     }
     fewer_faults.map_or(outcome, Ok)
+}
+
+/// Whether a failure lacks faults of the first that may have come from a guess: it is only at the
+/// edges, or only in a value.
+fn is_milder(report: &KernelReport, first: &Result<KernelReport>) -> bool {
+    let is_in_values = |it: &KernelReport| {
+        it.search.further.is_none() && it.shown().errors().all(|error| error.kind.is_about_values())
+    };
+    match first {
+        Ok(first) if first.search.passes_at_real_size() => false,
+        Ok(first) => {
+            report.search.passes_at_real_size() || (is_in_values(report) && !is_in_values(first))
+        }
+        Err(_) => report.search.passes_at_real_size(),
+    }
 }
 
 /// Whether the first outcome could be down to the guess that `other` would replace.
@@ -133,11 +134,10 @@ fn may_cure(other: &Amendment, outcome: &Result<KernelReport>, candidate: &Candi
     let shown = report.shown();
     let kinds = shown.run.kinds();
     let has = |kind| kinds.contains(&kind);
+    let is_tiled = !report.block().is_flat();
     match *other {
         // Another tile would fail at the edges too.
-        Amendment::Block(_) if !report.block().is_flat() && report.search.passes_at_real_size() => {
-            false
-        }
+        Amendment::Block(_) if is_tiled && report.search.passes_at_real_size() => false,
         // A barrier that waits for more threads than there are opens in a larger block.
         Amendment::Block(block) if has(Kind::Hang) => block.count() > report.block().count(),
         // A smaller block has fewer warps and fewer levels, so it can hide a race without curing it.
@@ -183,27 +183,14 @@ fn adopt(
     report
 }
 
-fn ask(
-    guesses: &[Guess],
-    guess: &Guess,
-    other: &Amendment,
-    first: &Result<KernelReport>,
-) -> Unclear {
-    let said = guesses.iter().find(|it| it.flag == guess.flag && !it.said.is_empty());
-    let assumed =
-        said.map_or("as the lab took it".into(), |it| format!("with {} {}", it.flag, it.said));
-    let shows = first.as_ref().map_or(String::new(), |first| {
-        let case = first.shown().case;
-        match other {
-            Amendment::Block(_) => format!("; --block {} shows what goes wrong", case.block),
-            Amendment::Along(_) if case.size.is_flat() => {
-                format!("; --n {} shows what goes wrong", case.size)
-            }
-            _ => format!("; {} with the other value shows what goes wrong", guess.flag),
-        }
-    });
-    Unclear::new(
-        format!("it is right with {other}, but not {assumed}"),
-        format!("if that is how it is meant, give {other}{shows}"),
-    )
+fn ask(guesses: &[Guess], other: &Amendment, first: &Result<KernelReport>) -> Unclear {
+    let block = guesses.iter().find(|it| it.flag == "--block").map(|it| &it.said);
+    let block = block.filter(|_| matches!(other, Amendment::Block(_)));
+    let assumed = block.map_or("as the lab took it".into(), |said| format!("with {said}"));
+    let shows = match block.and(first.as_ref().ok()) {
+        Some(first) => format!("and --block {} shows what goes wrong", first.block()),
+        None => "or else say how it is".into(),
+    };
+    let why = format!("it is right with {other}, but not {assumed}");
+    Unclear::new(why, format!("give {other} if it is meant so, {shows}"))
 }

@@ -1,12 +1,13 @@
 //! Compiles a file for each architecture that it tells apart, with the templates that are needed.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::candidate::{Candidate, Compilation, base_name, is_called};
 use super::error::{Error, Result, Unclear};
 use super::request::CheckRequest;
-use super::source::CppSource;
+use super::source::{Architectures, CppSource};
 use super::templates::{self, Instance};
 use crate::base::refusal::Refusal;
 use crate::base::source::Sources;
@@ -22,6 +23,7 @@ pub struct Subject {
     pub(super) uninstantiated: Vec<(String, Unclear)>,
     /// The same file for each further side of its `__CUDA_ARCH__` tests, or why it did not compile.
     pub(super) branches: Vec<(Arch, std::result::Result<Subject, String>)>,
+    pub(super) architectures: Architectures,
     pub(super) repairs: Arc<Repairs>,
 }
 
@@ -36,23 +38,18 @@ impl Subject {
         let repairs = Arc::new(Repairs::default());
         let compile = |arch| {
             let options = CompileOptions { arch, ..options.clone() };
-            let subject = Subject::instantiate(&repairs.around(compiler), unit, &options, request)?;
-            Result::Ok(Subject { repairs: repairs.clone(), ..subject })
+            Subject::instantiate(&repairs.around(compiler), unit, &options, request)
         };
-        let architectures = CppSource::read(unit, options).architectures();
-        if options.arch.is_some() || architectures.len() == 1 {
-            return compile(options.arch);
-        }
-        let mut outcomes: Vec<_> =
-            architectures.into_iter().map(|arch| (arch, compile(Some(arch)))).collect();
+        let architectures = Architectures::of(unit, options);
+        let is_branched = options.arch.is_none() && architectures.distinct.len() > 1;
+        let each = architectures.distinct.iter().filter(|_| is_branched);
         // A file may refuse the oldest GPUs with `#error`, or use what they lack.
-        let Some(first) = outcomes.iter().position(|(_, outcome)| outcome.is_ok()) else {
-            return compile(None);
-        };
-        let mut outcomes = outcomes.drain(first..);
-        let subject = outcomes.next().expect("one of them compiled").1?;
+        let mut outcomes = each
+            .map(|&arch| (arch, compile(Some(arch))))
+            .skip_while(|(_, outcome)| outcome.is_err());
+        let subject = outcomes.next().map_or_else(|| compile(options.arch), |(_, first)| first)?;
         let branches = outcomes.map(|(arch, outcome)| (arch, outcome.map_err(first_complaint)));
-        Ok(Subject { branches: branches.collect(), ..subject })
+        Ok(Subject { branches: branches.collect(), architectures, repairs, ..subject })
     }
 
     /// Compiles a file, and instantiates those of its templates that the request needs.
@@ -122,12 +119,10 @@ impl Subject {
         unit: &Unit,
         options: &CompileOptions,
     ) -> Result<()> {
-        let kernels = self.file.kernels().into_iter();
-        let counts: BTreeSet<usize> =
-            kernels.map(|one| one.kernel.entry().param_sizes.len()).collect();
-        let sources: Vec<_> =
-            counts.into_iter().map(|count| as_kernel(unit.text(), count)).collect();
-        let texts: BTreeSet<&String> = sources.iter().flatten().collect();
+        let counts = self.file.kernels().into_iter().map(|it| it.kernel.entry().param_sizes.len());
+        let sources =
+            counts.sorted().dedup().map(|count| as_kernel(unit.text(), count)).collect_vec();
+        let texts = sources.iter().flatten().unique().collect_vec();
         if let Some(Err(refusal)) = sources.first().filter(|_| texts.is_empty()) {
             return Err(refusal.clone().into());
         }
@@ -147,7 +142,8 @@ impl Subject {
     }
 
     fn of(file: Compilation) -> Subject {
-        Subject { file, uninstantiated: Vec::new(), branches: Vec::new(), repairs: Arc::default() }
+        let (uninstantiated, branches, architectures, repairs) = Default::default();
+        Subject { file, uninstantiated, branches, architectures, repairs }
     }
 
     /// The kernels that the request may mean, with one instance of each template for each type.
@@ -157,10 +153,9 @@ impl Subject {
             |one: &&Candidate| request.kernel.as_ref().is_none_or(|name| one.answers_to(name));
         let chosen: Vec<Candidate> = all.iter().filter(named).cloned().collect();
         if chosen.is_empty() && self.uninstantiated.is_empty() {
-            let mut names: Vec<_> =
-                self.file.definitions.iter().map(|found| found.name.clone()).collect();
-            names.extend(all.iter().filter(|one| one.definition.is_none()).map(Candidate::name));
-            names.dedup();
+            let undefined = all.iter().filter(|it| it.definition.is_none()).map(Candidate::name);
+            let defined = self.file.definitions.iter().map(|found| found.name.clone());
+            let names = defined.chain(undefined).dedup().collect_vec();
             let why = match &request.kernel {
                 Some(name) if !names.is_empty() => {
                     format!("there is no kernel `{name}`; the file has {}", listed(names))

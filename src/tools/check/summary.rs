@@ -1,5 +1,6 @@
 //! What follows the kernels' verdicts: the count, and all that was not checked.
 
+use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use super::examination::{Examination, SkipReason, Skipped};
@@ -42,9 +43,8 @@ pub struct CheckSummary<'a> {
 impl CheckSummary<'_> {
     pub fn text(&self) -> String {
         let mut notes: String = self.found.skipped.iter().map(skipped_text).collect();
-        notes.extend(
-            self.subject.repairs.note().map(|note| paint(DIM, wrapped(&plain(&note), "", "  "))),
-        );
+        let repaired = self.subject.repairs.note();
+        notes.extend(repaired.map(|note| paint(DIM, wrapped(&plain(&note), "", "  "))));
         let mut last = String::new();
         let checked = self.found.reports.len();
         if checked > 1 {
@@ -86,10 +86,10 @@ impl CheckSummary<'_> {
             items.push("other template instances".into());
         }
         items.extend(unchecked_launches(reports));
-        if self.subject.file.source.has_retired_branch() {
+        if self.subject.architectures.has_retired {
             items.push(format!("code for GPUs before {}", Arch::OLDEST));
         }
-        if 1 + self.subject.branches.len() < self.subject.file.source.architectures().len() {
+        if 1 + self.subject.branches.len() < self.subject.architectures.distinct.len() {
             items.push("code for other GPUs".into());
         }
         items.push("the host code".into());
@@ -129,12 +129,7 @@ fn skipped_text(skipped: &Skipped) -> String {
 
 /// A few names, or else how many there are. `None` for none.
 fn named<'a>(names: impl Iterator<Item = &'a String>, noun: &str) -> Option<String> {
-    let mut distinct: Vec<&String> = Vec::new();
-    for name in names {
-        if !distinct.contains(&name) {
-            distinct.push(name);
-        }
-    }
+    let distinct = names.unique().collect_vec();
     match distinct.len() {
         0 => None,
         1..=MAX_NAMES => Some(quoted_list(distinct)),
@@ -144,10 +139,8 @@ fn named<'a>(names: impl Iterator<Item = &'a String>, noun: &str) -> Option<Stri
 
 fn unchecked_launches(reports: &[KernelReport]) -> Option<String> {
     let launches = reports.iter().flat_map(|report| &report.launches);
-    let mut lines: Vec<u32> =
-        launches.filter(|own| !own.was_checked()).map(|own| own.line).collect();
-    lines.sort_unstable();
-    lines.dedup();
+    let unchecked = launches.filter(|own| !own.was_checked());
+    let lines = unchecked.map(|own| own.line).sorted().dedup().collect_vec();
     match lines[..] {
         [] => None,
         [line] => Some(format!("the launch on line {line}")),

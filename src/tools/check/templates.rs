@@ -1,5 +1,7 @@
 //! Which instances of a kernel template to check, and how to make one that the file lacks.
 
+use itertools::Itertools;
+
 use super::candidate::{Candidate, Compilation, base_name, integer};
 use super::error::Unclear;
 use super::names::{self, Words};
@@ -35,12 +37,13 @@ impl Instance {
     }
 
     pub fn refusal(&self, rejected: &Rejected) -> Unclear {
-        let why = rejected.first_complaint();
-        Unclear::new(
-            format!("it does not compile as `{}` ({why})", self.spelling()),
-            format!("give its template arguments: --kernel '{}<...>'", self.name),
-        )
+        let (spelling, why) = (self.spelling(), rejected.first_complaint());
+        Unclear::new(format!("it does not compile as `{spelling}` ({why})"), help(&self.name))
     }
+}
+
+fn help(name: &str) -> String {
+    format!("give its template arguments: --kernel '{name}<...>'")
 }
 
 fn is_type(param: &Declared) -> bool {
@@ -60,8 +63,8 @@ fn block_position(definition: &Definition) -> Option<usize> {
 /// A template's only whole number, if neither a default nor its name says what it should be.
 pub fn unnamed_number(definition: &Definition) -> Option<usize> {
     let params = definition.template.iter().enumerate();
-    let mut numbers = params.filter(|(_, param)| !is_type(param) && param.ty != "bool");
-    let ((at, param), None) = (numbers.next()?, numbers.next()) else { return None };
+    let numbers = params.filter(|(_, param)| !is_type(param) && param.ty != "bool");
+    let (at, param) = numbers.exactly_one().ok()?;
     let is_known =
         param.default.is_some() || words(param).is_block_size() || by_name(param, None).is_some();
     (!is_known).then_some(at)
@@ -78,10 +81,7 @@ pub fn template_block(candidate: &Candidate) -> Option<u32> {
 pub fn ask_for_arguments(definition: &Definition, param: &str) -> Unclear {
     let why =
         format!("nothing instantiates it, and its template parameter `{param}` could be anything");
-    Unclear::at_any_block(
-        why,
-        format!("give its template arguments: --kernel '{}<...>'", definition.name),
-    )
+    Unclear::at_any_block(why, help(&definition.name))
 }
 
 /// Whether a type parameter is what one of the kernel's pointers points to.
@@ -122,12 +122,8 @@ pub fn representatives<'a>(
         let switches = arguments.iter().filter(|text| *text == "true").count();
         let is_other_block =
             block.zip(request.block).is_some_and(|(own, asked)| own as usize != asked.count());
-        (
-            is_other_block,
-            switches,
-            block.map(|block| (block < 64, block.abs_diff(USUAL_BLOCK))),
-            one.kernel.index,
-        )
+        let distance = block.map(|block| (block < 64, block.abs_diff(USUAL_BLOCK)));
+        (is_other_block, switches, distance, one.kernel.index)
     };
     // An exact name wins over flags that contradict it, so that the contradiction gets reported.
     if request.kernel.as_ref().is_none_or(|name| !name.contains('<')) {

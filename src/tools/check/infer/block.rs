@@ -1,5 +1,7 @@
 //! The block to launch, and how firmly the file asks for it.
 
+use itertools::Itertools;
+
 use super::clues::Clues;
 use super::{probe, site};
 use crate::base::dims::Dims;
@@ -39,8 +41,8 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     // A kernel that tries to suit any block, and is right only with a warp or two, may be wrong.
     let adapts = clues.facts().reads_block_size && !clues.candidate.words().has(names::WARP);
     let is_suspect = |block: &Dims| block.count() <= 2 * WARP_SIZE && adapts && spec.is_judged();
-    let (suspect, others): (Vec<Dims>, Vec<Dims>) =
-        blocks[1..].iter().partition(|it| is_suspect(it));
+    let (suspect, others): (Vec<_>, Vec<_>) =
+        blocks.into_iter().unique().skip(1).partition(is_suspect);
     let said = format!("{}, {reason}", spec.block.counting("thread"));
     let guess = Guess::new("--block", evidence, said).or(others.into_iter().map(Amendment::Block));
     let small =
@@ -91,7 +93,7 @@ fn tiled(clues: &Clues, dimensions: usize) -> Ranking {
     let cubes = sides.iter().map(|&(_, side)| cube(side as u32));
     let usual = if dimensions == 3 { &USUAL_3D[..] } else { &USUAL_2D };
     let all = oblong.into_iter().chain(cubes).chain(usual.iter().copied()).map(Dims);
-    let mut blocks = distinct(all.filter(|block| block.count() <= limit(clues) as usize));
+    let mut blocks = all.filter(|block| block.count() <= limit(clues) as usize).collect_vec();
     if blocks.is_empty() {
         blocks.push(limit(clues).into());
     }
@@ -132,25 +134,10 @@ fn flat(clues: &Clues, spec: &LaunchSpec) -> Result<Ranking> {
     let others = USUAL.into_iter().chain(constants.filter(|threads| threads % 32 == 0));
     let others =
         others.filter(|&other| other <= most && evidence != Evidence::Read).map(Dims::from);
-    let tiles = USUAL_2D
-        .map(Dims)
-        .into_iter()
-        .filter(|_| clues.facts().thread_axes[1] && !spec.domain.is_line());
-    Ok(Ranking {
-        blocks: distinct([first.into()].into_iter().chain(others).chain(tiles)),
-        evidence,
-        reason,
-    })
-}
-
-fn distinct(blocks: impl Iterator<Item = Dims>) -> Vec<Dims> {
-    let mut kept = Vec::new();
-    for block in blocks {
-        if !kept.contains(&block) {
-            kept.push(block);
-        }
-    }
-    kept
+    let may_be_tiled = clues.facts().thread_axes[1] && !spec.domain.is_line();
+    let tiles = USUAL_2D.map(Dims).into_iter().filter(|_| may_be_tiled);
+    let blocks = [first.into()].into_iter().chain(others).chain(tiles).collect();
+    Ok(Ranking { blocks, evidence, reason })
 }
 
 /// The largest block that fits a shared array whose use grows with the block, and that array.
@@ -160,8 +147,8 @@ fn threads_with_slots(clues: &Clues, spec: &LaunchSpec) -> Result<Option<(u32, S
     }
     let shared_by = |threads: u32| {
         let spec = LaunchSpec { block: threads.into(), ..spec.clone() };
-        let height = if spec.domain.is_line() { 1 } else { 4 * threads as usize };
-        let case = probe::case(&spec, [4 * threads as usize, height], [1, 1]);
+        let side = if spec.domain.is_line() { 4 * threads as usize } else { 2 * WARP_SIZE };
+        let case = probe::case(&spec, [side, spec.domain.heights.nearest(side)], [1, 1]);
         probe::unless_stopped(probe::checked(&spec, &case).map(|(seen, _)| seen.shared))
     };
     let Some(warp) = shared_by(32)? else { return Ok(None) };

@@ -42,7 +42,10 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     // Enough blocks that a halo is small beside the input.
     let is_spanned = spec.domain.is_line() && spec.geometry.columns.tiling().is_some();
     let case = spec.case(full(spec, [if is_spanned { 8 } else { 3 }, 2]));
-    let seen = probe::footprint(spec, &case)?;
+    let has_offset =
+        clues.site.is_some_and(|site| (0..spec.params.len()).any(|at| site.passes_offset(at)));
+    let is_needed = has_offset || !spec.is_judged();
+    let seen = if is_needed { probe::footprint(spec, &case)? } else { Footprint::default() };
     let mut guesses = Vec::from_iter(offset_pointer(clues, spec, &seen));
     match spec.op() {
         Some(op) => for_operation(spec, op),
@@ -72,19 +75,17 @@ fn offset_pointer(clues: &Clues, spec: &LaunchSpec, seen: &Footprint) -> Option<
     let site = clues.site?;
     let starts_early = |param: &Param| {
         let touched = param.touched(seen).into_iter();
-        touched
-            .flat_map(|it| [&it.read, &it.written, &it.atomic])
-            .flatten()
-            .any(|range| range.start < 0)
+        let mut ranges = touched.flat_map(|it| [&it.read, &it.written, &it.atomic]).flatten();
+        ranges.any(|range| range.start < 0)
     };
     let at = clues.such(spec, starts_early).into_iter().find(|&at| site.passes_offset(at))?;
-    let name = &spec.params[at].name;
-    let why = format!(
-        "it reaches before `{name}`, which line {} points into the middle of an array",
-        site.line()
-    );
-    let question = Unclear::at_any_block(why, "run the whole program, with `lab exec`");
-    Some(Guess::unsaid("--args", Evidence::Usual).asking(When::Fails, question))
+    let (name, line) = (&spec.params[at].name, site.line());
+    let why =
+        format!("it reaches before `{name}`, which line {line} points into the middle of an array");
+    Some(Guess::doubt(
+        When::Fails,
+        Unclear::at_any_block(why, "run the whole program, with `lab exec`"),
+    ))
 }
 
 /// An operation says how long its inputs and its answer are, but not how many partials there are.
@@ -126,6 +127,12 @@ fn for_any_kernel(
     seen: &Footprint,
 ) -> Result<Vec<Guess>> {
     let mut guesses = Vec::from_iter(scatter(clues, spec, seen));
+    // A halo may then be no more than a number that the lab made up.
+    let is_made_up = |at: usize| {
+        clues.formals[at].is_integer() && clues.formals[at].is_used && !clues.is_given(at)
+    };
+    let numbers = clues.such(spec, |param| matches!(param.role, Some(Role::Number(_))));
+    let has_made_up_numbers = has_tied_sizes(spec) || numbers.into_iter().any(is_made_up);
     let is_counted = clues.has_stated_length(spec) && !may_have_longer_arrays(spec, case)?;
     for at in
         clues.such(spec, |param| param.is_array() && param.role.is_some_and(Role::needs_pointer))
@@ -139,22 +146,21 @@ fn for_any_kernel(
             }
             continue;
         }
+        let may_be_known =
+            is_counted && param.role != Some(Role::Scratch) && param.elastic.is_none();
         let is_known = match coverage {
-            _ if !is_counted || param.role == Some(Role::Scratch) || param.elastic.is_some() => {
-                false
-            }
-            Coverage::Beyond => is_overrun(clues, spec, at, case, seen)?.unwrap_or_else(|| {
-                guesses.push(ask_about_halo(param, reached, case.n()));
-                false
-            }),
-            coverage => coverage == Coverage::Whole,
+            Coverage::Beyond if may_be_known => is_overrun(clues, spec, at, case, seen)?,
+            coverage => Some(may_be_known && coverage == Coverage::Whole),
         };
+        if is_known.is_none() && !has_made_up_numbers {
+            guesses.push(ask_about_halo(param, reached, case.n()));
+        }
         let is_only_case =
             spec.grid.is_some() && spec.domain.only_width().is_some() && reached <= MAX_LEN;
         let param = &mut spec.params[at];
         match is_known {
-            true => param.extent = Extent::Input,
-            false => param.elastic = Some(if is_only_case { reached } else { 0 }),
+            Some(true) => param.extent = Extent::Input,
+            _ => param.elastic = Some(if is_only_case { reached } else { 0 }),
         }
     }
     Ok(guesses)
@@ -181,9 +187,8 @@ fn may_have_longer_arrays(spec: &LaunchSpec, case: &Case) -> Result<bool> {
         return Ok(false);
     }
     let wider = Case { grid: Dims::from((TIMES * case.grid.count()) as u32), ..*case };
-    let Some(reached) = probe::unless_stopped(probe::reach(spec, &wider))? else {
-        return Ok(false);
-    };
+    let seen = probe::unless_stopped(probe::footprint(spec, &wider))?;
+    let reached = seen.map_or(0, |seen| probe::taken(spec, &seen));
     let is_unguarded = reached > (TIMES - 1) * case.n() && !has_tied_sizes(spec);
     let takes_rows = spec.geometry.is_flat || spec.geometry.rows.tiling().is_some();
     Ok(takes_rows && reached > case.n() + case.n().div_ceil(4) && !is_unguarded)
@@ -215,7 +220,7 @@ fn is_overrun(
         return Ok((!has_exact).then_some(true));
     }
     // Told that a side is empty, a kernel with a halo touches nothing. One with `i <= n` still does.
-    for size in clues.such(spec, |param| param.role.is_some_and(Role::is_size)) {
+    for size in clues.such(spec, |param| param.is_size() && !has_tied_sizes(spec)) {
         let mut empty = spec.clone();
         empty.params[size].role = Some(Role::Number(Number::Integer(0)));
         let touched = probe::unless_stopped(probe::footprint(&empty, case))?;
@@ -237,5 +242,5 @@ fn ask_about_halo(array: &Param, reached: usize, n: usize) -> Guess {
     let help = format!(
         "give --args {name}={role} if the length is all there is of it, or --args {name}=padded if it has room for that"
     );
-    Guess::unsaid("--args", Evidence::Usual).asking(When::Passes, Unclear::at_any_block(why, help))
+    Guess::doubt(When::Passes, Unclear::at_any_block(why, help))
 }

@@ -64,11 +64,10 @@ impl<'a> Clues<'a> {
 
     /// Whether the kernel, the user or a constant says how long the input is.
     pub fn has_stated_length(&self, spec: &LaunchSpec) -> bool {
-        let is_size = |param: &Param| param.role.is_some_and(|role| role.is_size());
         let is_length =
             |&(_, value): &(String, i128)| spec.domain.only_width() == Some(value as usize);
         self.request.fixed_size().is_some()
-            || spec.params.iter().any(is_size)
+            || spec.params.iter().any(Param::is_size)
             || self.candidate.constants().iter().any(is_length)
     }
 

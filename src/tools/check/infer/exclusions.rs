@@ -5,10 +5,11 @@
 
 use super::clues::Clues;
 use super::{probe, site};
+use crate::base::dims::Dims;
 use crate::base::words::counted;
 use crate::engine::ptx::Influence;
-use crate::reduction::launch::{Case, LaunchSpec, Role};
-use crate::reduction::search::Exclusion;
+use crate::reduction::launch::{LaunchSpec, Role};
+use crate::reduction::search::{Covers, Exclusion};
 use crate::reduction::{Along, DataShape, Op};
 use crate::tools::check::error::Result;
 
@@ -36,18 +37,14 @@ pub fn all<'a>(
     }
     let (noun, flag) =
         if spec.domain.is_line() { ("element", "--n") } else { ("column", "--size") };
-    let mut exclude =
-        |cases: String, edge: Option<usize>, covers: Box<dyn Fn(&Case) -> bool + Sync + 'a>| {
-            let help =
-                format!("if it is never so launched, `assert` that in the kernel, or give {flag}");
-            all.push(Exclusion { cases, help, edge, covers });
-        };
+    let help = format!("if it is never so launched, `assert` that in the kernel, or give {flag}");
+    let mut exclude = |cases: String, edge: Option<usize>, covers: Covers<'a>| {
+        all.push(Exclusion { cases, help: help.clone(), edge, covers });
+    };
+    let is_grid_fixed = !site::follows_size(clues, spec, |it| it.grid);
     if !clues.candidate.sites().is_empty() {
-        exclude(
-            "sizes that its host tests for, and avoids".into(),
-            None,
-            avoided_by_host(clues, spec),
-        );
+        let cases = "sizes that its host tests for, and avoids".into();
+        exclude(cases, None, avoided_by_host(clues, spec));
     }
     if let Some(share) = unguarded_share(clues, spec)? {
         let cases = format!("any other length than {share}");
@@ -56,14 +53,9 @@ pub fn all<'a>(
         let cases = format!("more than {}", counted(most, noun));
         exclude(cases, Some(most), Box::new(move |case| case.width() > most));
     }
-    if let Some(most) =
-        spec.geometry.rows.limit().filter(|_| !site::follows_size(clues, spec, |it| it.grid))
-    {
-        exclude(
-            format!("more than {}", counted(most, "row")),
-            None,
-            Box::new(move |case| case.height() > most),
-        );
+    if let Some(most) = spec.geometry.rows.limit().filter(|_| is_grid_fixed) {
+        let cases = format!("more than {}", counted(most, "row"));
+        exclude(cases, None, Box::new(move |case| case.height() > most));
     }
     if let Some(each) = whole_rows(clues, spec) {
         let cases = format!("rows that are no multiple of {each}");
@@ -73,11 +65,7 @@ pub fn all<'a>(
         let cases = format!("a length that is no multiple of {unit}");
         exclude(cases, Some(unit), Box::new(move |case| !case.width().is_multiple_of(unit)));
     }
-    if cooperates
-        && spec.grid.is_none()
-        && spec.domain.is_line()
-        && !site::follows_size(clues, spec, |it| it.grid)
-    {
+    if cooperates && spec.grid.is_none() && spec.domain.is_line() && is_grid_fixed {
         let cases = format!("more than {FEW_BLOCKS} blocks");
         exclude(cases, None, Box::new(|case| case.grid.count() > FEW_BLOCKS));
     }
@@ -85,10 +73,7 @@ pub fn all<'a>(
 }
 
 /// The host's tests around its launch are evaluated at each size, however they are spelt.
-fn avoided_by_host<'a>(
-    clues: &'a Clues<'a>,
-    spec: &LaunchSpec,
-) -> Box<dyn Fn(&Case) -> bool + Sync + 'a> {
+fn avoided_by_host<'a>(clues: &'a Clues<'a>, spec: &LaunchSpec) -> Covers<'a> {
     let sites =
         site::own_site(clues, spec).map_or_else(|| clues.candidate.sites(), |own| vec![own]);
     let spec = spec.clone();
@@ -101,9 +86,7 @@ fn avoided_by_host<'a>(
 /// The most that the kernel can take of a row, unless its host plainly expects more of it.
 fn widest(clues: &Clues, spec: &LaunchSpec, capacity: Option<usize>) -> Option<usize> {
     let columns = spec.geometry.columns;
-    let grid_at = |width: u32| {
-        site::configuration_at(clues, spec, crate::base::dims::Dims([width, 4, 1])).grid
-    };
+    let grid_at = |width| site::configuration_at(clues, spec, Dims([width, 4, 1])).grid;
     let grows_with_width =
         site::stated_size(clues, spec).is_none() && grid_at(64) != grid_at(1 << 20);
     if site::follows_size(clues, spec, |it| it.block)
@@ -143,14 +126,8 @@ fn unguarded_share(clues: &Clues, spec: &LaunchSpec) -> Result<Option<usize>> {
     {
         return Ok(None);
     }
-    let reaches =
-        |n: usize| {
-            let seen =
-                probe::unless_stopped(probe::footprint(spec, &probe::case(spec, [n, 1], [1, 1])))?;
-            Result::Ok(seen.map(|seen| {
-                spec.arrays().map(|array| array.reach(&seen).any()).collect::<Vec<_>>()
-            }))
-        };
+    let ends = |seen| spec.arrays().map(|array| array.reach(&seen).any()).collect::<Vec<_>>();
+    let reaches = |n| Result::Ok(probe::watch(spec, [n, 1], [1, 1])?.map(ends));
     let usual = reaches(spec.threads())?;
     let share = usual.iter().flatten().copied().max().filter(|&share| share >= spec.threads());
     let Some(share) = share else { return Ok(None) };
@@ -172,7 +149,7 @@ fn promised_multiple(clues: &Clues, spec: &LaunchSpec) -> Result<Option<usize>> 
     if !has_switch || !spec.domain.is_line() {
         return Ok(None);
     }
-    let reached = probe::unless_stopped(probe::reach(spec, &probe::case(spec, [1, 1], [1, 1])))?;
+    let reached = probe::reach(spec, [1, 1], [1, 1])?;
     let unit = spec.geometry.columns.share().unwrap_or(8 * spec.threads());
     Ok(reached.is_some_and(|reached| reached > 1).then_some(unit))
 }

@@ -13,13 +13,14 @@ use crate::engine::observers::footprint::Footprint;
 use crate::engine::ptx::Influence;
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::launch::{Geometry, LaunchSpec, Param, Role, Share, Side};
-use crate::tools::check::error::{Result, Unclear};
-use crate::tools::check::guess::{Evidence, Guess, When};
+use crate::tools::check::error::{Error, Result, Unclear};
+use crate::tools::check::guess::{Guess, When};
 
 /// A block that takes this many elements a thread is taken to take any number.
 const LONG_STEPS: usize = 128;
 
 /// Launches of one block, and of two along each axis of the grid, on an input of one size.
+#[derive(Clone)]
 struct Survey {
     width: usize,
     height: usize,
@@ -36,15 +37,15 @@ struct Shift {
 
 impl Survey {
     fn of(clues: &Clues, spec: &LaunchSpec, [width, height]: [usize; 2]) -> Result<Survey> {
-        let watch = |grid| probe::footprint(spec, &probe::case(spec, [width, height], grid));
-        let one = watch([1, 1])?;
+        let watch = |grid| probe::watch(spec, [width, height], grid);
+        let one = watch([1, 1])?.ok_or(Error::ProbeStopped)?;
         let mut two = Vec::new();
         // A block may take its place from a counter, and never ask for its index.
         if clues.facts().block_axes[0] || clues.facts().has_atomic {
-            two.extend(probe::unless_stopped(watch([2, 1]))?.map(|seen| (0, seen)));
+            two.extend(watch([2, 1])?.map(|seen| (0, seen)));
         }
         if has_grid_rows(clues, spec) {
-            two.extend(probe::unless_stopped(watch([1, 2]))?.map(|seen| (1, seen)));
+            two.extend(watch([1, 2])?.map(|seen| (1, seen)));
         }
         Ok(Survey { width, height, one, two })
     }
@@ -53,17 +54,20 @@ impl Survey {
     fn shift(&self, spec: &LaunchSpec, array: &Param, by_rows: bool) -> Option<Shift> {
         let end = |seen| array.reach(seen).any().div_ceil(spec.dim());
         let first = end(&self.one);
+        let (rows, columns) =
+            (first.div_ceil(self.width), first.saturating_sub(1) % self.width + 1);
+        let strides = !spec.domain.is_square && 4 * columns > 3 * self.width;
         self.two.iter().find_map(|(axis, seen)| {
-            let step = end(seen).checked_sub(first).filter(|&step| step > 0)?;
+            let second = end(seen);
+            let step = second.checked_sub(first).filter(|&step| step > 0)?;
             // A second block that meets the edge takes less than its share.
             let share = match (by_rows, step.is_multiple_of(self.width)) {
-                (true, true) if end(seen).div_ceil(self.width) == self.height => {
-                    first.div_ceil(self.width).max(step / self.width)
+                (true, true) if second.div_ceil(self.width) == self.height => {
+                    rows.max(step / self.width)
                 }
                 (true, true) => step / self.width,
-                (false, false) if end(seen).is_multiple_of(self.width) => {
-                    step.max(first % self.width)
-                }
+                (false, false) if strides => return None,
+                (false, false) if second.is_multiple_of(self.width) => step.max(columns),
                 (false, false) => step,
                 _ => return None,
             };
@@ -78,109 +82,123 @@ pub fn measure(
     clues: &Clues,
     spec: &mut LaunchSpec,
     width: usize,
-) -> Result<(Option<usize>, Vec<Guess>)> {
-    let threads = spec.threads();
+) -> Result<(Option<usize>, Option<Guess>)> {
     let width = spec.domain.widths.nearest(width);
-    let is_told_height = spec.has(Role::Height) || spec.has(Role::Length) || spec.domain.is_square;
-    let tall = match spec.domain {
-        domain if domain.is_line() => None,
-        domain if domain.is_square => Some(Survey::of(clues, spec, [square_side(clues, spec); 2])?),
-        domain => {
-            let at = |width| Survey::of(clues, spec, [width, 2 * threads + WARP_SIZE]);
-            Some(
-                probe::unless_stopped(at(domain.widths.nearest(WARP_SIZE)))?
-                    .map_or_else(|| at(width), Ok)?,
-            )
-        }
-    };
     let arrays = telling_arrays(clues, spec);
-    let down = |array: &Param| tall.as_ref()?.shift(spec, array, true);
-    let row_share = arrays.iter().find_map(|array| down(array)).map_or(1, |shift| shift.share);
+    let tall = tall_survey(clues, spec, width)?;
+    let downs =
+        arrays.iter().filter_map(|&array| Some((array, tall.as_ref()?.shift(spec, array, true)?)));
+    // An array with a value for each row moves on by less than the matrix does.
+    let rank =
+        |(array, shift): &(&Param, Shift)| (!is_principal(spec, array), Reverse(shift.share));
+    let matrix = downs.min_by_key(rank);
+    let down = matrix.map(|(_, shift)| shift);
 
-    let long = spec
-        .domain
-        .widths
-        .nearest((LONG_STEPS * threads.div_ceil(row_share)).max(width).next_multiple_of(width));
+    let rows_each = down.map_or(1, |shift| shift.share);
+    let long = (LONG_STEPS * spec.threads().div_ceil(rows_each)).next_multiple_of(width);
     // A kernel that is not told how many rows there are takes all of its own.
-    let height = if is_told_height || spec.domain.is_line() { 1 } else { row_share };
+    let height = if spec.takes_rows_from_grid() { rows_each } else { 1 };
     let capacity = if spec.domain.is_square { None } else { capacity(spec, width, long, height)? };
-    let wide = match spec.domain.is_square {
-        true => None,
-        false => Some(Survey::of(clues, spec, [capacity.unwrap_or(long), height])?),
+    let widest = spec.domain.widths.nearest(capacity.unwrap_or(long));
+    let wide = match &tall {
+        Some(square) if spec.domain.is_square => square.clone(),
+        _ => Survey::of(clues, spec, [widest, height])?,
     };
-    let wide = wide.as_ref().or(tall.as_ref()).expect("a square is no line");
-    let across = |array: &Param| wide.shift(spec, array, false);
-
-    // The array that moves most ways is the matrix, and not a vector beside it.
-    let mut arrays = arrays;
-    arrays.sort_by_key(|array| {
-        let shifts = [down(array), across(array)];
-        Reverse((
-            shifts.iter().flatten().count(),
-            array.is_input(),
-            shifts.map(|it| it.map(|it| it.share)),
-        ))
+    // One axis runs along both sides only if it does so in the matrix itself.
+    let acrosses =
+        arrays.iter().filter_map(|&array| Some((array, wide.shift(spec, array, false)?)));
+    let acrosses = acrosses.filter(|(array, shift)| {
+        matrix.is_none_or(|(matrix, down)| down.axis != shift.axis || matrix.name == array.name)
     });
-    let down = arrays.iter().find_map(|array| down(array));
-    let is_own_axis =
-        |shift: &Shift| !spec.domain.is_square || down.is_none_or(|down| down.axis != shift.axis);
-    let across = arrays.iter().find_map(|array| across(array).filter(is_own_axis));
+    let across = acrosses.min_by_key(rank).map(|(_, shift)| shift);
 
-    let rows_taken =
-        tall.as_ref().map_or(1, |tall| probe::taken(spec, &tall.one).div_ceil(tall.width));
-    let takes_all_rows = tall.as_ref().is_none_or(|tall| 4 * rows_taken > 3 * tall.height);
-    let columns_taken = probe::taken(spec, &wide.one).saturating_sub(1) % wide.width + 1;
-    let mut spare = spare_axes(clues, spec, [down, across]);
+    spec.geometry = sides(clues, spec, tall.as_ref(), &wide, [down, across]);
+    spec.domain.easy_width = easy_width(spec, capacity, width)?;
+    let is_lost = down.is_none() && across.is_none() && spec.geometry.rows.tiling().is_some();
+    let why = "it is not clear what grid covers its input";
+    let doubt = Guess::doubt(When::AlwaysFails, Unclear::new(why, "give --size and --grid"));
+    Ok((capacity, is_lost.then_some(doubt)))
+}
+
+/// The sizes are those of the input. Under a serial version, each input may have its own.
+fn is_principal(spec: &LaunchSpec, array: &Param) -> bool {
+    let has_own_sizes = spec.has(Role::Depth) && spec.serial.is_some();
+    if has_own_sizes { array.is_result() } else { array.is_input() }
+}
+
+/// On more rows than a block could take. There is none for a line.
+fn tall_survey(clues: &Clues, spec: &LaunchSpec, known_width: usize) -> Result<Option<Survey>> {
+    if spec.domain.is_line() {
+        return Ok(None);
+    }
+    if spec.domain.is_square {
+        return Survey::of(clues, spec, [square_side(clues, spec); 2]).map(Some);
+    }
+    // A tile's width must not pass for a whole row.
+    let narrow = if has_grid_rows(clues, spec) { 9 * WARP_SIZE } else { WARP_SIZE };
+    let at = |width| Survey::of(clues, spec, [width, 2 * spec.threads() + WARP_SIZE]);
+    let usual = probe::unless_stopped(at(spec.domain.widths.nearest(narrow)))?;
+    usual.map_or_else(|| at(known_width), Ok).map(Some)
+}
+
+/// Along a side where a second block moves nothing, one block takes it all, or as much as it can.
+fn sides(
+    clues: &Clues,
+    spec: &LaunchSpec,
+    tall: Option<&Survey>,
+    wide: &Survey,
+    shifts: [Option<Shift>; 2],
+) -> Geometry {
+    let [down, across] = shifts;
+    let rows_taken = tall.map_or(1, |tall| probe::taken(spec, &tall.one).div_ceil(tall.width));
+    let takes_all_rows = tall.is_none_or(|tall| 4 * rows_taken > 3 * tall.height);
+    let mut spare = spare_axes(clues, spec, shifts);
     let rows = match down {
         Some(Shift { axis, share }) => Side::each(share, axis),
-        None if spec.domain.is_line() || across.is_some_and(|_| spare.is_empty()) => Side::WHOLE,
+        None if tall.is_none() || (across.is_some() && spare.is_empty()) => Side::WHOLE,
         None if takes_all_rows => Side { share: Share::All, axis: spare.pop() },
         None => Side { share: Share::Each(rows_taken.max(1)), axis: spare.pop() },
     };
+
+    let taken = probe::taken(spec, &wide.one);
+    let columns_taken =
+        taken - (taken.saturating_sub(1) / wide.width).min(wide.height - 1) * wide.width;
     // Less than a warp's worth is a slip, and no design.
-    let is_share =
-        (WARP_SIZE.min(threads.div_ceil(row_share))..wide.width / 4 * 3).contains(&columns_taken);
+    let least = WARP_SIZE.min(spec.threads().div_ceil(down.map_or(1, |shift| shift.share)));
     let columns = match across {
         Some(Shift { axis, share }) => Side::each(share, axis),
-        None if is_share => Side { share: Share::Each(columns_taken), axis: spare.pop() },
+        None if (least..wide.width / 4 * 3).contains(&columns_taken) => {
+            Side { share: Share::Each(columns_taken), axis: spare.pop() }
+        }
         None => Side { share: Share::All, axis: spare.pop().filter(|_| !are_blocks_alike(clues)) },
     };
-    let is_flat = match (across, down, &tall) {
+    let is_flat = match (across, down, tall) {
         (Some(across), Some(down), Some(tall)) => {
             across.axis == down.axis && across.share == down.share * tall.width
         }
         (Some(_), None, Some(_)) => rows.axis.is_none() && !takes_all_rows,
         _ => false,
     };
+    let layers = Side::each(spec.block.0[2].max(1) as usize, 2);
     let has_layers = spec.has(Role::Depth) && clues.facts().block_axes[2];
-    let layers =
-        if has_layers { Side::each(spec.block.0[2].max(1) as usize, 2) } else { Side::WHOLE };
-    let rereads = across.is_some()
-        && spec.inputs().any(|input| {
-            input.reach(&wide.one).read % wide.width == 0 && input.reach(&wide.one).read > 0
-        });
-    let is_quadratic =
-        rereads || has_tied_sizes(spec) || (spec.serial.is_some() && spec.domain.is_square);
-    let rows = if is_flat { Side::WHOLE } else { rows };
-    spec.geometry = Geometry { columns, rows, layers, is_flat, is_quadratic };
-    spec.domain.easy_width = easy_width(spec, capacity, width)?;
-
-    let is_lost = tall.is_some()
-        && down.is_none()
-        && across.is_none()
-        && !takes_all_rows
-        && rows.axis.is_some();
-    let question =
-        Unclear::new("it is not clear what grid covers its input", "give --size and --grid");
-    let guess = Guess::unsaid("--grid", Evidence::Measured).asking(When::AlwaysFails, question);
-    Ok((capacity, Vec::from_iter(is_lost.then_some(guess))))
+    let reads_whole_rows =
+        |input: &Param| input.reach(&wide.one).read.max(1).is_multiple_of(wide.width);
+    Geometry {
+        columns,
+        rows: if is_flat { Side::WHOLE } else { rows },
+        layers: if has_layers { layers } else { Side::WHOLE },
+        is_flat,
+        is_quadratic: (across.is_some() && spec.inputs().any(reads_whole_rows))
+            || has_tied_sizes(spec)
+            || (spec.serial.is_some() && spec.domain.is_square),
+    }
 }
 
 /// A whole number of any usual tile, while no usual block is a whole number of it. Tied sizes on a
 /// flat grid may cost a cube for each block, so they get the least.
 fn square_side(clues: &Clues, spec: &LaunchSpec) -> usize {
     match spec.block.0[0] {
-        _ if has_tied_sizes(spec) && !has_grid_rows(clues, spec) => 9 * WARP_SIZE,
+        _ if has_tied_sizes(spec) && !has_grid_rows(clues, spec) => 5 * WARP_SIZE,
         ..=256 => 12 * WARP_SIZE,
         _ => 36 * WARP_SIZE,
     }
@@ -194,18 +212,15 @@ fn telling_arrays<'a>(clues: &Clues, spec: &'a LaunchSpec) -> Vec<&'a Param> {
     };
     let is_telling =
         |array: &&Param| array.is_input() || !may_have_partials || spec.inputs().next().is_none();
-    let mut arrays: Vec<&Param> = spec.arrays().filter(is_telling).collect();
-    arrays.sort_by_key(|array| !array.is_input());
-    arrays
+    spec.arrays().filter(is_telling).collect()
 }
 
 /// The axes that the kernel asks for and that moved nothing, so that it may stride along them.
 fn spare_axes(clues: &Clues, spec: &LaunchSpec, shifts: [Option<Shift>; 2]) -> Vec<usize> {
     let is_read =
         [clues.facts().block_axes[0], has_grid_rows(clues, spec) && !spec.domain.is_line()];
-    (0..2)
-        .filter(|&axis| is_read[axis] && shifts.iter().flatten().all(|shift| shift.axis != axis))
-        .collect()
+    let is_idle = |axis| shifts.iter().flatten().all(|shift| shift.axis != axis);
+    (0..2).filter(|&axis| is_read[axis] && is_idle(axis)).collect()
 }
 
 /// Whether every block would do the same work, and differ only in where it writes.
@@ -244,6 +259,5 @@ fn easy_width(spec: &LaunchSpec, capacity: Option<usize>, known: usize) -> Resul
         false => 2 * threads.max(WARP_SIZE) * group,
     };
     let usual = spec.domain.widths.nearest(usual.min(capacity.unwrap_or(usize::MAX)));
-    let case = probe::case(spec, [usual, 1], [1, 1]);
-    Ok(probe::unless_stopped(probe::footprint(spec, &case))?.map_or(known, |_| usual))
+    Ok(probe::watch(spec, [usual, 1], [1, 1])?.map_or(known, |_| usual))
 }

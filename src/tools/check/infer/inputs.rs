@@ -2,9 +2,12 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::clues::Clues;
 use super::probe;
 use crate::base::cpp_types::integer_type;
+use crate::base::refusal::require;
 use crate::base::value::Type;
 use crate::base::words::{counted, listed};
 use crate::engine::checkers::Combine;
@@ -99,14 +102,8 @@ fn for_operation(
         let is_affine =
             op == Op::Layernorm && (is_called(at, names::GAIN) || is_called(at, names::BIAS));
         let is_named = is_named_input(&clues.formals[at]);
-        Reverse((
-            !is_affine,
-            reach.is_source(wide),
-            reach.read >= wide,
-            is_named,
-            reach.changed() == 0,
-            reach.read,
-        ))
+        let is_wide = (reach.is_source(wide), reach.read >= wide);
+        Reverse((!is_affine, is_wide, is_named, reach.changed() == 0, reach.read))
     });
     // An input that a faulty kernel never reads is still an input, if that leaves an output.
     let has_spare = open.len() == op.inputs() + 1;
@@ -124,12 +121,9 @@ fn for_operation(
         let is_operand =
             |at: &mut usize| reaches[*at].is_source(1) && !is_called(*at, names::ROW_STATISTIC);
         for at in open.clone().extract_if(.., is_operand) {
-            let roles = if is_called(at, names::BIAS) {
-                &[Role::Bias][..]
-            } else {
-                &[Role::Gain, Role::Bias]
-            };
-            spec.params[at].role = roles.iter().copied().find(|&role| !spec.has(role));
+            let roles = [Role::Gain, Role::Bias].into_iter();
+            let mut roles = roles.skip(usize::from(is_called(at, names::BIAS)));
+            spec.params[at].role = roles.find(|&role| !spec.has(role));
         }
         open.retain(|&at| spec.params[at].role.is_none());
     }
@@ -139,9 +133,8 @@ fn for_operation(
     let arrays = spec.inputs().count() + further.count();
     if arrays != op.inputs() {
         let read = if arrays == 0 { "no array".into() } else { counted(arrays, "array") };
-        return Err(
-            Unclear::misfit(format!("it reads {read}, and {op} takes {}", op.inputs())).into()
-        );
+        let why = format!("it reads {read}, and {op} takes {}", op.inputs());
+        return Err(Unclear::misfit(why).into());
     }
 
     // An array of offsets is read a little, and with zeros in it the data is not read at all.
@@ -211,10 +204,8 @@ fn as_serial_version(clues: &Clues, spec: &mut LaunchSpec, first: &Case) -> Resu
         };
         give(&mut spec.params[at], Some(role));
     }
-    crate::base::refusal::require(spec.results().next().is_some(), || {
-        "the reference writes to none of its parameters".into()
-    })?;
-    Ok(())
+    let has_result = spec.results().next().is_some();
+    Ok(require(has_result, || "the reference writes to none of its parameters".into())?)
 }
 
 /// The type of the elements behind an untyped pointer, from how the code treats that width.
@@ -255,8 +246,7 @@ fn settle_types(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
             None => {}
         }
     }
-    let mut types: Vec<Type> = spec.inputs().map(|input| input.ty).collect();
-    types.dedup();
+    let types = spec.inputs().map(|input| input.ty).dedup().collect_vec();
     let Some(&input) = types.first() else { return Ok(Vec::new()) };
     let op = spec.op();
     for (param, formal) in spec.params.iter_mut().zip(&clues.formals).filter(|it| !it.0.is_input())
@@ -275,13 +265,11 @@ fn settle_types(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
             param.ty = integer_type(param.ty.size(), false);
         }
     }
-    let guess = match inputs.iter().any(|&at| clues.formals[at].is_untyped()) {
-        true => {
-            let alike = Type::ALL.iter().filter(|ty| ty.size() == input.size() && **ty != input);
-            Guess::new("--type", Evidence::Measured, listed(&types))
-                .or(alike.map(|&ty| Amendment::Type(ty)))
-        }
-        false => Guess::new("--type", Evidence::Read, listed(&types)),
-    };
+    let is_untyped = inputs.iter().any(|&at| clues.formals[at].is_untyped());
+    let evidence = if is_untyped { Evidence::Measured } else { Evidence::Read };
+    let alike =
+        Type::ALL.iter().filter(|ty| is_untyped && ty.size() == input.size() && **ty != input);
+    let guess =
+        Guess::new("--type", evidence, listed(&types)).or(alike.map(|&ty| Amendment::Type(ty)));
     Ok(Vec::from_iter(clues.request.ty.is_none().then_some(guess)))
 }

@@ -1,14 +1,16 @@
 //! What a kernel's one length counts, or how much it takes if it has none.
 
 use super::clues::Clues;
-use super::{probe, site};
+use super::probe::{reach, watch};
+use super::site;
 use crate::base::dims::Dims;
+use crate::engine::observers::footprint::Footprint;
 use crate::engine::sim::WARP_SIZE;
 use crate::input::Number;
 use crate::reduction::Along;
 use crate::reduction::launch::{Domain, Geometry, LaunchSpec, Param, Role, Share, Side, Steps};
 use crate::reduction::limits::MAX_LEN;
-use crate::tools::check::error::{Result, Unclear};
+use crate::tools::check::error::{Error, Result, Unclear};
 use crate::tools::check::guess::{Amendment, Evidence, Guess, When};
 use crate::tools::check::names;
 
@@ -44,7 +46,7 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
         }
         return Ok(Vec::new());
     }
-    let is_of_matrix = clues.request.is_of_matrix();
+    let is_of_matrix = may_have_rows(clues);
     let (role, domain) = match meaning(clues, spec, at, lanes)? {
         Meaning::Elements if is_of_matrix => return rows_of_blocks(clues, spec),
         Meaning::Elements => return Ok(Vec::new()),
@@ -64,42 +66,35 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
         Meaning::Other => {
             let number = clues.passed(at).unwrap_or(Number::Integer(WARP_SIZE as i128));
             spec.params[at].role = Some(Role::Number(number));
-            let question = clues.ask_roles(&[at], "n-OR-NUMBER");
-            let guess = Guess::unsaid("--args", Evidence::Usual).asking(When::Fails, question);
-            let guess = clues.passed(at).is_none().then_some(guess);
+            let doubt = Guess::doubt(When::Fails, clues.ask_roles(&[at], "n-OR-NUMBER"));
+            let guess = clues.passed(at).is_none().then_some(doubt);
             return Ok(guess.into_iter().chain(built_in(clues, spec)?).collect());
         }
     };
-    for at in clues.such(spec, |param| param.role.is_some_and(Role::is_size)) {
+    for at in clues.such(spec, Param::is_size) {
         spec.params[at].role = Some(role);
     }
     spec.domain = domain;
     Ok(Vec::new())
 }
 
-fn reach(spec: &LaunchSpec, size: [usize; 2], grid: [u32; 2]) -> Result<Option<usize>> {
-    probe::unless_stopped(probe::reach(spec, &probe::case(spec, size, grid)))
+fn may_have_rows(clues: &Clues) -> bool {
+    clues.request.is_of_matrix() && !clues.request.fixed_size().is_some_and(Dims::is_flat)
 }
 
 /// From how the reach grows with the length, and with the grid.
 fn meaning(clues: &Clues, spec: &LaunchSpec, at: usize, lanes: usize) -> Result<Meaning> {
     let reach_at = |n: usize, blocks: u32| reach(spec, [n, 1], [blocks, 1]);
-    let unprobed = if clues.request.is_of_matrix() && clues.facts().block_axes[0] {
-        Meaning::Row
-    } else {
-        Meaning::Elements
-    };
+    let has_rows = may_have_rows(clues) && clues.facts().block_axes[0];
+    let unprobed = if has_rows { Meaning::Row } else { Meaning::Elements };
     let Some(first) = reach_at(N, 2)? else { return Ok(unprobed) };
     if is_side_of_tiles(clues, spec)? {
         return Ok(Meaning::Side);
     }
     if first <= N + 1 {
         // With nothing to go by, a length counts what the pointer points to.
-        return Ok(if first == 0 && lanes > 1 {
-            Meaning::Groups(lanes)
-        } else {
-            Meaning::Elements
-        });
+        let is_grouped = first == 0 && lanes > 1;
+        return Ok(if is_grouped { Meaning::Groups(lanes) } else { Meaning::Elements });
     }
     let [Some(half), Some(short), Some(long)] =
         [reach_at(N / 2, BLOCKS)?, reach_at(N, BLOCKS)?, reach_at(2 * N, BLOCKS)?]
@@ -124,14 +119,23 @@ fn meaning(clues: &Clues, spec: &LaunchSpec, at: usize, lanes: usize) -> Result<
     let is_vague = !formal.is_called(names::LENGTH) && !clues.is_given(at);
     let may_be_other = match spec.op() {
         // A kernel with a block for each row has no use for their number.
-        Some(_) => clues.request.is_of_matrix() && !formal.is_used,
-        None => formal.is_used && is_vague && first > 2 * N,
+        Some(_) => may_have_rows(clues) && !formal.is_used,
+        None => formal.is_used && is_vague && ignores_length(spec)?,
     };
     Ok(match () {
         _ if is_grouped && !allocates_fewer(clues, spec, group) => Meaning::Groups(group),
         _ if growth == 0 && may_be_other => Meaning::Other,
         _ => Meaning::Elements,
     })
+}
+
+fn ignores_length(spec: &LaunchSpec) -> Result<bool> {
+    let seen = |n| watch(spec, [n, 1], [1, 1]);
+    let reaches = |seen: Footprint| {
+        let arrays = seen.buffers.into_iter().chain(seen.shared);
+        arrays.map(|array| (array.read, array.written)).collect::<Vec<_>>()
+    };
+    Ok(seen(N / 2)?.map(reaches) == seen(N)?.map(reaches))
 }
 
 /// Whether a grid with rows reads the square of the length.
@@ -164,46 +168,35 @@ fn allocates_fewer(clues: &Clues, spec: &LaunchSpec, group: usize) -> bool {
 /// elements of rows that are as wide as a block.
 fn rows_of_blocks(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     let read = |blocks| -> Result<Option<usize>> {
-        let seen = probe::unless_stopped(probe::footprint(
-            spec,
-            &probe::case(spec, [LONG / 16, 1], [blocks, 1]),
-        ))?;
+        let seen = watch(spec, [LONG / 16, 1], [blocks, 1])?;
         Ok(seen.and_then(|seen| spec.inputs().map(|input| input.reach(&seen).read).max()))
     };
     let (one, two) = (read(1)?, read(2)?);
     let keeps_to_itself =
         |&width: &usize| width > 0 && two == Some(2 * width) && !clues.facts().has_atomic;
     let Some(width) = one.filter(keeps_to_itself) else { return Ok(Vec::new()) };
-    match clues.request.fixed_size() {
-        Some(size) if size.is_flat() => {}
-        None if clues.request.along.is_none() => {
-            return Ok(vec![
-                Guess::unsaid("--rows", Evidence::Named).or([Amendment::Along(Along::Rows)]),
-            ]);
-        }
-        _ => spec.domain = Domain { widths: Steps::Only(width), ..Domain::MATRIX },
+    if clues.request.fixed_size().is_none() && clues.request.along.is_none() {
+        let by_rows = Amendment::Along(Along::Rows);
+        return Ok(vec![Guess::unsaid("--rows", Evidence::Named).or([by_rows])]);
     }
+    spec.domain = Domain { widths: Steps::Only(width), ..Domain::MATRIX };
     Ok(Vec::new())
 }
 
 /// A kernel that takes no length either trusts its grid or has the length compiled in.
 fn built_in(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
-    let ask = |when, why: &str, help: &str| {
-        Guess::unsaid("--n", Evidence::Measured).asking(when, Unclear::new(why, help))
-    };
     let with_blocks = |spec: &LaunchSpec, blocks: u32| {
-        probe::reach(spec, &probe::case(spec, [LONG, 1], [blocks, 1]))
+        reach(spec, [LONG, 1], [blocks, 1])?.ok_or(Error::ProbeStopped)
     };
     let first = with_blocks(spec, 1)?.max(1);
     let step = with_blocks(spec, 2)?.saturating_sub(first);
-    if clues.request.is_of_matrix() || !spec.domain.is_line() {
+    if may_have_rows(clues) || !spec.domain.is_line() {
         let given = clues.request.fixed_size().map(|size| size.0[0] as usize);
         let domain = if step > 0 || spec.has(Role::Height) { Domain::MATRIX } else { Domain::LINE };
         spec.domain = Domain { widths: Steps::Only(given.unwrap_or(first)), ..domain };
         let why = "it takes no width, and it is not clear how wide its rows are";
-        return Ok(Vec::from_iter(
-            given.is_none().then(|| ask(When::AlwaysFails, why, "give --size")),
-        ));
+        let doubt = Guess::doubt(When::AlwaysFails, Unclear::new(why, "give --size"));
+        return Ok(Vec::from_iter(given.is_none().then_some(doubt)));
     }
     let launched = site::own_site(clues, spec).and_then(|site| site.configuration(&[]).grid);
     if spec.op().is_none() && has_grid_rows(clues, spec) {
@@ -224,22 +217,17 @@ fn built_in(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     };
     spec.geometry = Geometry::line(columns);
     let unknown = "it takes no length, and it is not clear how long its input is";
-    let mut guesses = Vec::new();
+    let doubt = Guess::doubt(When::Fails, Unclear::new(unknown, "give --n and --grid"));
     let end = match grid {
         _ if step == 0 => first,
         Some(grid) if is_bounded => first.max(with_blocks(spec, grid.count() as u32)?),
-        None if is_bounded => {
-            guesses.push(ask(When::Fails, unknown, "give --n and --grid"));
-            first
-        }
+        None if is_bounded => first,
         _ => match with_blocks(spec, SOME as u32)? {
             end if end < SOME * step => end,
             end => {
                 spec.domain.widths = Steps::Every(step);
                 // Each block reads past its share: a halo, or a slip.
-                return Ok(Vec::from_iter(
-                    (end > SOME * step).then(|| ask(When::Fails, unknown, "give --n and --grid")),
-                ));
+                return Ok(Vec::from_iter((end > SOME * step).then_some(doubt)));
             }
         },
     };
@@ -251,5 +239,5 @@ fn built_in(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     let mut constants = clues.candidate.constants().into_iter().map(|(_, value)| value);
     let stated = constants.find(|&n| n > 1 && n.abs_diff(end as i128) <= 1);
     spec.domain.widths = Steps::Only(stated.map_or(end, |n| n as usize));
-    Ok(guesses)
+    Ok(Vec::from_iter((step > 0 && is_bounded && grid.is_none()).then_some(doubt)))
 }

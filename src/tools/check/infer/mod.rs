@@ -22,13 +22,14 @@ mod statistics;
 mod usage;
 
 pub use clues::Clues;
+use itertools::Itertools;
 pub use passes::is_chained;
 pub use probe::{easy, is_right};
 
+use super::candidate::Candidate;
 use super::error::{Error, Result, Unclear};
 use super::guess::{Evidence, Guess, When};
 use super::names;
-use super::signature::Formal;
 use super::templates;
 use crate::base::value::Type;
 use crate::engine::observers::footprint::Footprint;
@@ -38,7 +39,7 @@ use crate::reduction::launch::{
 };
 use crate::reduction::reference::serial;
 use crate::reduction::search::Scope;
-use crate::reduction::{Computation, Op, mixture};
+use crate::reduction::{Along, Computation, Op, mixture};
 
 /// Adds to `guesses` as it goes, since another value of one may settle an error too.
 pub fn infer<'a>(
@@ -52,17 +53,15 @@ pub fn infer<'a>(
     guesses.extend(block::choose(clues, &mut spec)?);
     guesses.extend(made_up_instance(clues));
 
-    let (mut spec, capacity) = match probe::unless_stopped(by_probes(clues, spec.clone()))? {
-        Some((spec, capacity, measured)) => {
-            guesses.push(Guess::new("--args", Evidence::Measured, roles(clues, &spec)));
-            guesses.extend(measured);
-            (spec, capacity)
+    let mut capacity = None;
+    match probe::unless_stopped(by_probes(clues, spec.clone()))? {
+        Some(measured) => {
+            (spec, capacity) = (measured.spec, measured.capacity);
+            guesses.push(Guess::new("--args", Evidence::Measured, roles(&spec)));
+            guesses.extend(measured.guesses);
         }
-        None => {
-            guesses.extend(without_probes(clues, &mut spec)?);
-            (spec, None)
-        }
-    };
+        None => guesses.extend(without_probes(clues, &mut spec)?),
+    }
     let (scope, launch_guesses) = scope::settle(clues, &mut spec, capacity)?;
     guesses.extend(launch_guesses);
     Ok((spec, scope))
@@ -75,11 +74,8 @@ fn as_requested(clues: &Clues) -> Result<LaunchSpec> {
     if is_relative && request.op.is_some_and(Op::is_by_row) {
         return Err(Unclear::misfit("its name says that it does another job").into());
     }
-    let serial = candidate
-        .file
-        .serial
-        .iter()
-        .find_map(|module| serial::version_of(&candidate.kernel, module));
+    let Candidate { kernel, file, .. } = candidate;
+    let serial = file.serial.iter().find_map(|module| serial::version_of(kernel, module));
     if serial.is_none() && request.reference.is_some() {
         return Err(Unclear::misfit("the reference takes other parameters").into());
     }
@@ -97,43 +93,37 @@ fn as_requested(clues: &Clues) -> Result<LaunchSpec> {
         }
     });
     let params = clues.formals.iter().map(|formal| formal.param.clone()).collect();
-    let spec = LaunchSpec::new(
-        candidate.name(),
-        candidate.kernel.clone(),
-        candidate.file.sources.clone(),
-        params,
-    );
     Ok(LaunchSpec {
         computation,
         serial: serial.filter(|_| request.reference.is_some()),
         table: request.input.clone(),
         seed,
-        ..spec
+        ..LaunchSpec::new(candidate.name(), kernel.clone(), file.sources.clone(), params)
     })
 }
 
-/// The launch, the widest row that it has room for, and the guesses in those.
-fn by_probes(
-    clues: &Clues,
-    mut spec: LaunchSpec,
-) -> Result<(LaunchSpec, Option<usize>, Vec<Guess>)> {
+struct Measured {
+    spec: LaunchSpec,
+    /// The widest row that the kernel has room for.
+    capacity: Option<usize>,
+    guesses: Vec<Guess>,
+}
+
+fn by_probes(clues: &Clues, mut spec: LaunchSpec) -> Result<Measured> {
     let (first, seen) = first_look(clues, &spec)?;
     let mut guesses = inputs::assign(clues, &mut spec, &first, &seen)?;
     let lanes = clues.such(&spec, Param::is_input).into_iter().map(|at| clues.formals[at].lanes());
     let lanes = lanes.max().unwrap_or(1);
     let mut shaped = with_shapes(clues, spec.clone(), first.width(), lanes)?;
     if spec.op() == Some(Op::Histogram)
-        && let Some(bytes) = bins::packed_bytes(clues, &shaped.0)?
+        && let Some(bytes) = bins::packed_bytes(clues, &shaped.spec)?
     {
-        spec.params
-            .iter_mut()
-            .filter(|param| param.is_input())
-            .for_each(|input| input.ty = Type::U8);
-        guesses =
-            vec![Guess::new("--type", Evidence::Measured, format!("u8, packed {bytes} to a word"))];
+        spec.params.iter_mut().filter(|it| it.is_input()).for_each(|input| input.ty = Type::U8);
+        let said = format!("u8, packed {bytes} to a word");
+        guesses = vec![Guess::new("--type", Evidence::Measured, said)];
         shaped = with_shapes(clues, spec, first.width(), bytes * lanes)?;
     }
-    shaped.2.extend(guesses);
+    shaped.guesses.extend(guesses);
     Ok(shaped)
 }
 
@@ -143,8 +133,15 @@ fn with_shapes(
     mut spec: LaunchSpec,
     width: usize,
     lanes: usize,
-) -> Result<(LaunchSpec, Option<usize>, Vec<Guess>)> {
+) -> Result<Measured> {
     let mut guesses = lengths::settle(clues, &mut spec, lanes)?;
+    if let Some(computation) = spec.computation.as_mut().filter(|it| !it.op.is_elementwise())
+        && computation.along == Along::Rows
+        && spec.domain.is_line()
+    {
+        // The answer for one row is that for the whole input, which the host may fold.
+        computation.along = Along::Whole;
+    }
     let mut capacity = None;
     // A line with no length has been measured already.
     if !spec.domain.is_line() || spec.has(Role::Length) || spec.has(Role::Width) {
@@ -157,7 +154,7 @@ fn with_shapes(
     }
     guesses.extend(outputs::assign(clues, &mut spec)?);
     guesses.extend(bounds::settle(clues, &mut spec)?);
-    Ok((spec, capacity, guesses))
+    Ok(Measured { spec, capacity, guesses })
 }
 
 /// A launch of one block that the kernel accepts, and where it goes. One within its own arrays is
@@ -169,7 +166,9 @@ fn first_look(clues: &Clues, spec: &LaunchSpec) -> Result<(Case, Footprint)> {
     let usual =
         if spec.domain.is_square { 2 * WARP_SIZE } else { 4 * spec.threads().max(WARP_SIZE) };
     let mut overrunning = None;
-    for width in [usual, across, WARP_SIZE].into_iter().chain(stated).chain([1024]) {
+    let is_told_width = spec.has(Role::Length) || spec.has(Role::Width);
+    let others = [across, WARP_SIZE].into_iter().chain(stated).chain([1024]);
+    for width in [usual].into_iter().chain(others.filter(|_| is_told_width)) {
         let [width, height, _] = spec.domain.nearest([width, WARP_SIZE, 1]).0;
         let case = probe::case(spec, [width as usize, height as usize], [1, 1]);
         match probe::unless_stopped(probe::checked(spec, &case))? {
@@ -185,7 +184,11 @@ fn first_look(clues: &Clues, spec: &LaunchSpec) -> Result<(Case, Footprint)> {
 /// gives every array room. No result is judged unless flags describe the launch and the output.
 fn without_probes(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> {
     let request = clues.request;
-    inputs::assign(clues, spec, &spec.case(1.into()), &Footprint::default())?;
+    // A pointer that was misread could be what stopped the probe.
+    match inputs::assign(clues, spec, &spec.case(1.into()), &Footprint::default()) {
+        Err(Error::Unclear(why)) => return Err(Unclear { may_be_the_block: false, ..why }.into()),
+        assigned => assigned?,
+    };
     let threads = spec.threads();
     let room = 16 * threads + spec.bins().unwrap_or(0).max(256);
     let written = clues.such(spec, |param| {
@@ -223,8 +226,7 @@ fn without_probes(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>>
     spec.computation.take_if(|computation| computation.model.is_none());
     let why = "it hangs or crashes on some launches but not on others, so its shape is not clear";
     let question = Unclear::new(why, "give --n, --grid, --block and --out-len");
-    let guess = Guess::unsaid("--args", Evidence::Usual).asking(When::Ends, question);
-    Ok((!is_described || request.judges_value()).then_some(guess))
+    Ok((!is_described || request.judges_value()).then(|| Guess::doubt(When::Ends, question)))
 }
 
 /// The lab may have had to make up a number to instantiate a template.
@@ -234,25 +236,17 @@ fn made_up_instance(clues: &Clues) -> Option<Guess> {
         candidate.is_made_up() && request.kernel.as_ref().is_none_or(|name| !name.contains('<'));
     let definition = candidate.definition.filter(|_| is_ours)?;
     let name = definition.template[templates::unnamed_number(definition)?].name.clone()?;
-    let question = templates::ask_for_arguments(definition, &name);
-    Some(Guess::unsaid("--kernel", Evidence::Usual).asking(When::Fails, question))
+    Some(Guess::doubt(When::Fails, templates::ask_for_arguments(definition, &name)))
 }
 
 /// As `--args` would give them.
-fn roles(clues: &Clues, spec: &LaunchSpec) -> String {
+fn roles(spec: &LaunchSpec) -> String {
     let is_by_rows = spec.case(1.into()).is_by_rows;
     let role = |param: &Param| match param.role.unwrap_or(Role::Scratch) {
         Role::Width if is_by_rows => "columns".into(),
         Role::Height if is_by_rows => "rows".into(),
         role => role.to_string(),
     };
-    let listed = spec
-        .params
-        .iter()
-        .zip(&clues.formals)
-        .filter(|(_, formal): &(_, &Formal)| formal.param.kind != ParamKind::Empty);
-    listed
-        .map(|(param, _)| format!("{}={}", param.name, role(param)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let listed = spec.params.iter().filter(|param| param.kind != ParamKind::Empty);
+    listed.map(|param| format!("{}={}", param.name, role(param))).join(", ")
 }

@@ -1,8 +1,9 @@
 //! What each number is for: as the user gives it, or as its name, its place or the file suggests.
 
 use super::clues::Clues;
-use crate::base::refusal::require;
+use crate::base::refusal::{Refusal, require};
 use crate::base::words::quoted_list;
+use crate::engine::ptx::Influence;
 use crate::input::Number;
 use crate::reduction::Op;
 use crate::reduction::launch::{Assignment, Domain, LaunchSpec, ParamKind, Role};
@@ -37,10 +38,8 @@ pub fn take_given(clues: &Clues, spec: &mut LaunchSpec) -> Result<()> {
             Role::Means | Role::Variances | Role::Weights => Some(Op::LogLikelihood),
             _ => None,
         };
-        if let Some(op) = needed {
-            require(needed == clues.request.op, || {
-                format!("the role `{role}` goes with --op {op}")
-            })?;
+        if let Some(op) = needed.filter(|_| needed != clues.request.op) {
+            return Err(Refusal(format!("the role `{role}` goes with --op {op}")).into());
         }
         if role == Role::Padded {
             require(clues.request.op.is_none(), || "the role `padded` goes with no --op".into())?;
@@ -71,11 +70,8 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     guesses.extend(tie_sizes(clues, spec));
     let open = clues.open(spec, is_number);
     if !open.is_empty() {
-        return Err(Unclear {
-            may_be_the_block: false,
-            ..clues.ask_roles(&open, "ROLE-OR-NUMBER")
-        }
-        .into());
+        let question = clues.ask_roles(&open, "ROLE-OR-NUMBER");
+        return Err(Unclear::at_any_block(question.why, question.help).into());
     }
 
     let is_made_up = |&at: &usize| {
@@ -91,9 +87,8 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
         formal.is_used && !clues.is_given(at) && (is_constant || is_pitch)
     };
     let made_up: Vec<usize> = (0..spec.params.len()).filter(is_made_up).collect();
-    let question = clues.ask_roles(&made_up, "NUMBER");
-    let guess = Guess::unsaid("--args", Evidence::Named).asking(When::AlwaysFails, question);
-    guesses.extend((!made_up.is_empty()).then_some(guess));
+    let doubt = Guess::doubt(When::AlwaysFails, clues.ask_roles(&made_up, "NUMBER"));
+    guesses.extend((!made_up.is_empty()).then_some(doubt));
     Ok(guesses)
 }
 
@@ -101,9 +96,8 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
 pub fn is_epsilon(clues: &Clues, at: usize) -> bool {
     let formal = &clues.formals[at];
     let is_likely = clues.request.op == Some(Op::Layernorm) && !formal.is_called(names::SCALE);
-    !formal.is_array()
-        && formal.param.ty.is_float()
-        && (is_likely || formal.is_called(names::EPSILON))
+    let is_fraction = !formal.is_array() && formal.param.ty.is_float();
+    is_fraction && (is_likely || formal.is_called(names::EPSILON))
 }
 
 fn by_name(clues: &Clues, spec: &LaunchSpec, at: usize) -> Option<Role> {
@@ -148,71 +142,69 @@ fn assign_sizes(clues: &Clues, spec: &mut LaunchSpec) -> Option<Guess> {
     let is_called = |at: usize, list| clues.formals[at].is_called(list);
     let mut sizes = clues.open(spec, Formal::is_integer);
     sizes.retain(|&at| !is_called(at, names::PITCH) && !is_called(at, names::DISTANCE));
-    let wants_matrix = clues.request.is_of_matrix() || spec.serial.is_some();
-    if spec.has(Role::Length) && !wants_matrix {
+    let Some((mut sides, is_plain)) = matrix_sides(clues, spec, &sizes) else {
+        let lengths = if count_given(spec) == 0 { lengths(clues, &sizes) } else { Vec::new() };
+        lengths.into_iter().for_each(|at| spec.params[at].role = Some(Role::Length));
         return None;
-    }
-    let first = |list, but: Option<usize>| {
-        sizes.iter().copied().find(|&at| is_called(at, list) && Some(at) != but)
     };
-    let given = |role| spec.position(role);
-
-    // `H` is a height only beside a width, and `N` is the width only beside `M`.
-    let width = given(Role::Width).or(given(Role::Length)).or(first(names::WIDTH, None));
-    let inner = sizes.iter().copied().rfind(|&at| is_called(at, names::INNER));
-    let height = given(Role::Height).or(first(names::HEIGHT, width.or(inner)));
-    let columns =
-        width.or(height.and_then(|_| first("n", height))).or(inner.filter(|_| sizes.len() > 1));
-    let is_pair = sizes.len() == 2 || wants_matrix;
-    let rows = height.or(first(names::OUTER, columns).filter(|_| is_pair));
-    let is_named = columns.is_some() && rows.is_some() && (width.is_some() || is_pair);
-
-    let (columns, rows) = match sizes[..] {
-        _ if is_named => (columns, rows),
-        // Sizes are written outermost first.
-        _ if (wants_matrix || spec.has(Role::Height)) && sizes.len() + count_given(spec) > 1 => {
-            let columns = columns.or(sizes.iter().copied().rfind(|&at| Some(at) != rows));
-            (columns, rows.or(sizes.iter().copied().find(|&at| Some(at) != columns)))
-        }
-        _ if count_given(spec) > 0 => return None,
-        _ => {
-            lengths(clues, &sizes)
-                .into_iter()
-                .for_each(|at| spec.params[at].role = Some(Role::Length));
-            return None;
-        }
-    };
-    let (columns, rows) = columns.zip(rows)?;
-    let mut rest = sizes.iter().copied().filter(|&at| at != columns && at != rows);
+    let mut rest = sizes.iter().copied().filter(|at| !sides.contains(at));
     let depth = match spec.serial {
         Some(_) => rest.next(),
-        None => rest.find(|&at| is_called(at, names::DEPTH) && !wants_matrix),
+        None => rest.find(|&at| is_called(at, names::DEPTH) && !clues.request.is_of_matrix()),
     };
-    let sides: Vec<usize> = [columns, rows].into_iter().chain(depth).collect();
+    sides.extend(depth);
     let roles = [Role::Width, Role::Height, Role::Depth];
     sides.iter().zip(roles).for_each(|(&at, role)| spec.params[at].role = Some(role));
 
     // A serial version is given the same numbers, so their order only decides the grid.
     let evidence =
-        if is_named && spec.serial.is_none() { Evidence::Named } else { Evidence::Usual };
+        if is_plain && spec.serial.is_none() { Evidence::Named } else { Evidence::Usual };
     let turned = |turn: &[usize; 3]| {
         let named = |(&from, role): (&usize, Role)| {
             Some(Assignment { name: Some(spec.params[*sides.get(from)?].name.clone()), role })
         };
-        turn.iter()
-            .zip(roles)
-            .take(sides.len())
-            .map(named)
-            .collect::<Option<_>>()
-            .map(Amendment::Args)
+        let turned: Option<_> = turn.iter().zip(roles).take(sides.len()).map(named).collect();
+        turned.map(Amendment::Args)
     };
     let is_open = spec.is_judged() && !sides.iter().any(|&at| clues.is_given(at));
     let others = [[1, 0, 2], [2, 1, 0], [0, 2, 1]].iter().filter_map(turned);
     is_open.then(|| Guess::unsaid("--args", evidence).or(others))
 }
 
+/// Which of `sizes` are the width and the height, and whether their names say so plainly.
+fn matrix_sides(clues: &Clues, spec: &LaunchSpec, sizes: &[usize]) -> Option<(Vec<usize>, bool)> {
+    let wants_matrix =
+        clues.request.is_of_matrix() || spec.serial.is_some() || spec.has(Role::Height);
+    let called = |list, taken: Option<usize>| {
+        let free = sizes.iter().copied().filter(move |&at| Some(at) != taken);
+        free.filter(move |&at| clues.formals[at].is_called(list))
+    };
+    let given = spec.position(Role::Width).or(spec.position(Role::Length).filter(|_| wants_matrix));
+    let width = given.or(called(names::WIDTH, None).next());
+    // `H` is a height only beside a width.
+    let inner = width.or(called(names::INNER, None).next_back());
+    let height = spec.position(Role::Height).or(called(names::HEIGHT, inner).next());
+    if let Some(sides) = width.zip(height).filter(|_| wants_matrix || !spec.has(Role::Length)) {
+        return Some((vec![sides.0, sides.1], true));
+    }
+    let rows = height.or(called("m", None).next()).or(called(names::OUTER, inner).next());
+    let columns = width.or(called("n", rows).next()).or(inner.filter(|&at| Some(at) != rows));
+    let is_pair = sizes.len() == 2 && count_given(spec) == 0 && rows.is_some() && columns.is_some();
+    if !wants_matrix && !is_pair {
+        return None;
+    }
+    // Sizes are written outermost first.
+    let columns = columns.or(sizes.iter().copied().rfind(|&at| Some(at) != rows))?;
+    let rows = rows.or(sizes.iter().copied().find(|&at| at != columns))?;
+    // Letters go either way, but only a width goes into an address.
+    let is_pitch =
+        |at: usize| Influence::of(&clues.program, spec.params[at].argument).decides_loads();
+    let is_turned = width.is_none() && height.is_none() && is_pitch(rows) && !is_pitch(columns);
+    Some((if is_turned { vec![rows, columns] } else { vec![columns, rows] }, false))
+}
+
 fn count_given(spec: &LaunchSpec) -> usize {
-    spec.params.iter().filter(|param| param.role.is_some_and(Role::is_size)).count()
+    spec.params.iter().filter(|param| param.is_size()).count()
 }
 
 /// Those of `sizes` that give the length of a line, if that is plain.
@@ -253,21 +245,20 @@ fn last_resort(clues: &Clues, spec: &LaunchSpec, at: usize, is_alone: bool) -> O
 
 /// With no result to judge, sizes whose parts are not clear can all be the same. That suits
 /// matrices and leading dimensions alike. A distance between elements is no such size.
-fn tie_sizes(clues: &Clues, spec: &mut LaunchSpec) -> Option<Guess> {
+fn tie_sizes(clues: &Clues, spec: &mut LaunchSpec) -> Vec<Guess> {
     let mut tied = clues.open(spec, Formal::is_integer);
     let is_distance = |&at: &usize| clues.formals[at].is_called(names::DISTANCE);
     if spec.is_judged() || tied.is_empty() || tied.iter().any(is_distance) {
-        return None;
+        return Vec::new();
     }
-    tied.extend(
-        clues.such(spec, |param| !param.is_array() && param.role.is_some_and(Role::is_size)),
-    );
+    tied.extend(clues.such(spec, |param| !param.is_array() && param.is_size()));
     tied.sort_unstable();
     tied.iter().for_each(|&at| spec.params[at].role = Some(Role::Width));
     spec.domain = Domain::SQUARE;
     tied.retain(|&at| !clues.is_given(at));
     let question = clues.ask_roles(&tied, "NUMBER");
-    Some(Guess::unsaid("--args", Evidence::Usual).asking(When::AlwaysFails, question))
+    // One of them may be a segment's length, which has to be a power of two.
+    [When::AlwaysFails, When::FailsWithinBounds].map(|it| Guess::doubt(it, question.clone())).into()
 }
 
 /// Whether several parameters are given one value, for want of knowing each one's part.

@@ -62,23 +62,18 @@ fn start(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Option<Gues
         spec.start = given;
         return None;
     }
+    let said = |evidence, said: String| Some(Guess::new("--out-init", evidence, said));
     let results = clues.such(spec, Param::is_result);
     if let Some(start) = results.iter().find_map(|&at| clues.formals[at].variable.as_ref()?.start) {
         spec.start = Start::Value(start);
-        return Some(Guess::new(
-            "--out-init",
-            Evidence::Read,
-            format!("{start}, as it is declared"),
-        ));
+        return said(Evidence::Read, format!("{start}, as it is declared"));
     }
     // A softmax keeps its exponentials in its output, and reads them back.
     let is_elementwise = spec.op().is_some_and(Op::is_elementwise);
     let built_on = uses.iter().find(|used| {
         let is_output = results.contains(&used.at) && !spec.params[used.at].is_input();
-        is_output
-            && (used.three.atomic > 0
-                || (used.three.read > 0 && !is_elementwise)
-                || spec.serial.is_some())
+        let is_read = used.three.atomic > 0 || (used.three.read > 0 && !is_elementwise);
+        is_output && (is_read || spec.serial.is_some())
     });
     let Some(&ArrayUse { at, .. }) = built_on else {
         // With no operation, nothing says that every slot ought to be written. Nor need a histogram
@@ -89,17 +84,15 @@ fn start(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Option<Gues
             if spec.op().is_none() || counts_nothing { Start::Identity } else { Start::Uninit };
         return None;
     };
-    Some(match clues.site.filter(|site| site.passes_fresh_memory(at) && spec.serial.is_none()) {
-        Some(site) => {
-            spec.start = Start::Uninit;
-            let said =
-                format!("uninit: nothing sets it between cudaMalloc and line {}", site.line());
-            Guess::new("--out-init", Evidence::Read, said)
-        }
-        None => {
-            let said =
-                format!("{}, which the host must set first", spec.identity(spec.params[at].ty));
-            Guess::new("--out-init", Evidence::Usual, said)
-        }
-    })
+    if let Some(site) = clues.site.filter(|it| it.passes_fresh_memory(at) && spec.serial.is_none())
+    {
+        spec.start = Start::Uninit;
+        let line = site.line();
+        return said(
+            Evidence::Read,
+            format!("uninit: nothing sets it between cudaMalloc and line {line}"),
+        );
+    }
+    let identity = spec.identity(spec.params[at].ty);
+    said(Evidence::Usual, format!("{identity}, which the host must set first"))
 }

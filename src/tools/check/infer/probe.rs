@@ -61,11 +61,17 @@ pub fn checked(spec: &LaunchSpec, case: &Case) -> Result<(Footprint, bool)> {
     Ok((seen, has_room))
 }
 
-/// How many inputs lie before the furthest that a launch takes.
-pub fn reach(spec: &LaunchSpec, case: &Case) -> Result<usize> {
-    Ok(taken(spec, &footprint(spec, case)?))
+/// The footprint of a launch on ones, unless that is stopped.
+pub fn watch(spec: &LaunchSpec, size: [usize; 2], grid: [u32; 2]) -> Result<Option<Footprint>> {
+    unless_stopped(footprint(spec, &case(spec, size, grid)))
 }
 
+/// How much of its input that launch takes.
+pub fn reach(spec: &LaunchSpec, size: [usize; 2], grid: [u32; 2]) -> Result<Option<usize>> {
+    Ok(watch(spec, size, grid)?.map(|seen| taken(spec, &seen)))
+}
+
+/// How many inputs lie before the furthest that a launch takes.
 pub fn taken(spec: &LaunchSpec, seen: &Footprint) -> usize {
     let read = spec.inputs().map(|input| input.reach(seen).read).max();
     let touched = spec.arrays().map(|array| array.reach(seen).any()).max();

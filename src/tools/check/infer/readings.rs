@@ -4,13 +4,13 @@
 //! kept. Where none is, the usual one is, so that the kernel is not excused.
 
 use super::clues::Clues;
-use super::usage::ArrayUse;
+use super::usage::{ArrayUse, NO_REDUCTION};
 use super::{numbers, probe};
 use crate::base::words::counted;
 use crate::engine::checkers::Combine;
 use crate::reduction::data::TrialData;
 use crate::reduction::host::OutputLayout;
-use crate::reduction::launch::{Extent, LaunchSpec, Role};
+use crate::reduction::launch::{Extent, LaunchSpec, Param, Role};
 use crate::reduction::reference::Affine;
 use crate::reduction::{Along, DataShape, Op};
 use crate::tools::check::error::{Result, Unclear};
@@ -47,17 +47,18 @@ pub fn choose(
     let used = *used.expect("each reading has a result");
     check_fit(clues, spec, op, used)?;
 
-    let mut guesses = describe(clues, spec, op, used.at);
+    let described = describe(clues, spec, op, used.at);
+    let mut guesses =
+        Vec::from_iter(described.map(|(flag, said)| Guess::new(flag, Evidence::Measured, said)));
     let has_blocks = spec.geometry.columns.axis.is_some();
     if is_unsettled && has_blocks && op != Op::Histogram && !spec.params[used.at].extent.grows() {
         let why = "its output has several slots, and it is not clear which is the answer";
         let question = Unclear::new(why, "give --out-len, or leave out --op");
-        guesses
-            .push(Guess::unsaid("--out-len", Evidence::Usual).asking(When::AlwaysFails, question));
+        guesses.push(Guess::doubt(When::AlwaysFails, question));
     }
     if op.is_elementwise() && !spec.domain.is_line() && clues.request.along.is_none() {
-        guesses
-            .push(Guess::unsaid("--rows", Evidence::Named).or([Amendment::Along(Along::Columns)]));
+        let by_columns = Amendment::Along(Along::Columns);
+        guesses.push(Guess::unsaid("--rows", Evidence::Named).or([by_columns]));
     }
     Ok(guesses)
 }
@@ -114,9 +115,7 @@ fn contenders(
     contenders
         .retain(|used| may_hold_answer || param(used).extent != Extent::Input || is_tree(used));
     if contenders.is_empty() {
-        return Err(
-            Unclear::misfit("it writes a value for each element, so it is no reduction").into()
-        );
+        return Err(Unclear::misfit(NO_REDUCTION).into());
     }
     Ok(contenders)
 }
@@ -135,11 +134,8 @@ fn of_array(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<Lau
         };
         reading.params[used.at].extent =
             if op.is_elementwise() { Extent::Input } else { per_group };
-        for operand in
-            reading.params.iter_mut().filter(|it| matches!(it.role, Some(Role::Gain | Role::Bias)))
-        {
-            operand.extent = per_place;
-        }
+        let is_affine = |it: &&mut Param| matches!(it.role, Some(Role::Gain | Role::Bias));
+        reading.params.iter_mut().filter(is_affine).for_each(|it| it.extent = per_place);
         reading
     };
     match spec.along() {
@@ -159,23 +155,16 @@ fn of_array(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<Lau
             groups.sort_by_key(|&(along, _)| {
                 (along == Along::Rows) != spec.geometry.rows.axis.is_some()
             });
-            let split: Vec<LaunchSpec> =
-                groups.into_iter().map(|(group, _)| along(group)).collect();
-            let whole = split
-                .first()
-                .map(|it| it.computing(|computation| computation.along = Along::Whole));
-            split
-                .into_iter()
-                .chain(whole.map_or_else(|| folded(&spec, op, used), |whole| vec![whole]))
-                .collect()
+            let mut readings: Vec<_> = groups.into_iter().map(|(group, _)| along(group)).collect();
+            // The answers for the rows, or for the columns, may be partials too.
+            let whole = readings.first().map(|it| it.computing(|all| all.along = Along::Whole));
+            readings.extend(whole.map_or_else(|| folded(&spec, op, used), |whole| vec![whole]));
+            readings
         }
         given if op == Op::Layernorm => {
             let with = |epsilon| along(given).computing(|norm| norm.affine.epsilon = epsilon);
-            passed_epsilon(clues, &spec)
-                .map_or(EPSILONS.into(), |epsilon| vec![epsilon])
-                .into_iter()
-                .map(with)
-                .collect()
+            let passed = passed_epsilon(clues, &spec);
+            passed.map_or_else(|| EPSILONS.map(with).into(), |epsilon| vec![with(epsilon)])
         }
         given => vec![along(given)],
     }
@@ -231,13 +220,8 @@ fn passed_epsilon(clues: &Clues, spec: &LaunchSpec) -> Option<f64> {
 }
 
 /// Turns away a kernel whose output cannot be this operation's answer as it stands.
-fn check_fit(
-    clues: &Clues,
-    spec: &LaunchSpec,
-    op: Op,
-    used: ArrayUse,
-) -> std::result::Result<(), Unclear> {
-    let Clues { request, .. } = clues;
+fn check_fit(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Result<()> {
+    let request = clues.request;
     let output = &spec.params[used.at];
     let name = &output.name;
     let across =
@@ -245,65 +229,52 @@ fn check_fit(
     let is_split = spec.along() != Along::Whole && !op.is_elementwise() && across.axis.is_some();
     let is_float = spec.inputs().any(|input| input.ty.is_float());
     let is_extreme = matches!(op.combine(), Combine::Min | Combine::Max) && !op.is_index();
-    Err(match () {
-        _ if op.is_index() && used.one.atomic > 0 && request.out_init.is_none() => Unclear::new(
-            format!("it updates `{name}` atomically, and it is not clear what that starts as"),
-            "give --out-init, or leave out --op if it packs a value beside the index",
-        ),
-        _ if is_extreme && is_float && !output.ty.is_float() && request.out_len.is_none() => {
-            Unclear::new(
-                format!(
-                    "it puts a float's {op} into `{name}`, an integer, in some code of its own"
-                ),
-                "if that is the number itself, give --out-len; else leave out --op",
-            )
-        }
-        _ if is_split
-            && used.easy.changed() > output.extent.len(&probe::easy(spec))
-            && !writes_each_group(spec, used) =>
-        {
-            Unclear::misfit("several blocks share a row, and each leaves a partial result")
-        }
-        _ if op.is_elementwise()
-            && (1..probe::in_blocks(spec, 1).width().min(4)).contains(&used.one.changed())
-            && clues.candidate.words().operation() != Some(op) =>
-        {
-            Unclear::misfit(format!("it does not write a value for each element, as {op} does"))
-        }
-        _ => return Ok(()),
-    })
-}
-
-/// Whether it writes a value for each row or for each column, whichever was asked for.
-fn writes_each_group(spec: &LaunchSpec, used: ArrayUse) -> bool {
     let easy = probe::easy(spec);
-    !spec.domain.is_line() && [easy.width(), easy.height()].contains(&used.easy.changed())
+    let written = used.easy.changed();
+    // A value for each row, or for each column, may be the other of the two.
+    let is_other_way = !spec.domain.is_line() && [easy.width(), easy.height()].contains(&written);
+    let is_too_few = (1..probe::in_blocks(spec, 1).width().min(4)).contains(&used.one.changed());
+    let unclear = if op.is_index() && used.one.atomic > 0 && request.out_init.is_none() {
+        let why =
+            format!("it updates `{name}` atomically, and it is not clear what that starts as");
+        Unclear::new(why, "give --out-init, or leave out --op if it packs a value beside the index")
+    } else if is_extreme && is_float && !output.ty.is_float() && request.out_len.is_none() {
+        let why =
+            format!("it puts a float's {op} into `{name}`, an integer, in some code of its own");
+        Unclear::new(why, "if that is the number itself, give --out-len; else leave out --op")
+    } else if is_split && written > output.extent.len(&easy) && !is_other_way {
+        Unclear::misfit("several blocks share a row, and each leaves a partial result")
+    } else if op.is_elementwise() && is_too_few && clues.candidate.words().operation() != Some(op) {
+        Unclear::misfit(format!("it does not write a value for each element, as {op} does"))
+    } else {
+        return Ok(());
+    };
+    Err(unclear.into())
 }
 
-fn describe(clues: &Clues, spec: &LaunchSpec, op: Op, at: usize) -> Vec<Guess> {
-    let measured = |flag, said: String| vec![Guess::new(flag, Evidence::Measured, said)];
+/// What was measured of the answer, and the flag that it bears on.
+fn describe(clues: &Clues, spec: &LaunchSpec, op: Op, at: usize) -> Option<(&'static str, String)> {
     let output = &spec.params[at];
+    if op == Op::Layernorm && passed_epsilon(clues, spec).is_none() {
+        return Some((
+            "--op",
+            format!("its epsilon is {:e}", spec.computation.as_ref()?.affine.epsilon),
+        ));
+    }
     let is_unasked = clues.request.along.is_none() && !op.is_by_row();
     match spec.along() {
-        _ if let Some(norm) = spec
-            .computation
-            .as_ref()
-            .filter(|_| op == Op::Layernorm && passed_epsilon(clues, spec).is_none()) =>
-        {
-            return measured("--op", format!("its epsilon is {:e}", norm.affine.epsilon));
-        }
         Along::Segments(share) => {
-            return measured(
+            return Some((
                 "--op",
                 format!("each block scans its own {share}, for a later pass to join"),
-            );
+            ));
         }
-        Along::Rows if is_unasked => return measured("--rows", format!("the {op} of each row")),
+        Along::Rows if is_unasked => return Some(("--rows", format!("the {op} of each row"))),
         Along::Columns if is_unasked => {
-            return measured("--columns", format!("the {op} of each column"));
+            return Some(("--columns", format!("the {op} of each column")));
         }
         Along::Whole if clues.request.out_len.is_none() => {}
-        _ => return Vec::new(),
+        _ => return None,
     }
     let said = match (spec.layout, output.extent) {
         (OutputLayout::First, _) if op == Op::Histogram => {
@@ -322,7 +293,7 @@ fn describe(clues: &Clues, spec: &LaunchSpec, op: Op, at: usize) -> Vec<Guess> {
         (_, Extent::Blocks { first, .. }) => {
             format!("{} a block, which the host folds", counted(first, "partial"))
         }
-        _ => return Vec::new(),
+        _ => return None,
     };
-    measured("--out-len", said)
+    Some(("--out-len", said))
 }

@@ -32,7 +32,7 @@ pub fn settle<'a>(
     let grid = choose_grid(clues, spec, cooperates, follows_formula);
     let is_grid_stated = grid.as_ref().is_none_or(|guess| guess.evidence == Evidence::Read);
     let guesses = grid.into_iter().chain(choose_shared(clues, spec)?).collect();
-    if let Some((_, share)) = spec.geometry.rows.tiling().filter(|_| takes_rows_from_grid(spec)) {
+    if let Some((_, share)) = spec.rows_from_grid() {
         spec.domain.heights = Steps::Every(share);
     }
 
@@ -49,11 +49,6 @@ pub fn settle<'a>(
         relaunch: relaunch(clues),
     };
     Ok((scope, guesses))
-}
-
-fn takes_rows_from_grid(spec: &LaunchSpec) -> bool {
-    let is_told = spec.has(Role::Height) || spec.has(Role::Length) || spec.domain.is_square;
-    !spec.domain.is_line() && !is_told
 }
 
 /// Sets the grid, if one serves at every size. There is no guess if the user gave it.
@@ -96,14 +91,9 @@ fn choose_grid(
         }
         _ => {
             let others = constants.iter().filter(|_| is_strided && !clues.facts().reads_grid_size);
-            let guess = Guess::new(
-                "--grid",
-                Evidence::Measured,
-                spec.geometry.describe(spec.domain.is_line()),
-            );
-            return Some(
-                guess.or(others.map(|&(_, blocks)| Amendment::Grid((blocks as u32).into()))),
-            );
+            let others = others.map(|&(_, blocks)| Amendment::Grid((blocks as u32).into()));
+            let said = spec.geometry.describe(spec.domain.is_line());
+            return Some(Guess::new("--grid", Evidence::Measured, said).or(others));
         }
     };
     spec.grid = Some(grid);
@@ -126,14 +116,11 @@ fn choose_shared(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> 
         let why = "its host opts in to more than 48 KiB of shared memory, and the lab does not";
         return Err(Unclear::at_any_block(why, "check it with a smaller tile").into());
     }
-    let guess = match launched {
-        Some(bytes) => Guess::new(
-            "--shared",
-            Evidence::Read,
-            format!("{bytes} bytes, {}", site::as_launched(clues)),
-        ),
-        None => Guess::new("--shared", Evidence::Measured, "as much as it touches"),
+    let (evidence, said) = match launched {
+        Some(bytes) => (Evidence::Read, format!("{bytes} bytes, {}", site::as_launched(clues))),
+        None => (Evidence::Measured, "as much as it touches".into()),
     };
+    let guess = Guess::new("--shared", evidence, said);
     Ok((clues.request.shared.is_none() && clues.facts().has_dynamic_shared).then_some(guess))
 }
 
@@ -156,18 +143,13 @@ fn as_host<'a>(
             |block: &Dims| sizes_block && (1..=MAX_BLOCK as usize).contains(&block.count());
         case.block = launch.block.filter(|block| *block == spec.block || is_possible(block))?;
         if request.shared.is_none() && spec.shared.is_some() {
-            case.shared = Some(
-                launch
-                    .shared
-                    .filter(|&bytes| bytes <= MAX_SHARED_BYTES.max(least_shared))?
-                    .max(least_shared),
-            );
+            let bytes =
+                launch.shared.filter(|&bytes| bytes <= MAX_SHARED_BYTES.max(least_shared))?;
+            case.shared = Some(bytes.max(least_shared));
         }
         if follows_formula {
             case.grid = launch.grid.filter(|grid| grid.count() > 0)?;
-            if let Some((axis, share)) =
-                spec.geometry.rows.tiling().filter(|_| takes_rows_from_grid(&spec))
-            {
+            if let Some((axis, share)) = spec.rows_from_grid() {
                 case.size.0[1] = case.grid.0[axis].checked_mul(share as u32)?;
             }
         }
@@ -179,7 +161,7 @@ fn as_host<'a>(
 fn given_case(clues: &Clues, spec: &LaunchSpec, size: Dims) -> std::result::Result<Case, Unclear> {
     let n = size.count();
     let is_bare = size.is_flat() && !spec.domain.is_line();
-    let rows = spec.geometry.rows.tiling().filter(|_| takes_rows_from_grid(spec));
+    let rows = spec.rows_from_grid();
     let size = match (rows, spec.geometry.columns.limit().or(spec.domain.only_width())) {
         _ if !is_bare => size,
         _ if spec.domain.is_square => Dims([size.0[0], size.0[0], 1]),
@@ -187,46 +169,30 @@ fn given_case(clues: &Clues, spec: &LaunchSpec, size: Dims) -> std::result::Resu
         (Some(_), Some(width)) if !clues.request.is_of_matrix() && n.is_multiple_of(width) => {
             Dims([width as u32, (n / width) as u32, 1])
         }
-        (Some((axis, share)), _) => Dims([
-            size.0[0],
-            clues.request.grid.map_or(1, |grid| grid.0[axis]).saturating_mul(share as u32),
-            1,
-        ]),
+        (Some((axis, share)), _) => {
+            let blocks = clues.request.grid.map_or(1, |grid| grid.0[axis]);
+            Dims([size.0[0], blocks.saturating_mul(share as u32), 1])
+        }
         (None, _) => size,
     };
+    let (width, group) = (size.0[0] as usize, spec.domain.group);
+    let own = spec.domain.only_width().filter(|_| spec.domain.is_line() && spec.grid.is_none());
     if size.count() != n && (clues.request.input.is_some() || size.count() > MAX_LEN) {
         let why = format!("its length is a row's, so this launch reads {size} elements, not {n}");
-        return Err(Unclear::new(
-            why,
-            "give --size WxH and a --grid to match, or name its sizes with --args",
-        ));
-    }
-    let width = size.0[0] as usize;
-    match spec.domain.only_width() {
-        Some(own)
-            if own != n
-                && spec.domain.is_line()
-                && clues.request.grid.is_none()
-                && spec.grid.is_none() =>
-        {
-            let why = format!("it takes no length, and reads {}, not {n}", counted(own, "element"));
-            Err(Unclear::new(why, format!("give it {own}")))
-        }
-        _ if !width.is_multiple_of(spec.domain.group) => {
-            let group = spec.domain.group;
-            let why = format!(
-                "its length counts groups of {group}, and {width} is no whole number of them"
-            );
-            Err(Unclear::new(why, "give another length"))
-        }
-        _ if spec.domain.is_line() && !size.is_flat() && clues.request.is_of_matrix() => {
-            Err(Unclear::new(
-                format!("it takes one row, and not {size}"),
-                "give --n, or name its sizes with --args",
-            ))
-        }
-        _ if spec.domain.is_line() => Ok(spec.case((n as u32).into())),
-        _ => Ok(spec.case(size)),
+        let help = "give --size WxH and a --grid to match, or name its sizes with --args";
+        Err(Unclear::new(why, help))
+    } else if let Some(own) = own.filter(|&own| own != n) {
+        let why = format!("it takes no length, and reads {}, not {n}", counted(own, "element"));
+        Err(Unclear::new(why, format!("give it {own}")))
+    } else if !width.is_multiple_of(group) {
+        let why =
+            format!("its length counts groups of {group}, and {width} is no whole number of them");
+        Err(Unclear::new(why, "give another length"))
+    } else if spec.domain.is_line() && !size.is_flat() && clues.request.is_of_matrix() {
+        let why = format!("it takes one row, and not {size}");
+        Err(Unclear::new(why, "give --n, or name its sizes with --args"))
+    } else {
+        Ok(spec.case(if spec.domain.is_line() { (n as u32).into() } else { size }))
     }
 }
 
@@ -234,15 +200,11 @@ fn given_case(clues: &Clues, spec: &LaunchSpec, size: Dims) -> std::result::Resu
 fn relaunch(clues: &Clues) -> Relaunch {
     let Clues { candidate, .. } = clues;
     // A kernel that shares a variable, and counts nothing itself, may be there to put it back.
-    let may_be_reset =
-        candidate.file.kernels().iter().filter(|it| it.kernel.index != candidate.kernel.index).any(
-            |other| {
-                other.kernel.program().is_ok_and(|other| {
-                    !other.facts.has_atomic
-                        && !other.facts.variables.is_disjoint(&clues.facts().variables)
-                })
-            },
-        );
+    let others = candidate.file.kernels().into_iter();
+    let others = others.filter(|it| it.kernel.index != candidate.kernel.index);
+    let may_be_reset = others.filter_map(|it| it.kernel.program().ok()).any(|other| {
+        !other.facts.has_atomic && !other.facts.variables.is_disjoint(&clues.facts().variables)
+    });
     let sites = candidate.sites();
     match () {
         _ if !clues.has_own_memory() || may_be_reset => Relaunch::Never,

@@ -2,7 +2,7 @@
 
 use super::clues::Clues;
 use super::probe;
-use super::usage::ArrayUse;
+use super::usage::{ArrayUse, NO_REDUCTION};
 use crate::reduction::Op;
 use crate::reduction::launch::{CaseRun, Extent, LaunchSpec, Role, Statistic};
 use crate::tools::check::error::{Result, Unclear};
@@ -15,9 +15,7 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
     let written: Vec<&ArrayUse> =
         uses.iter().filter(|used| used.three.changed() > 0).filter(is_open).collect();
     if written.iter().any(|used| spec.params[used.at].extent == Extent::Input) {
-        return Err(
-            Unclear::misfit("it writes a value for each element, so it is no reduction").into()
-        );
+        return Err(Unclear::misfit(NO_REDUCTION).into());
     }
     for used in &written {
         let is_added_up = used.one.atomic > 0 || spec.params[used.at].extent.grows();

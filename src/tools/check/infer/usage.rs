@@ -8,6 +8,8 @@ use crate::reduction::data::TrialData;
 use crate::reduction::launch::{Case, Extent, HighWater, LaunchSpec, Param, Role};
 use crate::tools::check::error::Result;
 
+pub const NO_REDUCTION: &str = "it writes a value for each element, so it is no reduction";
+
 /// What launches of one block, of three, and of an easy case did to an array.
 #[derive(Clone, Copy, Debug)]
 pub struct ArrayUse {
@@ -38,12 +40,8 @@ pub fn measure(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<ArrayUse>> {
     let by_three = if three == one { by_one.clone() } else { watch(three)? };
     let by_easy = if easy == three { by_three.clone() } else { watch(easy)? };
     let few = 3 * spec.domain.group;
-    let short = match spec.has(Role::Length) && spec.domain.is_line() {
-        true => {
-            probe::unless_stopped(probe::footprint(spec, &probe::case(spec, [few, 1], [1, 1])))?
-        }
-        false => None,
-    };
+    let can_be_short = spec.has(Role::Length) && spec.domain.is_line();
+    let short = if can_be_short { probe::watch(spec, [few, 1], [1, 1])? } else { None };
     let short_reach = |param: &Param| short.as_ref().map(|short| param.reach(short));
     let is_histogram = spec.op() == Some(Op::Histogram);
     let span = spec.geometry.columns.share().unwrap_or(spec.threads() * spec.domain.group);

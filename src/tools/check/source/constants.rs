@@ -107,7 +107,7 @@ impl<'a> NameScope<'a> {
         }
         let yes = self.conditional(rest)?;
         let no = eat(rest, ":").then(|| self.conditional(rest))??;
-        Some(if real(condition) != 0.0 { yes } else { no })
+        Some(if f64::from(condition) != 0.0 { yes } else { no })
     }
 
     fn binary(&self, rest: &mut &[CppToken], lowest: usize) -> Option<Number> {
@@ -165,7 +165,7 @@ impl<'a> NameScope<'a> {
             let mut depth = 0;
             let is_loose = definition.body.iter().skip(1).any(|token| {
                 depth += nesting(token, false);
-                depth == 0 && ["+", "-", "<<", "?"].contains(&&*token.text)
+                depth == 0 && token.is_any(&["+", "-", "<<", "?"])
             });
             let is_bracketed = closing(&definition.body, 0)? + 1 == definition.body.len();
             return if is_loose && !is_bracketed { None } else { self.number(&definition.body) };
@@ -184,9 +184,9 @@ impl<'a> NameScope<'a> {
             return scope.number(&definition.body);
         }
         match (function.text.as_str(), &arguments[..]) {
-            ("min", &[a, b]) => Some(if real(a) < real(b) { a } else { b }),
-            ("max", &[a, b]) => Some(if real(a) > real(b) { a } else { b }),
-            ("ceil" | "ceilf", &[x]) => Some(Number::Float(real(x).ceil())),
+            ("min", &[a, b]) => Some(if f64::from(a) < f64::from(b) { a } else { b }),
+            ("max", &[a, b]) => Some(if f64::from(a) > f64::from(b) { a } else { b }),
+            ("ceil" | "ceilf", &[x]) => Some(Number::Float(f64::from(x).ceil())),
             (name, &[a, b]) if rounds_up(name) => {
                 let short = apply("-", b, Number::Integer(1))?;
                 apply("/", apply("+", a, short)?, b)
@@ -219,12 +219,11 @@ impl<'a> NameScope<'a> {
                 closed = 0;
                 is_heading = *token == "{";
             }
-            if *token != name || [".", "->", "::"].contains(&&*before.text) {
+            if *token != name || before.is_any(&[".", "->", "::"]) {
                 continue;
             }
-            let is_declared =
-                before.is_name() && !["else", "return", "case"].contains(&&*before.text);
-            let is_plain = is_declared || [";", "{", "}", ","].contains(&&*before.text);
+            let is_declared = before.is_name() && !before.is_any(&["else", "return", "case"]);
+            let is_plain = is_declared || before.is_any(&[";", "{", "}", ","]);
             let value = match after.text.as_str() {
                 _ if closed > 0 && is_declared => continue,
                 "=" if !is_declared && is_from_command_line(&tokens[at..]) => continue,
@@ -273,7 +272,7 @@ fn is_from_command_line(assignment: &[CppToken]) -> bool {
 fn may_change(around: &[CppToken]) -> bool {
     let after = around.get(if around[2] == "." { 4 } else { 2 }).map_or("", |token| &token.text);
     let assigns = after.ends_with('=') && !["==", "!=", "<=", ">="].contains(&after);
-    assigns || ["++", "--"].contains(&after) || ["++", "--", "&", ">>"].contains(&&*around[0].text)
+    assigns || ["++", "--"].contains(&after) || around[0].is_any(&["++", "--", "&", ">>"])
 }
 
 fn eat(rest: &mut &[CppToken], text: &str) -> bool {
@@ -298,13 +297,6 @@ fn literal(text: &str) -> Option<Number> {
     whole.or_else(|| digits.trim_end_matches('f').parse().ok().map(Number::Float))
 }
 
-fn real(number: Number) -> f64 {
-    match number {
-        Number::Integer(whole) => whole as f64,
-        Number::Float(float) => float,
-    }
-}
-
 fn truncate(number: Number) -> i128 {
     match number {
         Number::Integer(whole) => whole,
@@ -313,12 +305,11 @@ fn truncate(number: Number) -> i128 {
 }
 
 fn cast(number: Number, ty: Type) -> Number {
-    if ty.is_float() { Number::Float(real(number)) } else { Number::Integer(truncate(number)) }
+    if ty.is_float() { Number::Float(f64::from(number)) } else { Number::Integer(truncate(number)) }
 }
 
 fn apply(operator: &str, left: Number, right: Number) -> Option<Number> {
-    let x = real(left);
-    let y = real(right);
+    let (x, y) = (f64::from(left), f64::from(right));
     let whole = match (operator, left, right) {
         ("||", ..) => (x != 0.0 || y != 0.0).into(),
         ("&&", ..) => (x != 0.0 && y != 0.0).into(),

@@ -61,10 +61,10 @@ impl CppSource {
         let mut depth = 0;
         let members = body.split(|token| {
             depth += nesting(token, false);
-            depth == 0 && [";", "}", ":"].contains(&&*token.text)
+            depth == 0 && token.is_any(&[";", "}", ":"])
         });
         let holds_no_data = |token: &CppToken| {
-            ["(", "static", "using", "typedef", "public", "private"].contains(&&*token.text)
+            token.is_any(&["(", "static", "using", "typedef", "public", "private"])
         };
         let mut fields = Vec::new();
         for member in members.filter(|member| !member.iter().any(holds_no_data)) {
@@ -82,7 +82,7 @@ impl CppSource {
     /// The template parameters and the body of `struct name {…}` or `typedef struct {…} name;`.
     fn class_body(&self, name: &str) -> Option<(Vec<Declared>, &[CppToken])> {
         let tokens = &self.tokens[..];
-        let is_keyword = |at: usize| ["struct", "class"].contains(&&*tokens[at].text);
+        let is_keyword = |at: usize| tokens[at].is_any(&["struct", "class"]);
         (1..tokens.len().saturating_sub(1)).filter(|&at| tokens[at] == name).find_map(|at| {
             if tokens[at - 1] == "}" {
                 return Some((Vec::new(), enclosed(tokens, opening(tokens, at - 1)?)?));

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::constants::NameScope;
 use super::tokens::{CppSource, TYPE_WORDS};
 use crate::compiler::lexer::{CppToken, closing, enclosed, items, lex, opening, spell};
@@ -44,10 +46,8 @@ impl CppSource {
                 "{" => {
                     let keyword = heading.iter().position(|token| *token == "namespace");
                     let name = keyword.map(|at| spell(&heading[at + 1..]).replace(' ', ""));
-                    scopes.push(
-                        name.filter(|name| !name.is_empty())
-                            .map_or_else(String::new, |name| name + "::"),
-                    );
+                    let name = name.filter(|name| !name.is_empty());
+                    scopes.push(name.map_or_else(String::new, |name| name + "::"));
                     if heading.iter().any(|token| self.is_global(token)) {
                         found.extend(self.definition(start..at, scopes.concat()));
                     }
@@ -126,25 +126,17 @@ impl CppSource {
 
     /// The named constants that the kernel's body uses, in order.
     pub fn constants_in(&self, kernel: &Definition) -> Vec<(String, i128)> {
-        self.constants_among(self.tokens[kernel.body.clone()].iter(), kernel.body.end)
+        self.constants_among(&self.tokens[kernel.body.clone()], kernel.body.end)
     }
 
     /// The macros that have a whole number for their value, by name.
     pub fn constant_macros(&self) -> Vec<(String, i128)> {
-        let mut names: Vec<CppToken> = self.macros.keys().flat_map(|name| lex(name, 0)).collect();
-        names.sort_by(|a, b| a.text.cmp(&b.text));
-        self.constants_among(names.iter(), self.tokens.len())
+        self.constants_among(&lex(&self.macros.keys().sorted().join(" "), 0), self.tokens.len())
     }
 
-    fn constants_among<'t>(
-        &self,
-        tokens: impl Iterator<Item = &'t CppToken>,
-        position: usize,
-    ) -> Vec<(String, i128)> {
-        let mut seen = std::collections::HashSet::new();
-        let names = tokens.filter(|token| token.is_name() && seen.insert(&token.text)).take(500);
-        let value =
-            |name: &CppToken| NameScope::new(self, position).integer(std::slice::from_ref(name));
+    fn constants_among(&self, tokens: &[CppToken], position: usize) -> Vec<(String, i128)> {
+        let names = tokens.iter().filter(|it| it.is_name()).unique_by(|it| &it.text).take(500);
+        let value = |name| NameScope::new(self, position).integer(std::slice::from_ref(name));
         names.filter_map(|name| Some((name.text.clone(), value(name)?))).collect()
     }
 

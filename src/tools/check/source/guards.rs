@@ -86,15 +86,11 @@ impl<'a> Approach<'a> {
                 depth == 0 && token.is_any(operators)
             }
         };
-        let is_mixed =
-            condition.iter().any(outside_brackets(if holds { &["||", "?"] } else { &["?"] }));
-        let joint: &[&str] = if is_mixed {
-            &[]
-        } else if holds {
-            &["&&"]
-        } else {
-            &["||"]
+        let (joint, looser): (&[&str], &[&str]) = match holds {
+            true => (&["&&"], &["||", "?"]),
+            false => (&["||"], &["?"]),
         };
+        let joint = if condition.iter().any(outside_brackets(looser)) { &[] } else { joint };
         self.conditions.extend(condition.split(outside_brackets(joint)).map(|part| (part, holds)));
     }
 }

@@ -42,12 +42,8 @@ impl CppSource {
             let end = (position..tokens.len()).find(|&at| tokens[at] == ">>>")?;
             let configuration = &tokens[position + 1..end];
             let arguments = enclosed(tokens, end + 1)?;
-            (items(arguments, false).len() == kernel.params.len()).then_some(LaunchSite {
-                program: self,
-                position,
-                configuration,
-                arguments,
-            })
+            let site = LaunchSite { program: self, position, configuration, arguments };
+            (items(arguments, false).len() == kernel.params.len()).then_some(site)
         };
         (1..tokens.len()).filter(|&at| tokens[at] == "<<<").filter_map(site).collect()
     }
@@ -130,9 +126,8 @@ impl<'a> LaunchSite<'a> {
     pub fn allocated(&self, param: usize, given: &Given) -> Option<usize> {
         let name = self.variable(param)?;
         let before = &self.program.tokens[..self.position];
-        let mut calls = (0..before.len())
-            .rev()
-            .filter(|&at| before[at] == "cudaMalloc" || before[at] == "cudaMallocManaged");
+        let allocates = |&at: &usize| before[at].is_any(&["cudaMalloc", "cudaMallocManaged"]);
+        let mut calls = (0..before.len()).rev().filter(allocates);
         let bytes = calls.find_map(|at| match items(enclosed(before, at + 1)?, false)[..] {
             [pointer, bytes, ..] if pointer.iter().any(|token| *token == name) => Some(bytes),
             _ => None,
@@ -154,11 +149,8 @@ impl<'a> LaunchSite<'a> {
             depth += i32::from(*token == "{") - i32::from(*token == "}");
             depth < 0
         });
-        let is_declared_here = before[..last]
-            .iter()
-            .rev()
-            .take_while(|token| **token != "{")
-            .any(|token| *token == name);
+        let mut block = before[..last].iter().rev().take_while(|token| **token != "{");
+        let is_declared_here = block.any(|token| *token == name);
         let in_macro = self.program.macros.values().flat_map(|m| &m.body).any(|t| *t == name);
         is_allocation && is_declared_here && !leaves_function && !in_macro
     }
@@ -169,9 +161,13 @@ mod tests {
     use super::{Configuration, CppSource, Number};
     use crate::compiler::{CompileOptions, Unit};
 
-    fn launch(host: &str) -> Configuration {
+    fn read(host: &str) -> CppSource {
         let source = format!("__global__ void k(float* in, int n) {{ int threads = 7; }}\n{host}");
-        let program = CppSource::read(&Unit::from_text("k.cu", source), &CompileOptions::default());
+        CppSource::read(&Unit::from_text("k.cu", source), &CompileOptions::default())
+    }
+
+    fn launch(host: &str) -> Configuration {
+        let program = read(host);
         program.sites(&program.definitions()[0])[0].configuration(&[])
     }
 
@@ -222,10 +218,7 @@ mod tests {
             ("if (n > 256) puts(in); @", [true; 3]),
         ] {
             let host = host.replace('@', "k<<<1, 32>>>(in, n);");
-            let source =
-                format!("__global__ void k(float* in, int n) {{}} void f(int n) {{ {host} }}");
-            let program =
-                CppSource::read(&Unit::from_text("k.cu", source), &CompileOptions::default());
+            let program = read(&format!("void f(int n) {{ {host} }}"));
             let site = program.sites(&program.definitions()[0])[0];
             let at = |n| site.is_reached(&[(1, Number::Integer(n))]);
             assert_eq!([1, 256, 260].map(at), reached, "{host}");
@@ -245,11 +238,8 @@ mod tests {
             "#define threads threads\nvoid f() {",
             "#define TWO 1 + 1\nvoid f() { int threads = 4 * TWO;",
         ] {
-            assert_eq!(
-                launch(&format!("{host} k<<<1, threads>>>(in, 1); }}")).block,
-                None,
-                "{host}"
-            );
+            let found = launch(&format!("{host} k<<<1, threads>>>(in, 1); }}"));
+            assert_eq!(found.block, None, "{host}");
         }
     }
 }

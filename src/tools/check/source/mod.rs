@@ -12,6 +12,7 @@ mod launch;
 mod preprocess;
 mod tokens;
 
+pub use branches::Architectures;
 pub use definitions::{Declared, Definition, template_arguments};
 pub use launch::{Configuration, LaunchSite};
 pub use tokens::CppSource;

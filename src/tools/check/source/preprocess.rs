@@ -20,8 +20,12 @@ enum Branch {
 
 impl CppSource {
     pub fn read(unit: &Unit, options: &CompileOptions) -> CppSource {
+        CppSource::read_for(options.arch.unwrap_or(Arch::OLDEST).number(), unit, options)
+    }
+
+    pub(super) fn read_for(arch: u32, unit: &Unit, options: &CompileOptions) -> CppSource {
         let mut program = CppSource::default();
-        let arch = format!("__CUDA_ARCH__={}0", options.arch.unwrap_or(Arch::OLDEST).number());
+        let arch = format!("__CUDA_ARCH__={arch}0");
         let built_in = ["__CUDACC__=1", "__NVCC__=1", &arch, "__cplusplus=201703"];
         for define in built_in.into_iter().chain(options.defines.iter().map(String::as_str)) {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
@@ -32,27 +36,21 @@ impl CppSource {
     }
 
     fn append(&mut self, text: &str, folder: Option<&Path>, include_dirs: &[PathBuf]) {
-        let asks =
-            |token: &CppToken| token.text.contains("__CUDA_ARCH") || token.text.contains("_SM_");
         let mut branches = Vec::new();
         for line in logical_lines(&lex(text, 1)) {
-            if line.iter().any(asks) {
-                self.arch_lines.push(line.to_vec());
+            let (keyword, rest) = directive(line).unwrap_or(("code", line));
+            let holds = self.holds(keyword, rest);
+            if line.iter().any(asks_for_arch) {
+                self.arch_tests.push(holds);
             }
+            let branch = if holds == Some(true) { Branch::Taken } else { Branch::Waiting };
             let is_active = branches.iter().all(|&branch| branch == Branch::Taken);
-            let Some((keyword, rest)) = directive(line) else {
-                if is_active {
-                    self.tokens.extend_from_slice(line);
-                }
-                continue;
-            };
             match keyword {
-                "if" | "ifdef" | "ifndef" => branches.push(self.branch(keyword, rest)),
+                "code" if is_active => self.tokens.extend_from_slice(line),
+                "if" | "ifdef" | "ifndef" => branches.push(branch),
                 "elif" | "else" => {
                     let is_waiting = branches.pop() == Some(Branch::Waiting);
-                    let next =
-                        if is_waiting { self.branch(keyword, rest) } else { Branch::Finished };
-                    branches.push(next);
+                    branches.push(if is_waiting { branch } else { Branch::Finished });
                 }
                 "endif" => drop(branches.pop()),
                 "define" if is_active => self.define(rest),
@@ -63,29 +61,25 @@ impl CppSource {
         }
     }
 
-    fn branch(&self, keyword: &str, condition: &[CppToken]) -> Branch {
-        let holds = match keyword {
+    /// `None` for a line that is no condition, or one that cannot be evaluated.
+    fn holds(&self, keyword: &str, condition: &[CppToken]) -> Option<bool> {
+        Some(match keyword {
             "else" => true,
             "ifdef" => self.is_defined(&spell(condition)),
             "ifndef" => !self.is_defined(&spell(condition)),
-            _ => self
-                .assuming_undefined(condition)
-                .integer(condition)
-                .is_some_and(|value| value != 0),
-        };
-        if holds { Branch::Taken } else { Branch::Waiting }
+            "if" | "elif" => self.assuming_undefined(condition).integer(condition)? != 0,
+            _ => return None,
+        })
     }
 
     /// An undefined name counts as 0, and the toolkit as newer than any that a file tests for.
     fn assuming_undefined(&self, condition: &[CppToken]) -> NameScope<'_> {
         let names = condition.iter().filter(|token| token.is_name()).map(|token| &token.text);
-        names.filter(|&name| !self.macros.contains_key(name)).fold(
-            NameScope::new(self, 0),
-            |scope, name| {
-                let value = if is_toolkit_version(name) { i32::MAX } else { 0 };
-                scope.binding(name, Number::Integer(value.into()))
-            },
-        )
+        let undefined = names.filter(|&name| !self.macros.contains_key(name));
+        undefined.fold(NameScope::new(self, 0), |scope, name| {
+            let value = if is_toolkit_version(name) { i32::MAX } else { 0 };
+            scope.binding(name, Number::Integer(value.into()))
+        })
     }
 
     fn define(&mut self, definition: &[CppToken]) {
@@ -112,4 +106,8 @@ impl CppSource {
             self.append(&text, path.parent(), include_dirs);
         }
     }
+}
+
+fn asks_for_arch(token: &CppToken) -> bool {
+    *token == "__CUDA_ARCH__" || (token.text.starts_with("NV_") && token.text.contains("_SM_"))
 }

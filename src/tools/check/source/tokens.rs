@@ -21,8 +21,8 @@ pub struct Macro {
 pub struct CppSource {
     pub tokens: Vec<CppToken>,
     pub macros: HashMap<String, Macro>,
-    /// Each line that asks which GPU it is compiled for, in whatever branch it stands.
-    pub arch_lines: Vec<Vec<CppToken>>,
+    /// For each line that asks which GPU it is compiled for, how that comes out, if it can be read.
+    pub arch_tests: Vec<Option<bool>>,
     pub(super) included: HashSet<PathBuf>,
 }
 
@@ -62,7 +62,7 @@ impl CppSource {
     }
 
     pub fn statements(&self) -> impl Iterator<Item = &[CppToken]> {
-        self.tokens.split(|token| [";", "{", "}"].contains(&&*token.text))
+        self.tokens.split(|token| token.is_any(&[";", "{", "}"]))
     }
 
     /// The arguments of each call of a function.
