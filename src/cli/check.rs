@@ -35,6 +35,7 @@ Examples:
   lab check mine.cu                                  memory, races and barriers only
   lab check mine.cu --op max --block 96              a block size of your own
   lab check mine.cu --op softmax --size 1000x32      32 rows of 1000
+  lab check mine.cu --op sum --columns               one sum for each column
   lab check mine.cu --reference serial.cu            any other formula
   lab check lib.cu --op dot --kernel 'dot<double>' -D TILE=4 -I include
   lab check mine.cu --op sum --args n,in,out,scratch --out-init uninit

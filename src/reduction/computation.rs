@@ -37,6 +37,15 @@ pub enum Along {
 pub type Binning = BTreeMap<i128, Option<usize>>;
 
 impl Along {
+    /// The flag that asks for it.
+    pub fn flag(self) -> Option<&'static str> {
+        match self {
+            Along::Rows => Some("--rows"),
+            Along::Columns => Some("--columns"),
+            Along::Whole | Along::Segments(_) => None,
+        }
+    }
+
     /// "sum", or "sum of each row".
     pub fn of(self, op: Op) -> String {
         match self {

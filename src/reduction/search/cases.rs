@@ -20,7 +20,7 @@ pub struct Scope<'a> {
     /// The launch that the kernel's own host makes.
     pub own: Option<Case>,
     /// How that host would launch a case of our choosing. `None` if it could not.
-    pub as_host: Box<dyn Fn(Case) -> Option<Case> + Sync + 'a>,
+    pub as_host: AsHost<'a>,
     /// Whether the grids are the user's or the host's, and no guess.
     pub is_grid_stated: bool,
     pub exclusions: Vec<Exclusion<'a>>,
@@ -39,6 +39,7 @@ pub struct Exclusion<'a> {
     pub covers: Covers<'a>,
 }
 
+pub type AsHost<'a> = Box<dyn Fn(Case) -> Option<Case> + Sync + 'a>;
 pub type Covers<'a> = Box<dyn Fn(&Case) -> bool + Sync + 'a>;
 
 /// Whether a launch meets what the one before it left in the kernel's variables.
@@ -137,6 +138,16 @@ impl Cases<'_> {
                 ours.filter(|case| self.work(case) <= limit && self.is_affordable(case)).collect()
             }
         };
+        // A kernel that is made for round lengths still needs a long one.
+        let excluded =
+            launches.iter().filter(|case| self.is_ours(case) && self.exclusion(case).is_some());
+        let round = |Case { size: Dims([width, height, depth]), .. }| {
+            self.at(Dims([width.next_multiple_of(1024), height, depth]))
+        };
+        let longest = excluded.copied().max_by_key(Case::width).and_then(round);
+        launches.extend(
+            longest.filter(|case| self.exclusion(case).is_none() && self.work(case) <= MODERATE),
+        );
         launches.extend(self.real().filter(|real| !launches.contains(real)));
         launches.sort_by_key(|case| (case.n(), case.width(), case.grid.count()));
         launches.dedup();

@@ -10,7 +10,7 @@ mod sizes;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cases::Cases;
-pub use cases::{Covers, Exclusion, Relaunch, Scope};
+pub use cases::{AsHost, Covers, Exclusion, Relaunch, Scope};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 pub use safeguards::as_warning;
 use shrink::{fails_alike, is_same_fault, shrink};
@@ -183,10 +183,13 @@ fn lead_with_real(
     (shown, further, real)
 }
 
-/// The errors of `trial` that `shown` lacks. A wrong value is no news beside its likely cause.
+/// The errors of `trial` that `shown` lacks. A wrong value is no news beside its likely cause,
+/// unless it takes other data to bring it out.
 fn news<'a>(trial: &'a CaseRun, shown: &'a CaseRun) -> impl Iterator<Item = &'a Finding> {
-    trial.errors().filter(|error| {
-        !error.kind.is_about_values() && !shown.errors().any(|known| is_same_fault(known, error))
+    let has_other_data = trial.case.data != shown.case.data;
+    trial.errors().filter(move |error| {
+        let is_telling = !error.kind.is_about_values() || (has_other_data && error.place.is_some());
+        is_telling && !shown.errors().any(|known| is_same_fault(known, error))
     })
 }
 

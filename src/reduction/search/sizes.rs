@@ -23,7 +23,8 @@ pub fn awkward(spec: &LaunchSpec, further: &[usize]) -> Vec<Dims> {
     if spec.domain.is_square {
         let side = full_side(spec);
         let sides = [1, 2, 3, WARP_SIZE + 1, side - 1, side, side + 1, 2 * side + 1];
-        let sides = sides.into_iter().chain(around(further.iter().copied()));
+        let past_tile = columns.share().max(rows.share()).map(|tile| tile + 1);
+        let sides = sides.into_iter().chain(past_tile).chain(around(further.iter().copied()));
         return sides.map(|side| filling_grid(spec, [side, side, 1])).collect();
     }
     widths.extend([4, 100, 1000, 2 * span + 1, 3 * span + threads / 2 + 1, 4 * span, 7 * span + 5]);

@@ -110,6 +110,7 @@ fn question(
     let always_fails = LazyCell::new(|| {
         let is_too_long = |error| matches!(error, launch::Error::TooLong(_));
         is_doubtful
+            && !search.passes_at_real_size()
             && CaseRun::of(spec, easy(spec)).map_or_else(is_too_long, |it| could_be_misread(&it))
     });
     let applies = |(when, _): &&(When, Unclear)| match when {

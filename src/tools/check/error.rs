@@ -66,24 +66,36 @@ impl From<launch::Error> for Error {
 pub struct Unclear {
     pub why: String,
     pub help: String,
-    /// It plainly does some other job.
-    pub(super) is_misfit: bool,
+    pub(super) cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
     /// Another block size may not raise the question.
-    pub(super) may_be_the_block: bool,
+    MayBeTheBlock,
+    Other,
+    /// It plainly does some other job.
+    Misfit,
+    /// No run of it has come to an end, so that more would only take time.
+    Stalled,
 }
 
 impl Unclear {
     pub(super) fn new(why: impl Into<String>, help: impl Into<String>) -> Unclear {
-        Unclear { why: why.into(), help: help.into(), is_misfit: false, may_be_the_block: true }
+        Unclear { why: why.into(), help: help.into(), cause: Cause::MayBeTheBlock }
     }
 
     /// A question that no other block size would settle.
     pub(super) fn at_any_block(why: impl Into<String>, help: impl Into<String>) -> Unclear {
-        Unclear { may_be_the_block: false, ..Unclear::new(why, help) }
+        Unclear { cause: Cause::Other, ..Unclear::new(why, help) }
     }
 
     pub(super) fn misfit(why: impl Into<String>) -> Unclear {
         let help = "see that --op, --kernel and --args say what you mean";
-        Unclear { is_misfit: true, ..Unclear::at_any_block(why, help) }
+        Unclear { cause: Cause::Misfit, ..Unclear::new(why, help) }
+    }
+
+    pub(super) fn is_misfit(&self) -> bool {
+        self.cause == Cause::Misfit
     }
 }

@@ -2,7 +2,7 @@
 
 use super::attempt::is_beyond_doubt;
 use super::candidate::{Candidate, base_name};
-use super::error::{Error, Result, Unclear};
+use super::error::{Cause, Error, Result, Unclear};
 use super::infer::is_chained;
 use super::names::{self, Words};
 use super::report::KernelReport;
@@ -179,18 +179,18 @@ impl KernelExaminer<'_> {
         let is_meant =
             candidate.combines() || (request.op.is_some() && named(candidate) == request.op);
         let (mut why, mut reason) = self.classify(candidate, error)?;
-        if reason == SkipReason::NeedsFlag && (why.is_misfit || !is_meant) {
+        if reason == SkipReason::NeedsFlag && (why.is_misfit() || !is_meant) {
             reason = SkipReason::OtherJob;
         }
         if is_chained(candidate) || candidate.sites().iter().any(|site| site.is_in_loop()) {
             let exec = "since it is one pass of several, run them all with `lab exec`";
             why.help =
-                if why.is_misfit { exec.into() } else { format!("{}; or, {exec}", why.help) };
+                if why.is_misfit() { exec.into() } else { format!("{}; or, {exec}", why.help) };
         }
         let was_for_another =
-            request.judges_value() || (why.is_misfit && self.candidates.len() > 1);
+            request.judges_value() || (why.is_misfit() && self.candidates.len() > 1);
         let mut is_value_only = false;
-        if reason != SkipReason::CannotTell && was_for_another {
+        if reason != SkipReason::CannotTell && why.cause != Cause::Stalled && was_for_another {
             let plain = request.without_operation(reason == SkipReason::NeedsFlag);
             match retry::check(candidate, &plain) {
                 Ok(report) => {
@@ -238,8 +238,9 @@ impl Examination {
     }
 
     fn nothing_checked(mut self) -> Error {
-        self.skipped
-            .sort_by_key(|skipped| (skipped.why.is_misfit, skipped.reason == SkipReason::OtherJob));
+        self.skipped.sort_by_key(|skipped| {
+            (skipped.why.is_misfit(), skipped.reason == SkipReason::OtherJob)
+        });
         let Some((first, rest)) = self.skipped.split_first() else {
             return Refusal("no kernel fits --type; name one with --kernel".into()).into();
         };

@@ -124,8 +124,7 @@ impl fmt::Display for Amendment {
             Amendment::Grid(grid) => write!(f, "--grid {grid}"),
             Amendment::Args(args) => write!(f, "--args {}", args.iter().join(",")),
             Amendment::Type(ty) => write!(f, "--type {ty}"),
-            Amendment::Along(Along::Columns) => f.write_str("--columns"),
-            Amendment::Along(_) => f.write_str("--rows"),
+            Amendment::Along(along) => f.write_str(along.flag().unwrap_or_default()),
             Amendment::Data(shape) => write!(f, "--data {shape}"),
         }
     }

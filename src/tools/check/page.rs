@@ -89,7 +89,7 @@ impl<'a> KernelPage<'a> {
             .arg(file)
             .optional("--op", report.op)
             .optional("--kernel", report.selector.as_ref().or(request.kernel.as_ref()))
-            .args(along_flag(request.along.filter(|_| !report.is_unasked)))
+            .args(request.along.filter(|_| !report.is_unasked).and_then(Along::flag))
             .args(if report.is_unasked { &[] } else { &words[..] })
             .args(build_words)
             .optional("--arch", report.arch)
@@ -143,7 +143,7 @@ impl<'a> KernelPage<'a> {
                 "It computes {job} correctly. If that is its job, check it as such.\n"
             ));
             let check = Replay::new("check").arg(command.file).flag("--op", op);
-            let check = check.args(along_flag(Some(along)));
+            let check = check.args(along.flag());
             hints.push((check.args(&command.words).args(&command.build_words), "check it as that"));
         }
         if let Some(kind) = kinds.first() {
@@ -178,10 +178,12 @@ impl<'a> KernelPage<'a> {
             true => format!("{cases}. The first to draw it: {case}."),
             false => format!("{cases}."),
         };
+        let failed =
+            report.launches.iter().find(|own| matches!(own.status, LaunchStatus::Failed(_)));
         let further = report.search.further.as_ref();
         let is_smallest = is_varied && further.is_none_or(|it| it.case.n() >= case.n());
-        let (style, word, rest) = match self.failed_launch() {
-            Some((line, own)) => {
+        let (style, word, rest) = match failed {
+            Some(&OwnLaunch { line, status: LaunchStatus::Failed(own) }) => {
                 let mut rest = format!("at the file's own launch, on line {line}: {own}.");
                 if !own.is_launch_of(case) {
                     rest += &format!(" The smallest case found with that fault: {case}.");
@@ -202,14 +204,6 @@ impl<'a> KernelPage<'a> {
         };
         let launches: String = self.real_sizes().iter().map(|said| format!(" {said}")).collect();
         wrapped(&format!("{} {rest}{launches}", paint(style, word)), "", "")
-    }
-
-    /// The line of the file's own launch, and that launch, if it fails.
-    fn failed_launch(&self) -> Option<(u32, Case)> {
-        self.report.launches.iter().find_map(|own| match own.status {
-            LaunchStatus::Failed(case) => Some((own.line, case)),
-            _ => None,
-        })
     }
 
     /// What became of the file's other launches, or of full blocks in their place.
@@ -307,13 +301,5 @@ impl<'a> KernelPage<'a> {
             "assumed": report.guesses,
             "own_launches": report.launches.iter().map(launch).collect::<Vec<_>>(),
         })
-    }
-}
-
-fn along_flag(along: Option<Along>) -> Option<String> {
-    match along? {
-        Along::Rows => Some("--rows".into()),
-        Along::Columns => Some("--columns".into()),
-        Along::Whole | Along::Segments(_) => None,
     }
 }

@@ -5,7 +5,7 @@
 
 use super::attempt::{Attempt, could_be_misread, is_in_argument, listed};
 use super::candidate::Candidate;
-use super::error::{Error, Result, Unclear};
+use super::error::{Cause, Error, Result, Unclear};
 use super::guess::{Amendment, Evidence, Guess};
 use super::report::{KernelReport, LaunchStatus, OwnLaunch};
 use super::request::CheckRequest;
@@ -29,7 +29,7 @@ pub fn check(candidate: &Candidate, request: &CheckRequest) -> Result<KernelRepo
         at_each_site(&Candidate { kernel, variables, ..candidate.clone() }, request)
     };
     match with(filled) {
-        Err(Error::Unclear(why)) if why.is_misfit && has_others => with(all),
+        Err(Error::Unclear(why)) if why.is_misfit() && has_others => with(all),
         outcome => outcome,
     }
 }
@@ -127,7 +127,7 @@ fn may_cure(other: &Amendment, outcome: &Result<KernelReport>, candidate: &Candi
     let report = match outcome {
         Ok(report) => report,
         Err(Error::Unclear(why)) => {
-            return why.may_be_the_block && !matches!(other, Amendment::Data(_));
+            return why.cause == Cause::MayBeTheBlock && !matches!(other, Amendment::Data(_));
         }
         Err(_) => return false,
     };

@@ -120,7 +120,7 @@ fn skipped_text(skipped: &Skipped) -> String {
     let Skipped { kernel, why, reason, is_value_only } = skipped;
     let what = if *is_value_only { "The value of " } else { "" };
     let mut line = format!("{what}`{kernel}` was not checked: {}.", why.why);
-    if !why.is_misfit && (!is_value_only || *reason != SkipReason::OtherJob) {
+    if !why.is_misfit() && (!is_value_only || *reason != SkipReason::OtherJob) {
         line += &format!(" To check it, {}.", why.help);
     }
     let style = if *reason == SkipReason::OtherJob { DIM } else { WARN };

@@ -195,12 +195,9 @@ fn guess(
     let name = words(param);
     if is_type(param) && !is_pointee(definition, param) && name.has(names::FUNCTOR) {
         let combine = request.op.map_or(Combine::Sum, Op::combine);
-        let mut classes = file.source.classes().into_iter();
-        let class =
-            classes.find(|c| Words::of(&c.name).operation().map(Op::combine) == Some(combine))?;
-        let arguments =
-            if class.is_template { format!("<{}>", cpp_name(ty)) } else { String::new() };
-        return Some(class.name + &arguments);
+        let fits = |name: &str| Words::of(name).operation().map(Op::combine) == Some(combine);
+        let (class, is_template) = file.source.classes().into_iter().find(|it| fits(&it.0))?;
+        return Some(if is_template { format!("{class}<{}>", cpp_name(ty)) } else { class });
     }
     let is_block =
         block_position(definition).is_some_and(|at| std::ptr::eq(&definition.template[at], param));

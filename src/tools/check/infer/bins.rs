@@ -10,7 +10,7 @@ use super::probe;
 use crate::base::finding::Kind;
 use crate::base::value::Type;
 use crate::input::Number;
-use crate::reduction::launch::{Case, CaseRun, Extent, LaunchSpec, Param, Role, Steps};
+use crate::reduction::launch::{Case, CaseRun, Extent, LaunchSpec, Param, Role, Start, Steps};
 use crate::reduction::limits::MAX_BINS;
 use crate::reduction::{Along, Answer, Binning, DataShape};
 use crate::tools::check::error::{Result, Unclear};
@@ -148,8 +148,9 @@ fn learn_binning(spec: &LaunchSpec, bins: usize) -> Option<Binning> {
 
 /// The histogram of a case of nothing but `value`, and whether that stays in bounds.
 fn counts_of(spec: &LaunchSpec, case: &Case, value: i128) -> Option<(Vec<i64>, bool)> {
-    let alone =
+    let mut alone =
         spec.computing(|histogram| histogram.binning = Some(Arc::new([(value, Some(0))].into())));
+    alone.start = Start::Identity;
     let run = CaseRun::of(&alone, *case).ok()?.run;
     Some((run.result.as_ref()?.bins()?, !run.kinds().contains(&Kind::OutOfBounds)))
 }

@@ -6,7 +6,8 @@
 
 use super::clues::Clues;
 use super::numbers::has_tied_sizes;
-use super::{probe, site};
+use super::probe::{self, Probe};
+use super::site;
 use crate::base::dims::Dims;
 use crate::engine::observers::footprint::Footprint;
 use crate::input::Number;
@@ -50,7 +51,7 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     match spec.op() {
         Some(op) => for_operation(spec, op),
         None if spec.serial.is_some() => as_serial_version(spec)?,
-        None => guesses.extend(for_any_kernel(clues, spec, &case, &seen)?),
+        None => guesses.extend(for_any_kernel(clues, spec, &Probe { case, seen })?),
     }
     for (param, formal) in spec.params.iter_mut().zip(&clues.formals) {
         // A variable keeps the length that it is declared with, unless it is the data.
@@ -120,12 +121,8 @@ fn as_serial_version(spec: &mut LaunchSpec) -> Result<()> {
     Ok(())
 }
 
-fn for_any_kernel(
-    clues: &Clues,
-    spec: &mut LaunchSpec,
-    case: &Case,
-    seen: &Footprint,
-) -> Result<Vec<Guess>> {
+fn for_any_kernel(clues: &Clues, spec: &mut LaunchSpec, full: &Probe) -> Result<Vec<Guess>> {
+    let Probe { case, seen } = full;
     let mut guesses = Vec::from_iter(scatter(clues, spec, seen));
     // A halo may then be no more than a number that the lab made up.
     let is_made_up = |at: usize| {
@@ -149,7 +146,7 @@ fn for_any_kernel(
         let may_be_known =
             is_counted && param.role != Some(Role::Scratch) && param.elastic.is_none();
         let is_known = match coverage {
-            Coverage::Beyond if may_be_known => is_overrun(clues, spec, at, case, seen)?,
+            Coverage::Beyond if may_be_known => is_overrun(clues, spec, at, full)?,
             coverage => Some(may_be_known && coverage == Coverage::Whole),
         };
         if is_known.is_none() && !has_made_up_numbers {
@@ -195,13 +192,8 @@ fn may_have_longer_arrays(spec: &LaunchSpec, case: &Case) -> Result<bool> {
 }
 
 /// Whether going a little past the length is a fault. `None` if nothing tells.
-fn is_overrun(
-    clues: &Clues,
-    spec: &LaunchSpec,
-    at: usize,
-    case: &Case,
-    seen: &Footprint,
-) -> Result<Option<bool>> {
+fn is_overrun(clues: &Clues, spec: &LaunchSpec, at: usize, full: &Probe) -> Result<Option<bool>> {
+    let Probe { case, seen } = full;
     let reached = spec.params[at].reach(seen).any();
     let is_built_in = matches!(spec.domain.widths, Steps::Only(_));
     let allocated = site::allocated(clues, spec, at, case.size);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::base::words::quoted_list;
-use crate::engine::ptx::Facts;
 use crate::engine::ptx::program::Program;
+use crate::engine::ptx::{Facts, Influence};
 use crate::input::Number;
 use crate::reduction::launch::{LaunchSpec, Param};
 use crate::tools::check::candidate::Candidate;
@@ -54,6 +54,10 @@ impl<'a> Clues<'a> {
         let name = &self.formals[at].param.name;
         let mut given = self.request.args.iter().enumerate();
         given.any(|(place, arg)| arg.name.as_ref().map_or(place == at, |own| own == name))
+    }
+
+    pub fn influence(&self, at: usize) -> Influence<'_> {
+        Influence::of(&self.program, self.formals[at].param.argument)
     }
 
     /// The constant that the file's launch passes for a parameter.

@@ -7,7 +7,6 @@ use super::clues::Clues;
 use super::{probe, site};
 use crate::base::dims::Dims;
 use crate::base::words::counted;
-use crate::engine::ptx::Influence;
 use crate::reduction::launch::{LaunchSpec, Role};
 use crate::reduction::search::{Covers, Exclusion};
 use crate::reduction::{Along, DataShape, Op};
@@ -120,7 +119,7 @@ fn unguarded_share(clues: &Clues, spec: &LaunchSpec) -> Result<Option<usize>> {
     else {
         return Ok(None);
     };
-    let influence = Influence::of(&clues.program, spec.params[at].argument);
+    let influence = clues.influence(at);
     let is_lone_block = spec.domain.is_line();
     if !influence.decides_barrier_loop() && (!is_lone_block || influence.is_compared_with_thread())
     {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::clues::Clues;
-use super::probe;
+use super::probe::{self, Probe};
 use crate::base::cpp_types::integer_type;
 use crate::base::refusal::require;
 use crate::base::value::Type;
@@ -61,39 +61,33 @@ fn give(param: &mut Param, role: Option<Role>) {
     }
 }
 
-/// Inputs are what a block reads widely. `first` is a launch of one block, and `seen` its footprint.
-/// With an empty one, `const` and names decide.
-pub fn assign(
-    clues: &Clues,
-    spec: &mut LaunchSpec,
-    first: &Case,
-    seen: &Footprint,
-) -> Result<Vec<Guess>> {
+/// Inputs are what one block reads widely. If it was not watched, `const` and names decide.
+pub fn assign(clues: &Clues, spec: &mut LaunchSpec, first: &Probe) -> Result<Vec<Guess>> {
+    let seen = &first.seen;
     for (param, formal) in spec.params.iter_mut().zip(&clues.formals) {
         if let Some(touched) = param.touched(seen).filter(|_| formal.is_untyped()) {
             param.ty = type_as_used(clues, touched, seen);
         }
     }
-    let wide = (spec.threads() / 2).clamp(2, 16);
     match spec.op() {
-        Some(op) => for_operation(clues, spec, op, seen, wide)?,
-        None if spec.serial.is_some() => as_serial_version(clues, spec, first)?,
-        None => for_any_kernel(clues, spec, first, seen, wide)?,
+        Some(op) => for_operation(clues, spec, op, seen)?,
+        None if spec.serial.is_some() => as_serial_version(clues, spec, &first.case)?,
+        None => for_any_kernel(clues, spec, first)?,
     }
     settle_types(clues, spec)
+}
+
+/// How many elements one block reads, at the least, of an array that it reads widely.
+fn wide(spec: &LaunchSpec) -> usize {
+    (spec.threads() / 2).clamp(2, 16)
 }
 
 fn is_named_input(formal: &Formal) -> bool {
     formal.is_const() || formal.is_called(names::INPUT)
 }
 
-fn for_operation(
-    clues: &Clues,
-    spec: &mut LaunchSpec,
-    op: Op,
-    seen: &Footprint,
-    wide: usize,
-) -> Result<()> {
+fn for_operation(clues: &Clues, spec: &mut LaunchSpec, op: Op, seen: &Footprint) -> Result<()> {
+    let wide = wide(spec);
     let reaches: Vec<HighWater> = spec.params.iter().map(|param| param.reach(seen)).collect();
     let is_called = |at: usize, list| clues.formals[at].is_called(list);
     let mut open = clues.open(spec, Formal::is_array);
@@ -150,22 +144,16 @@ fn for_operation(
             _ => unexplained.push(at),
         }
     }
-    if unexplained.is_empty() {
-        Ok(())
-    } else {
-        Err(clues.ask_roles(&unexplained, "ROLE-OR-NUMBER").into())
+    match unexplained[..] {
+        [] => Ok(()),
+        _ => Err(clues.ask_roles(&unexplained, "ROLE-OR-NUMBER").into()),
     }
 }
 
 /// In `if (keep[i]) out[place[i]] = x[i]`, two arrays go unread until `keep` has values. So the
 /// kernel is watched again once it has some inputs.
-fn for_any_kernel(
-    clues: &Clues,
-    spec: &mut LaunchSpec,
-    first: &Case,
-    seen: &Footprint,
-    wide: usize,
-) -> Result<()> {
+fn for_any_kernel(clues: &Clues, spec: &mut LaunchSpec, first: &Probe) -> Result<()> {
+    let (wide, seen) = (wide(spec), &first.seen);
     let is_unwatched = *seen == Footprint::default();
     let mut unread = Vec::new();
     for at in clues.open(spec, Formal::is_array) {
@@ -177,7 +165,7 @@ fn for_any_kernel(
         }
     }
     if !unread.is_empty()
-        && let Some(on_ones) = probe::unless_stopped(probe::footprint(spec, first))?
+        && let Some(on_ones) = probe::unless_stopped(probe::footprint(spec, &first.case))?
     {
         unread.retain(|&at| spec.params[at].reach(&on_ones).is_source(wide));
         unread.iter().for_each(|&at| give(&mut spec.params[at], Some(Role::Input)));

@@ -39,9 +39,14 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
     let Some(at) = spec.position(Role::Length).or(spec.position(Role::Width)) else {
         return built_in(clues, spec);
     };
+    if let Some([length, other]) = unrelated_sizes(clues, spec)? {
+        spec.params[length].role = Some(Role::Length);
+        spec.domain = Domain::LINE;
+        let guess = take_as_number(clues, spec, other);
+        return Ok(guess.into_iter().chain(settle(clues, spec, lanes)?).collect());
+    }
     if !spec.domain.is_line() {
-        if lanes > 1 && reach(spec, [N * lanes, 1], [1, 1])?.is_some_and(|reach| reach > N * lanes)
-        {
+        if lanes > 1 && reach(spec, [N * lanes, 1], [1, 1])? > Some(N * lanes) {
             spec.domain.group = lanes;
         }
         return Ok(Vec::new());
@@ -64,10 +69,7 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
             return built_in(clues, spec);
         }
         Meaning::Other => {
-            let number = clues.passed(at).unwrap_or(Number::Integer(WARP_SIZE as i128));
-            spec.params[at].role = Some(Role::Number(number));
-            let doubt = Guess::doubt(When::Fails, clues.ask_roles(&[at], "n-OR-NUMBER"));
-            let guess = clues.passed(at).is_none().then_some(doubt);
+            let guess = take_as_number(clues, spec, at);
             return Ok(guess.into_iter().chain(built_in(clues, spec)?).collect());
         }
     };
@@ -76,6 +78,28 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
     }
     spec.domain = domain;
     Ok(Vec::new())
+}
+
+/// Two sizes that were taken for a matrix's by their letters alone, if the input is not as long as
+/// their product. The length comes first.
+fn unrelated_sizes(clues: &Clues, spec: &LaunchSpec) -> Result<Option<[usize; 2]>> {
+    let sizes = clues.such(spec, Param::is_size);
+    let is_plain = |&at: &usize| clues.is_given(at) || clues.formals[at].is_called(names::WIDTH);
+    let is_open = !clues.request.is_of_matrix() && spec.serial.is_none() && spec.has(Role::Height);
+    let (&[first, second], true) = (&sizes[..], is_open && !sizes.iter().any(is_plain)) else {
+        return Ok(None);
+    };
+    let is_turned = !clues.formals[first].is_called(names::LENGTH);
+    let is_short = reach(spec, [N, N], [BLOCKS, 2])?.is_some_and(|it| (1..=2 * N).contains(&it));
+    Ok(is_short.then_some(if is_turned { [second, first] } else { [first, second] }))
+}
+
+/// For an integer that is no length after all.
+fn take_as_number(clues: &Clues, spec: &mut LaunchSpec, at: usize) -> Option<Guess> {
+    let passed = clues.passed(at);
+    spec.params[at].role = Some(Role::Number(passed.unwrap_or(Number::Integer(N as i128))));
+    let doubt = Guess::doubt(When::Fails, clues.ask_roles(&[at], "n-OR-NUMBER"));
+    (passed.is_none() || spec.is_judged()).then_some(doubt)
 }
 
 fn may_have_rows(clues: &Clues) -> bool {
@@ -119,7 +143,11 @@ fn meaning(clues: &Clues, spec: &LaunchSpec, at: usize, lanes: usize) -> Result<
     let is_vague = !formal.is_called(names::LENGTH) && !clues.is_given(at);
     let may_be_other = match spec.op() {
         // A kernel with a block for each row has no use for their number.
-        Some(_) => may_have_rows(clues) && !formal.is_used,
+        Some(_) if may_have_rows(clues) => !formal.is_used,
+        // A tree within each block of a longer input is told the length of a segment.
+        Some(_) => {
+            short > first && !clues.is_given(at) && clues.influence(at).decides_barrier_loop()
+        }
         None => formal.is_used && is_vague && ignores_length(spec)?,
     };
     Ok(match () {

@@ -24,10 +24,11 @@ mod usage;
 pub use clues::Clues;
 use itertools::Itertools;
 pub use passes::is_chained;
+use probe::Probe;
 pub use probe::{easy, is_right};
 
 use super::candidate::Candidate;
-use super::error::{Error, Result, Unclear};
+use super::error::{Cause, Error, Result, Unclear};
 use super::guess::{Evidence, Guess, When};
 use super::names;
 use super::templates;
@@ -35,7 +36,7 @@ use crate::base::value::Type;
 use crate::engine::observers::footprint::Footprint;
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::launch::{
-    Case, Extent, Geometry, LaunchSpec, Param, ParamKind, Role, Side, Start, Steps,
+    Extent, Geometry, LaunchSpec, Param, ParamKind, Role, Side, Start, Steps,
 };
 use crate::reduction::reference::serial;
 use crate::reduction::search::Scope;
@@ -110,18 +111,18 @@ struct Measured {
 }
 
 fn by_probes(clues: &Clues, mut spec: LaunchSpec) -> Result<Measured> {
-    let (first, seen) = first_look(clues, &spec)?;
-    let mut guesses = inputs::assign(clues, &mut spec, &first, &seen)?;
+    let first = first_look(clues, &spec)?;
+    let mut guesses = inputs::assign(clues, &mut spec, &first)?;
     let lanes = clues.such(&spec, Param::is_input).into_iter().map(|at| clues.formals[at].lanes());
     let lanes = lanes.max().unwrap_or(1);
-    let mut shaped = with_shapes(clues, spec.clone(), first.width(), lanes)?;
+    let mut shaped = with_shapes(clues, spec.clone(), first.case.width(), lanes)?;
     if spec.op() == Some(Op::Histogram)
         && let Some(bytes) = bins::packed_bytes(clues, &shaped.spec)?
     {
         spec.params.iter_mut().filter(|it| it.is_input()).for_each(|input| input.ty = Type::U8);
         let said = format!("u8, packed {bytes} to a word");
         guesses = vec![Guess::new("--type", Evidence::Measured, said)];
-        shaped = with_shapes(clues, spec, first.width(), bytes * lanes)?;
+        shaped = with_shapes(clues, spec, first.case.width(), bytes * lanes)?;
     }
     shaped.guesses.extend(guesses);
     Ok(shaped)
@@ -159,7 +160,7 @@ fn with_shapes(
 
 /// A launch of one block that the kernel accepts, and where it goes. One within its own arrays is
 /// the best.
-fn first_look(clues: &Clues, spec: &LaunchSpec) -> Result<(Case, Footprint)> {
+fn first_look(clues: &Clues, spec: &LaunchSpec) -> Result<Probe> {
     let across = (spec.block.0[0] as usize).min(spec.threads());
     let stated = clues.request.fixed_size().or(site::stated_size(clues, spec));
     let stated = stated.map(|size| size.0[0] as usize).filter(|&width| width <= 1 << 14);
@@ -172,8 +173,8 @@ fn first_look(clues: &Clues, spec: &LaunchSpec) -> Result<(Case, Footprint)> {
         let [width, height, _] = spec.domain.nearest([width, WARP_SIZE, 1]).0;
         let case = probe::case(spec, [width as usize, height as usize], [1, 1]);
         match probe::unless_stopped(probe::checked(spec, &case))? {
-            Some((seen, true)) if !seen.buffers.is_empty() => return Ok((case, seen)),
-            Some((seen, _)) => overrunning = overrunning.or(Some((case, seen))),
+            Some((seen, true)) if !seen.buffers.is_empty() => return Ok(Probe { case, seen }),
+            Some((seen, _)) => overrunning = overrunning.or(Some(Probe { case, seen })),
             None => {}
         }
     }
@@ -185,8 +186,11 @@ fn first_look(clues: &Clues, spec: &LaunchSpec) -> Result<(Case, Footprint)> {
 fn without_probes(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> {
     let request = clues.request;
     // A pointer that was misread could be what stopped the probe.
-    match inputs::assign(clues, spec, &spec.case(1.into()), &Footprint::default()) {
-        Err(Error::Unclear(why)) => return Err(Unclear { may_be_the_block: false, ..why }.into()),
+    let unwatched = Probe { case: spec.case(1.into()), seen: Footprint::default() };
+    match inputs::assign(clues, spec, &unwatched) {
+        Err(Error::Unclear(why)) if !why.is_misfit() => {
+            return Err(Unclear { cause: Cause::Stalled, ..why }.into());
+        }
         assigned => assigned?,
     };
     let threads = spec.threads();

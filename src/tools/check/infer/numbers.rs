@@ -3,7 +3,6 @@
 use super::clues::Clues;
 use crate::base::refusal::{Refusal, require};
 use crate::base::words::quoted_list;
-use crate::engine::ptx::Influence;
 use crate::input::Number;
 use crate::reduction::Op;
 use crate::reduction::launch::{Assignment, Domain, LaunchSpec, ParamKind, Role};
@@ -197,8 +196,7 @@ fn matrix_sides(clues: &Clues, spec: &LaunchSpec, sizes: &[usize]) -> Option<(Ve
     let columns = columns.or(sizes.iter().copied().rfind(|&at| Some(at) != rows))?;
     let rows = rows.or(sizes.iter().copied().find(|&at| at != columns))?;
     // Letters go either way, but only a width goes into an address.
-    let is_pitch =
-        |at: usize| Influence::of(&clues.program, spec.params[at].argument).decides_loads();
+    let is_pitch = |at: usize| clues.influence(at).decides_loads();
     let is_turned = width.is_none() && height.is_none() && is_pitch(rows) && !is_pitch(columns);
     Some((if is_turned { vec![rows, columns] } else { vec![columns, rows] }, false))
 }

@@ -14,6 +14,12 @@ use crate::tools::check::error::{Error, Result};
 /// Dynamic shared memory. A probe sees how far the kernel reaches beyond this too.
 pub const ROOMY_SHARED: usize = 16 << 10;
 
+/// A launch, and where it read and wrote.
+pub struct Probe {
+    pub case: Case,
+    pub seen: Footprint,
+}
+
 /// A launch on ones, with this many blocks along x and y.
 pub fn case(spec: &LaunchSpec, [width, height]: [usize; 2], grid: [u32; 2]) -> Case {
     let size = Dims([width as u32, height as u32, 1]);
@@ -22,7 +28,8 @@ pub fn case(spec: &LaunchSpec, [width, height]: [usize; 2], grid: [u32; 2]) -> C
 
 /// Several full blocks: a case with nothing awkward about it.
 pub fn easy(spec: &LaunchSpec) -> Case {
-    spec.case(full(spec, [3, 2]))
+    let [x, y, _] = spec.grid.map_or([3, 2, 1], |grid| grid.0);
+    spec.case(full(spec, [x.min(3) as usize, y.min(2) as usize]))
 }
 
 /// The same with just this many blocks, if the kernel tells them apart.

@@ -269,9 +269,8 @@ fn describe(clues: &Clues, spec: &LaunchSpec, op: Op, at: usize) -> Option<(&'st
                 format!("each block scans its own {share}, for a later pass to join"),
             ));
         }
-        Along::Rows if is_unasked => return Some(("--rows", format!("the {op} of each row"))),
-        Along::Columns if is_unasked => {
-            return Some(("--columns", format!("the {op} of each column")));
+        along @ (Along::Rows | Along::Columns) if is_unasked => {
+            return along.flag().zip(Some(format!("the {}", along.of(op))));
         }
         Along::Whole if clues.request.out_len.is_none() => {}
         _ => return None,

@@ -8,7 +8,7 @@ use crate::engine::sim::MAX_SHARED_BYTES;
 use crate::reduction::host::OutputLayout;
 use crate::reduction::launch::{Case, LaunchSpec, Role, Share, Steps};
 use crate::reduction::limits::{MAX_BLOCK, MAX_LEN};
-use crate::reduction::search::{Relaunch, Scope};
+use crate::reduction::search::{AsHost, Relaunch, Scope};
 use crate::tools::check::error::{Result, Unclear};
 use crate::tools::check::guess::{Amendment, Evidence, Guess};
 use crate::tools::check::names::Words;
@@ -22,21 +22,16 @@ pub fn settle<'a>(
     capacity: Option<usize>,
 ) -> Result<(Scope<'a>, Vec<Guess>)> {
     let request = clues.request;
-    let cooperates = clues.has_own_memory()
-        || clues.facts().syncs_grid
-        || spec.has(Role::Scratch)
-        || spec.layout == OutputLayout::First;
+    let cooperates = cooperates(clues, spec);
     let own = site::own_case(clues, spec);
-    let is_own_site = site::own_site(clues, spec).is_some();
-    let follows_formula = is_own_site && site::follows_size(clues, spec, |it| it.grid);
-    let grid = choose_grid(clues, spec, cooperates, follows_formula);
+    let grid = choose_grid(clues, spec);
     let is_grid_stated = grid.as_ref().is_none_or(|guess| guess.evidence == Evidence::Read);
     let guesses = grid.into_iter().chain(choose_shared(clues, spec)?).collect();
     if let Some((_, share)) = spec.rows_from_grid() {
         spec.domain.heights = Steps::Every(share);
     }
 
-    let as_host = as_host(clues, spec.clone(), follows_formula && spec.grid.is_none());
+    let as_host = as_host(clues, spec.clone());
     let fixed = request.fixed_size().map(|size| given_case(clues, spec, size)).transpose()?;
     let scope = Scope {
         fixed: fixed.map(|case| as_host(case).filter(|it| it.size == case.size).unwrap_or(case)),
@@ -51,13 +46,20 @@ pub fn settle<'a>(
     Ok((scope, guesses))
 }
 
+/// Whether its blocks may meet in memory.
+fn cooperates(clues: &Clues, spec: &LaunchSpec) -> bool {
+    let has_scratch = spec.has(Role::Scratch) || spec.layout == OutputLayout::First;
+    has_scratch || clues.has_own_memory() || clues.facts().syncs_grid
+}
+
+/// Whether the file has a formula for the grid, which can be followed at any size.
+fn has_formula(clues: &Clues, spec: &LaunchSpec) -> bool {
+    site::own_site(clues, spec).is_some() && site::follows_size(clues, spec, |it| it.grid)
+}
+
 /// Sets the grid, if one serves at every size. There is no guess if the user gave it.
-fn choose_grid(
-    clues: &Clues,
-    spec: &mut LaunchSpec,
-    cooperates: bool,
-    follows_formula: bool,
-) -> Option<Guess> {
+fn choose_grid(clues: &Clues, spec: &mut LaunchSpec) -> Option<Guess> {
+    let cooperates = cooperates(clues, spec);
     let filling_output = outputs::take_given_length(clues, spec);
     if clues.request.grid.is_some() {
         spec.grid = clues.request.grid;
@@ -82,7 +84,7 @@ fn choose_grid(
         (_, Some(corner), ..) => {
             (corner, Evidence::Usual, "since its sizes are compiled in".into())
         }
-        _ if follows_formula => {
+        _ if has_formula(clues, spec) => {
             return Some(Guess::new("--grid", Evidence::Read, site::as_launched(clues)));
         }
         (.., Some(grid), _) => (grid, Evidence::Read, site::as_launched(clues)),
@@ -125,15 +127,12 @@ fn choose_shared(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> 
 }
 
 /// How the file would launch a case of another size than its own. `None` if it could not.
-fn as_host<'a>(
-    clues: &'a Clues<'a>,
-    spec: LaunchSpec,
-    follows_formula: bool,
-) -> Box<dyn Fn(Case) -> Option<Case> + Sync + 'a> {
+fn as_host<'a>(clues: &'a Clues<'a>, spec: LaunchSpec) -> AsHost<'a> {
     if site::own_site(clues, &spec).is_none() {
         return Box::new(Some);
     }
     let request = clues.request;
+    let follows_formula = spec.grid.is_none() && has_formula(clues, &spec);
     let sizes_block = request.block.is_none() && site::follows_size(clues, &spec, |it| it.block);
     // A host of one size may have made its shared memory to match, and so it is never given less.
     let least_shared = site::stated_size(clues, &spec).and(spec.shared).unwrap_or(0);

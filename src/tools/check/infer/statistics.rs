@@ -5,7 +5,7 @@ use super::probe;
 use super::usage::{ArrayUse, NO_REDUCTION};
 use crate::reduction::Op;
 use crate::reduction::launch::{CaseRun, Extent, LaunchSpec, Role, Statistic};
-use crate::tools::check::error::{Result, Unclear};
+use crate::tools::check::error::{Cause, Result, Unclear};
 
 /// Tells a population's variance from a sample's in the largest block that is probed.
 const CLOSE: f64 = 2e-5;
@@ -41,8 +41,8 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
     }
     let help = "name them with --args: out-count, out-mean and out-variance or out-m2 for each \
                 block, or out-sum and out-squares";
-    let question = Unclear::new("its outputs do not add up to a variance", help);
-    Err(Unclear { is_misfit: spread.is_none(), ..question }.into())
+    let cause = if spread.is_none() { Cause::Misfit } else { Cause::MayBeTheBlock };
+    Err(Unclear { cause, ..Unclear::new("its outputs do not add up to a variance", help) }.into())
 }
 
 /// The statistic that one block puts in an array.

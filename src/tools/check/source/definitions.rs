@@ -29,12 +29,6 @@ pub struct Declared {
     pub default: Option<String>,
 }
 
-/// A class that the file defines, which may serve as a template's operator.
-pub struct CppClass {
-    pub name: String,
-    pub is_template: bool,
-}
-
 impl CppSource {
     pub fn definitions(&self) -> Vec<Definition> {
         let mut scopes: Vec<String> = Vec::new();
@@ -102,12 +96,13 @@ impl CppSource {
         Declared { name, ty, default }
     }
 
-    pub fn classes(&self) -> Vec<CppClass> {
+    /// The name of each class that the file defines, and whether it is a template.
+    pub fn classes(&self) -> Vec<(String, bool)> {
         let class = |heading: &[CppToken]| {
             let is_template = *heading.first()? == "template";
             match &heading[if is_template { closing(heading, 1)? + 1 } else { 0 }..] {
-                [keyword, name] if *keyword == "struct" || *keyword == "class" => {
-                    Some(CppClass { name: name.text.clone(), is_template })
+                [keyword, name] if keyword.is_any(&["struct", "class"]) => {
+                    Some((name.text.clone(), is_template))
                 }
                 _ => None,
             }
