@@ -227,7 +227,7 @@ impl CheckFlags {
     ) -> anyhow::Result<Examination> {
         let subject = self.compile(path, request)?;
         let _spinner = terminal::spinner("checking");
-        Ok(check::examine(&subject, request)?)
+        Ok(check::examine(&subject, request, &mut |_| {})?)
     }
 
     fn build_words(&self) -> Vec<String> {
@@ -288,7 +288,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     // kernel does not stop the rest.
     let mut shown = Ok(());
     let mut spinner = Some(terminal::spinner("checking"));
-    let found = check::examine_each(&subject, &request, &mut |report| {
+    let found = check::examine(&subject, &request, &mut |report| {
         spinner = None;
         if let Err(error) = show(report) {
             shown = Err(error);

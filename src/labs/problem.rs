@@ -8,7 +8,7 @@ use crate::base::value::Column;
 use crate::base::words::{choices, counted};
 use crate::input::Table;
 use crate::reduction::data::Sample;
-use crate::reduction::limits::{MAX_BLOCK, MAX_DIM, MAX_LEN, MAX_VALUES};
+use crate::reduction::limits::{MAX_DIM, MAX_LEN, MAX_VALUES, check_block, check_length};
 use crate::reduction::reference::Rules;
 use crate::reduction::{Computation, DataShape, Model, Op, Reference, mixture};
 
@@ -238,13 +238,8 @@ impl Size {
 
     fn check(&self, max_len: usize) -> Result<(), Refusal> {
         let &Size { n, block, spare_blocks, dim, batch, .. } = self;
-        require((1..=MAX_BLOCK).contains(&block), || {
-            format!("--block is {block}, but a CUDA block has from 1 to {MAX_BLOCK} threads")
-        })?;
-        require(n > 0, || "the input is empty; a reduction needs at least 1 element".to_owned())?;
-        require(n <= max_len, || {
-            format!("{n} elements are past the limit of {max_len}; use a shorter input")
-        })?;
+        check_block(block.into())?;
+        check_length(n, max_len)?;
         require(batch > 0, || "--batch is 0, but a matrix has at least 1 row".to_owned())?;
         require(n.saturating_mul(batch) <= max_len, || {
             format!("{batch} rows of {n} are past the limit of {max_len} elements; use fewer rows")

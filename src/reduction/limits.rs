@@ -1,5 +1,8 @@
 //! The largest problems that are taken.
 
+use crate::base::dims::Dims;
+use crate::base::refusal::{Refusal, require};
+
 pub const MAX_BLOCK: u32 = 1024;
 
 pub const MAX_LEN: usize = 1 << 25;
@@ -16,3 +19,16 @@ pub const MAX_WORK: usize = 1 << 30;
 
 /// The most threads in one launch.
 pub const MAX_THREADS: usize = 2 * MAX_LEN;
+
+pub fn check_block(block: Dims) -> Result<(), Refusal> {
+    require((1..=MAX_BLOCK as usize).contains(&block.count()), || {
+        format!("--block is {block}, but a CUDA block has from 1 to {MAX_BLOCK} threads")
+    })
+}
+
+pub fn check_length(n: usize, max_len: usize) -> Result<(), Refusal> {
+    require(n > 0, || "the input is empty; a reduction needs at least 1 element".to_owned())?;
+    require(n <= max_len, || {
+        format!("{n} elements are past the limit of {max_len}; use a shorter input")
+    })
+}

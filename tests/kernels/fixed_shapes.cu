@@ -1,5 +1,5 @@
 // lab check --op sum
-// Kernels that are right for one shape of launch, and do not say which.
+// Kernels that are right for one shape of launch.
 #include <assert.h>
 
 #define LENGTH 1000
@@ -21,6 +21,7 @@ __global__ void constant_length(const int* in, int* out) {
 }
 
 __global__ void single_block(const float* in, float* out, int n) {
+    assert(n <= 1024);
     __shared__ float cell[1024];
     int t = threadIdx.x;
     cell[t] = t < n ? in[t] : 0.0f;
@@ -96,6 +97,7 @@ __global__ void short_inputs_only(const int* in, int* out, int n) {
 
 template <class T, int N, bool lengthIsPow2>
 __global__ void promised(const T* in, T* out, int n) {
+    assert(!lengthIsPow2 || n % N == 0);
     int i = blockIdx.x * N + threadIdx.x;
     if (lengthIsPow2 || i < n) atomicAdd(out, in[i]);
 }

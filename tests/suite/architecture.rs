@@ -88,6 +88,46 @@ fn imports_run_one_way() {
 }
 
 #[test]
+fn the_files_of_check_import_one_way() {
+    let mut files = sources();
+    files.retain(|(file, _)| file.starts_with("tools/check"));
+    let module = |file: &Path| match file.ends_with("mod.rs") {
+        true => file.parent().unwrap().to_owned(),
+        false => file.with_extension(""),
+    };
+    let modules: Vec<PathBuf> = files.iter().map(|(file, _)| module(file)).collect();
+    let owner = |import: PathBuf| {
+        import.ancestors().find_map(|path| modules.iter().position(|module| module == path))
+    };
+    let mut waiting: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (at, (file, code)) in files.iter().enumerate() {
+        let code = code.split("mod tests {").next().unwrap();
+        let children = (0..modules.len()).filter(|&it| modules[it].parent() == Some(&modules[at]));
+        waiting.insert(
+            at,
+            imports(file, code).into_iter().filter_map(owner).chain(children).collect(),
+        );
+    }
+    assert!(waiting.values().flatten().count() > 100, "too few imports were seen");
+    // Takes away each file whose imports are gone. Any that remain are in a cycle, or above one.
+    while let Some(&at) =
+        waiting.keys().find(|at| waiting[at].iter().all(|import| !waiting.contains_key(import)))
+    {
+        waiting.remove(&at);
+    }
+    let cyclic: Vec<&PathBuf> = waiting.keys().map(|&at| &modules[at]).collect();
+    assert!(cyclic.is_empty(), "{cyclic:#?}");
+}
+
+#[test]
+fn exercises_do_not_import_check() {
+    for (file, code) in sources().iter().filter(|(file, _)| file.starts_with("tools/exercise")) {
+        let found = imports(file, code).into_iter().find(|it| it.starts_with("tools/check"));
+        assert_eq!(found, None, "in {}", file.display());
+    }
+}
+
+#[test]
 fn views_run_nothing() {
     let running = Regex::new(r"simulate\(|Simulator::|Gpu::|\.drive\(|rayon").unwrap();
     for (file, code) in sources().iter().filter(|(file, _)| file.starts_with("view")) {

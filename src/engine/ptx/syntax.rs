@@ -68,6 +68,15 @@ impl Variable {
         super::names::variable_name(&self.symbol)
     }
 
+    /// A scalar's initial value, or the zero that an array starts with.
+    pub fn first_bits(&self) -> u64 {
+        let items = self.initial.iter().zip((0..64).step_by(8 * self.item_bytes));
+        items.fold(0, |all, (item, shift)| match item {
+            Datum::Bits(bits) => all | bits << shift,
+            Datum::Address { .. } => all,
+        })
+    }
+
     /// Whether it is a `__device__` variable of the user's. The compiler names its own, such as the
     /// text of a `printf`, with a `$`.
     pub fn is_working_memory(&self) -> bool {

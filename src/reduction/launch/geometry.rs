@@ -154,6 +154,8 @@ pub struct Domain {
     pub group: usize,
     /// How much of a row one striding block takes, in a case with nothing awkward about it.
     pub easy_width: usize,
+    /// The widest row that the kernel's own arrays have room for, if there is a limit.
+    pub capacity: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -179,6 +181,7 @@ impl Domain {
         is_square: false,
         group: 1,
         easy_width: 1024,
+        capacity: None,
     };
     pub const MATRIX: Domain = Domain { heights: Steps::Every(1), ..Domain::LINE };
     pub const SQUARE: Domain = Domain { is_square: true, ..Domain::MATRIX };

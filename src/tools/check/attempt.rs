@@ -12,7 +12,6 @@ use super::guess::{Evidence, Guess, When};
 use super::infer::{Clues, easy, infer, is_chained, is_right};
 use super::report::{KernelReport, LaunchStatus, OwnLaunch};
 use super::request::CheckRequest;
-use super::source::LaunchSite;
 use crate::base::finding::{Finding, Kind};
 use crate::engine::checkers::Combine;
 use crate::reduction::launch::{self, CaseRun, Extent, LaunchSpec, Param, Start};
@@ -27,19 +26,11 @@ pub struct Attempt {
     pub outcome: Result<KernelReport>,
 }
 
-impl Attempt {
-    /// With `is_hasty`, it gives up if an easy case fails, and so has a report only of a near miss.
-    pub fn of(
-        candidate: &Candidate,
-        request: &CheckRequest,
-        site: Option<LaunchSite>,
-        is_hasty: bool,
-    ) -> Attempt {
-        let mut guesses = Vec::new();
-        let outcome = Clues::new(candidate, request, site)
-            .and_then(|clues| report(&clues, &mut guesses, is_hasty));
-        Attempt { guesses, outcome }
-    }
+/// With `is_hasty`, it gives up if an easy case fails, and so has a report only of a near miss.
+pub fn attempt(candidate: &Candidate, request: &CheckRequest, is_hasty: bool) -> Attempt {
+    let mut guesses = Vec::new();
+    let outcome = Clues::new(candidate, request).and_then(|it| report(&it, &mut guesses, is_hasty));
+    Attempt { guesses, outcome }
 }
 
 fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Result<KernelReport> {
@@ -81,11 +72,8 @@ pub fn listed(guesses: impl Iterator<Item = Guess>) -> Vec<Guess> {
 
 fn status(clues: &Clues, scope: &Scope, search: &SearchResult) -> LaunchStatus {
     let request = clues.request;
-    let real = search
-        .real
-        .as_ref()
-        .filter(|real| scope.own.is_some_and(|own| real.case.is_launch_of(&own)));
-    match (scope.own, real) {
+    let is_own = |real: &&CaseRun| scope.own.is_some_and(|own| real.case.is_launch_of(&own));
+    match (scope.own, search.real.as_ref().filter(is_own)) {
         (_, Some(real)) if real.failed() => LaunchStatus::Failed(real.case),
         (Some(own), Some(_)) => LaunchStatus::Passed(own),
         (Some(own), None) => LaunchStatus::TooLarge(own),
@@ -134,7 +122,7 @@ fn question(
     let is_array = spec.op().is_some_and(|op| op.is_elementwise() || op.is_index())
         || spec.along() != Along::Whole;
     if request.kernel.is_none() && is_array && shown.failed() {
-        let is_passed_over = !is_named(candidate) && candidate.file.kernels().iter().any(is_named);
+        let is_passed_over = !is_named(candidate) && candidate.others().any(|it| is_named(&it));
         let why = match is_passed_over {
             true => {
                 Some("another kernel has the operation's name, and this one gives other values")

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::error::Result;
@@ -54,13 +55,12 @@ impl Compilation {
                 entry.span.as_ref().is_some_and(|span| span.file.starts_with("<cuda>"))
                     || ["cub::", "thrust::"].iter().any(|library| name.starts_with(library));
             let kernel = Kernel { module: self.module.clone(), index };
-            let candidate = Candidate { file: self, kernel, definition, variables: Vec::new() };
-            (definition.is_some() || !is_library).then_some(candidate)
+            let plain = Candidate { file: self, kernel, definition, variables: vec![], site: None };
+            (definition.is_some() || !is_library).then_some(plain)
         };
         let entries = self.module.entries().iter().enumerate();
-        let mut kernels: Vec<_> = entries.filter_map(candidate).collect();
-        kernels.sort_by_key(|kernel| kernel.definition.map(|found| found.line));
-        kernels
+        let kernels = entries.filter_map(candidate);
+        kernels.sorted_by_key(|kernel| kernel.definition.map(|found| found.line)).collect()
     }
 
     /// The symbols of the kernels with this name that the file yields as it stands.
@@ -78,6 +78,8 @@ pub struct Candidate<'a> {
     pub definition: Option<&'a Definition>,
     /// What its last parameters stand for, if it was given any.
     pub variables: Vec<LiftedVariable>,
+    /// The launch in the file that is being followed.
+    pub site: Option<LaunchSite<'a>>,
 }
 
 impl<'a> Candidate<'a> {
@@ -114,10 +116,13 @@ impl<'a> Candidate<'a> {
 
     /// The file's launches of its name, with those whose block can be read first.
     pub fn sites(&self) -> Vec<LaunchSite<'a>> {
-        let mut sites =
-            self.definition.map_or_else(Vec::new, |found| self.file.source.sites(found));
-        sites.sort_by_key(|site| site.configuration(&[]).block.is_none());
-        sites
+        let sites = self.definition.into_iter().flat_map(|found| self.file.source.sites(found));
+        sites.sorted_by_key(|site| site.configuration(&[]).block.is_none()).collect()
+    }
+
+    /// The file's other kernels.
+    pub fn others(&self) -> impl Iterator<Item = Candidate<'a>> {
+        self.file.kernels().into_iter().filter(|other| other.kernel.index != self.kernel.index)
     }
 
     /// Whether the two are one kernel, compiled to the same code for two architectures.
@@ -167,9 +172,8 @@ pub fn base_name(name: &str) -> String {
 
 /// Whether `short` is `qualified` with some or none of its namespaces left out.
 pub fn is_called(qualified: &str, short: impl AsRef<str>) -> bool {
-    qualified
-        .strip_suffix(short.as_ref())
-        .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+    let rest = qualified.strip_suffix(short.as_ref());
+    rest.is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
 }
 
 /// A whole-number argument as the demangler writes it: `256`, `256u` or `(unsigned int)256`.

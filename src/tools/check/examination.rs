@@ -38,19 +38,15 @@ pub enum SkipReason {
     CannotTell,
 }
 
-/// Checks each of the subject's kernels that the request may mean.
-pub fn examine(subject: &Subject, request: &CheckRequest) -> Result<Examination> {
-    examine_each(subject, request, &mut |_| {})
-}
-
-/// As [`examine`], and tells `on_report` of each verdict as soon as it is certain.
-pub fn examine_each(
+/// Checks each of the subject's kernels that the request may mean, and tells `on_report` of each
+/// verdict as soon as it is certain.
+pub fn examine(
     subject: &Subject,
     request: &CheckRequest,
     on_report: &mut dyn FnMut(&KernelReport),
 ) -> Result<Examination> {
     request.validate()?;
-    let candidates = in_every_branch(subject, request)?;
+    let candidates = &in_every_branch(subject, request)?;
     let is_instance = |one: &Candidate| {
         let name = base_name(&one.name());
         let is_checked =
@@ -58,17 +54,12 @@ pub fn examine_each(
         request.kernel.is_none() && !subject.file.own_instances(&name).all(is_checked)
     };
     let has_other_instances = candidates.iter().any(is_instance);
-    let mut examiner = KernelExaminer {
-        subject,
-        request,
-        candidates: &candidates,
-        on_report,
-        found: Examination { reports: Vec::new(), skipped: Vec::new(), has_other_instances },
-        cannot_tell: None,
-    };
+    let found = Examination { reports: Vec::new(), skipped: Vec::new(), has_other_instances };
+    let mut examiner =
+        Examiner { subject, request, candidates, on_report, found, cannot_tell: None };
     // A kernel that does another job well is accused only if no kernel does the job asked.
     let mut misfits = Vec::new();
-    for candidate in &candidates {
+    for candidate in candidates {
         match examiner.check(candidate) {
             Ok(report) if report.computes_instead.is_some() && named(candidate) != request.op => {
                 misfits.push((candidate, report));
@@ -88,7 +79,7 @@ pub fn examine_each(
         }
     }
 
-    let KernelExaminer { mut found, cannot_tell, .. } = examiner;
+    let Examiner { mut found, cannot_tell, .. } = examiner;
     found.skipped.extend(uncompiled(subject, request));
     if found.reports.iter().all(|report| report.is_unasked && report.passed()) {
         return Err(cannot_tell.unwrap_or_else(|| found.nothing_checked()));
@@ -133,7 +124,7 @@ fn named(candidate: &Candidate) -> Option<Op> {
     candidate.words().operation()
 }
 
-struct KernelExaminer<'a> {
+struct Examiner<'a> {
     subject: &'a Subject,
     request: &'a CheckRequest,
     candidates: &'a [Candidate<'a>],
@@ -143,7 +134,7 @@ struct KernelExaminer<'a> {
     cannot_tell: Option<Error>,
 }
 
-impl KernelExaminer<'_> {
+impl Examiner<'_> {
     fn check(&self, candidate: &Candidate) -> Result<KernelReport> {
         let asked = self.request.op;
         let is_any_named = asked.is_some() && self.candidates.iter().any(|one| named(one) == asked);
@@ -182,7 +173,8 @@ impl KernelExaminer<'_> {
         if reason == SkipReason::NeedsFlag && (why.is_misfit() || !is_meant) {
             reason = SkipReason::OtherJob;
         }
-        if is_chained(candidate) || candidate.sites().iter().any(|site| site.is_in_loop()) {
+        if is_chained(candidate) || candidate.sites().iter().any(|site| site.approach().is_in_loop)
+        {
             let exec = "since it is one pass of several, run them all with `lab exec`";
             why.help =
                 if why.is_misfit() { exec.into() } else { format!("{}; or, {exec}", why.help) };

@@ -24,7 +24,7 @@ mod templates;
 mod variables;
 
 pub use error::{Error, Unclear};
-pub use examination::{Examination, SkipReason, Skipped, examine, examine_each};
+pub use examination::{Examination, SkipReason, Skipped, examine};
 pub use report::KernelReport;
 pub use request::CheckRequest;
 pub use subject::Subject;

@@ -47,6 +47,8 @@ pub const END: &str = "end last";
 pub const REDUCTION: &str = "*reduc*";
 /// Relatives of a softmax or a layer norm, which would otherwise pass for one.
 pub const RELATIVE: &str = "log logsoftmax backward* bwd back grad* rms*";
+const NO_BLOCK: &str =
+    "blocks nblocks numblocks grid* elem* item* vals values warp* bin* work max* log* y z";
 pub const WARP: &str = "warp*";
 pub const TILE_HEIGHT: &str = "rows y height";
 pub const FUNCTOR: &str = "op* f fn func* reduc* comb* binary*";
@@ -125,13 +127,10 @@ impl Words {
 
     /// Such as `BLOCK_SIZE`, `kThreads` or `threadsPerBlock`.
     pub fn is_block_size(&self) -> bool {
-        let is_something_else = self.has(
-            "blocks nblocks numblocks grid* elem* item* vals values warp* bin* work max* log* y z",
-        );
         let is_per_thread = self.has("per") && self.0.last().is_some_and(|last| last == "thread");
         let is_count = self.has("block") && self.has("num count") && !self.has("threads");
         let is_named = self.has("block blk blocksize blockdim *threads thread tpb cta nt bs");
-        is_named && !(is_something_else || is_per_thread || is_count)
+        is_named && !(self.has(NO_BLOCK) || is_per_thread || is_count)
     }
 
     /// Such as `NUM_BLOCKS` or `gridSize`.

@@ -12,7 +12,7 @@ use crate::base::reporter::Reporter;
 use crate::base::words::{counted, plain};
 use crate::engine::observers::Instrument;
 use crate::reduction::launch::{Case, CaseRun};
-use crate::reduction::limits::MAX_BLOCK;
+use crate::reduction::limits::check_block;
 use crate::reduction::tally::Job;
 use crate::reduction::{Along, DataShape, Devices, Hardware, Policy, Results};
 use crate::view::command::Replay;
@@ -82,7 +82,6 @@ impl<'a> KernelPage<'a> {
         let shared = case.shared.unwrap_or(spec.shared_touched);
         // A launch that CUDA refuses comes from the file: no flag can ask for it.
         let is_sized = case.data.is_some() || !case.size.is_flat();
-        let is_block_valid = (1..=MAX_BLOCK as usize).contains(&case.block.count());
         let length = if case.size.is_flat() { "--n" } else { "--size" };
         let is_shared_given = request.shared.is_some() && !report.is_unasked;
         Replay::new("check")
@@ -95,7 +94,7 @@ impl<'a> KernelPage<'a> {
             .optional("--arch", report.arch)
             .optional(length, (is_sized && case.grid.count() > 0).then_some(case.size))
             .optional("--grid", Some(case.grid).filter(|grid| grid.count() > 0))
-            .optional("--block", is_block_valid.then_some(case.block))
+            .optional("--block", Some(case.block).filter(|&block| check_block(block).is_ok()))
             .optional("--shared", (is_shared_given || shared > 0).then_some(shared))
             .optional("--data", case.data.filter(|&shape| shape != DataShape::Original))
             .optional("--schedule", schedule)
@@ -138,10 +137,8 @@ impl<'a> KernelPage<'a> {
 
         let mut hints = Vec::new();
         if let Some((op, along)) = report.computes_instead {
-            let job = along.of(op);
-            parts.push(format!(
-                "It computes {job} correctly. If that is its job, check it as such.\n"
-            ));
+            let said = format!("It computes {} correctly.", along.of(op));
+            parts.push(said + " If that is its job, check it as such.\n");
             let check = Replay::new("check").arg(command.file).flag("--op", op);
             let check = check.args(along.flag());
             hints.push((check.args(&command.words).args(&command.build_words), "check it as that"));

@@ -50,15 +50,6 @@ pub enum LaunchStatus {
     Unread,
 }
 
-impl OwnLaunch {
-    pub fn was_checked(&self) -> bool {
-        matches!(
-            self.status,
-            LaunchStatus::Passed(_) | LaunchStatus::Failed(_) | LaunchStatus::Followed
-        )
-    }
-}
-
 impl KernelReport {
     /// The case that is reported.
     pub fn shown(&self) -> &CaseRun {

@@ -9,7 +9,7 @@ use crate::base::value::Type;
 use crate::compiler::Unit;
 use crate::input::Table;
 use crate::reduction::launch::{Assignment, Start};
-use crate::reduction::limits::{MAX_BINS, MAX_BLOCK, MAX_LEN};
+use crate::reduction::limits::{MAX_BINS, MAX_LEN, check_block, check_length};
 use crate::reduction::{Along, DataShape, Model, Op};
 
 #[derive(Clone, Debug, Default)]
@@ -89,19 +89,12 @@ impl CheckRequest {
         let lengths: Vec<usize> =
             [self.n, self.size.map(Dims::count), rows].into_iter().flatten().collect();
         for &n in &lengths {
-            require(n > 0, || "the input is empty; a reduction needs at least 1 element".into())?;
-            require(n <= MAX_LEN, || {
-                format!("{n} elements are past the limit of {MAX_LEN}; use fewer")
-            })?;
+            check_length(n, MAX_LEN)?;
             require(n == lengths[0], || {
                 format!("the length is given as both {} and {n}", lengths[0])
             })?;
         }
-        if let Some(block) = self.block {
-            require((1..=MAX_BLOCK as usize).contains(&block.count()), || {
-                format!("--block is {block}, but a CUDA block has from 1 to {MAX_BLOCK} threads")
-            })?;
-        }
+        self.block.map(check_block).transpose()?;
         if let Some(grid) = self.grid {
             require(grid.count() > 0, || {
                 format!("--grid is {grid}, but a launch needs at least 1 block")
@@ -115,10 +108,9 @@ impl CheckRequest {
         }
         let can_have_bins = self.op == Some(Op::Histogram);
         require(self.bins.is_none() || can_have_bins, || "--bins goes with --op histogram".into())?;
-        require(
-            self.op == Some(Op::LogLikelihood) || (self.dim.is_none() && self.model.is_none()),
-            || format!("--dim and --model go with --op {}", Op::LogLikelihood),
-        )?;
+        let has_model = self.dim.is_some() || self.model.is_some();
+        let misplaced = || format!("--dim and --model go with --op {}", Op::LogLikelihood);
+        require(self.op == Some(Op::LogLikelihood) || !has_model, misplaced)?;
         require(self.input.is_none() || self.data.is_none(), || {
             "--data generates the input, so it cannot go with data of your own".into()
         })?;

@@ -3,13 +3,12 @@
 //! The one rule: a kernel that fails is tried under the other values of each guess. If one passes,
 //! and nothing spoke for the first, it is taken. If something did, the lab asks, with its flag.
 
-use super::attempt::{Attempt, could_be_misread, is_in_argument, listed};
+use super::attempt::{Attempt, attempt, could_be_misread, is_in_argument, listed};
 use super::candidate::Candidate;
 use super::error::{Cause, Error, Result, Unclear};
 use super::guess::{Amendment, Evidence, Guess};
 use super::report::{KernelReport, LaunchStatus, OwnLaunch};
 use super::request::CheckRequest;
-use super::source::LaunchSite;
 use super::variables::{LiftedVariable, lift, liftable};
 use crate::base::finding::Kind;
 use crate::engine::sim::WARP_SIZE;
@@ -37,7 +36,8 @@ pub fn check(candidate: &Candidate, request: &CheckRequest) -> Result<KernelRepo
 /// Follows the file's first launch, and then each that differs from those before it.
 fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Result<KernelReport> {
     let sites = candidate.sites();
-    let mut report = under_guesses(candidate, request, sites.first().copied())?;
+    let follow = |site| under_guesses(&Candidate { site, ..candidate.clone() }, request);
+    let mut report = follow(sites.first().copied())?;
     let mut followed = Vec::from_iter(sites.first());
     let has_own_sites = request.block.is_none() && candidate.owns_its_launches();
     for site in sites.iter().skip(1).filter(|_| has_own_sites) {
@@ -47,7 +47,7 @@ fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Result<KernelR
         let is_followed = followed.len() < MAX_SITES && site.configuration(&[]).block.is_some();
         followed.push(site);
         let unread = OwnLaunch { line: site.line(), status: LaunchStatus::Unread };
-        match is_followed.then(|| under_guesses(candidate, request, Some(*site))) {
+        match is_followed.then(|| follow(Some(*site))) {
             Some(Ok(other)) if !other.passed() => report = other,
             Some(Ok(other)) => report.launches.extend(other.launches),
             _ => report.launches.push(unread),
@@ -56,16 +56,12 @@ fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Result<KernelR
     Ok(report)
 }
 
-fn under_guesses(
-    candidate: &Candidate,
-    request: &CheckRequest,
-    site: Option<LaunchSite>,
-) -> Result<KernelReport> {
-    let Attempt { guesses, outcome } = Attempt::of(candidate, request, site, false);
+fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Result<KernelReport> {
+    let Attempt { guesses, outcome } = attempt(candidate, request, false);
     let retry = |other: &Amendment| {
         // Another block, or other data, is of interest even if it fails too.
         let is_hasty = !matches!(other, Amendment::Block(_) | Amendment::Data(_));
-        Attempt::of(candidate, &other.apply(request), site, is_hasty).outcome.ok()
+        attempt(candidate, &other.apply(request), is_hasty).outcome.ok()
     };
     let report = match outcome {
         Ok(report) if report.passed() => report,
@@ -76,10 +72,9 @@ fn under_guesses(
     let Some(rival) = guesses.iter().flat_map(|guess| &guess.rivals).find(fails) else {
         return Ok(report);
     };
-    let (ours, line) = (report.block(), site.map_or(0, |site| site.line()));
-    let why = format!(
-        "it is right with --block {ours} but not with {rival}, and the block on line {line} could not be read"
-    );
+    let (ours, line) = (report.block(), candidate.site.map_or(0, |site| site.line()));
+    let unread = format!("the block on line {line} could not be read");
+    let why = format!("it is right with --block {ours} but not with {rival}, and {unread}");
     Err(Unclear::new(why, "say which you launch, with --block").into())
 }
 

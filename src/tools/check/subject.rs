@@ -44,9 +44,8 @@ impl Subject {
         let is_branched = options.arch.is_none() && architectures.distinct.len() > 1;
         let each = architectures.distinct.iter().filter(|_| is_branched);
         // A file may refuse the oldest GPUs with `#error`, or use what they lack.
-        let mut outcomes = each
-            .map(|&arch| (arch, compile(Some(arch))))
-            .skip_while(|(_, outcome)| outcome.is_err());
+        let outcomes = each.map(|&arch| (arch, compile(Some(arch))));
+        let mut outcomes = outcomes.skip_while(|(_, outcome)| outcome.is_err());
         let subject = outcomes.next().map_or_else(|| compile(options.arch), |(_, first)| first)?;
         let branches = outcomes.map(|(arch, outcome)| (arch, outcome.map_err(first_complaint)));
         Ok(Subject { branches: branches.collect(), architectures, repairs, ..subject })

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 use super::examination::{Examination, SkipReason, Skipped};
 use super::page::{CheckCommand, KernelPage};
 use super::report::KernelReport;
+use super::report::LaunchStatus::{Replaced, TooLarge, Unread};
 use super::subject::Subject;
 use crate::base::words::{counted, listed, plain, quoted_list};
 use crate::compiler::Arch;
@@ -139,7 +140,7 @@ fn named<'a>(names: impl Iterator<Item = &'a String>, noun: &str) -> Option<Stri
 
 fn unchecked_launches(reports: &[KernelReport]) -> Option<String> {
     let launches = reports.iter().flat_map(|report| &report.launches);
-    let unchecked = launches.filter(|own| !own.was_checked());
+    let unchecked = launches.filter(|own| matches!(own.status, TooLarge(_) | Replaced | Unread));
     let lines = unchecked.map(|own| own.line).sorted().dedup().collect_vec();
     match lines[..] {
         [] => None,

@@ -10,8 +10,6 @@ use super::source::CppSource;
 use crate::base::cpp_types::scalar_type;
 use crate::base::value::Value;
 use crate::device::Kernel;
-use crate::engine::ptx;
-use crate::engine::ptx::Datum;
 use crate::input::Number;
 
 #[derive(Clone, Debug)]
@@ -61,7 +59,7 @@ pub fn liftable(
             pointer: format!("{}{}*", global.ty, if global.is_constant { " const" } else { "" }),
             len,
             is_set_by_host: global.is_set_by_host,
-            start: is_known.then(|| Value::from_bits(ty, first_bits(declared)).into()),
+            start: is_known.then(|| Value::from_bits(ty, declared.first_bits()).into()),
         });
     }
     Ok(variables)
@@ -77,22 +75,14 @@ pub fn lift(kernel: &Kernel, variables: &[LiftedVariable]) -> Result<Kernel> {
     Ok(Kernel { module, index: kernel.index })
 }
 
-/// A scalar's initial value, or the zero that an array starts with.
-fn first_bits(variable: &ptx::Variable) -> u64 {
-    let items = variable.initial.iter().zip((0..64).step_by(8 * variable.item_bytes));
-    items.fold(0, |all, (item, shift)| match item {
-        Datum::Bits(bits) => all | bits << shift,
-        Datum::Address { .. } => all,
-    })
-}
-
 #[cfg(all(test, feature = "cli"))]
 mod tests {
     use std::process::Command;
 
-    use super::{Arc, CppSource, Kernel, lift, liftable, ptx};
+    use super::{Arc, CppSource, Kernel, lift, liftable};
     use crate::compiler::nvcc::Nvcc;
     use crate::compiler::{CompileOptions, Compiler, Unit};
+    use crate::engine::ptx;
 
     /// The simulator is more lenient about PTX than a GPU's driver is.
     #[test]

@@ -15,15 +15,25 @@ verdicts! {
     no_length: "merge-partials.cu" => Clean;
     no_length_for_a_sum: "merge-partials.cu --op sum" => Clean;
     four_values_to_a_word: "packed-bytes.cu --op histogram" => Clean;
-    length_is_the_blocks: "tree-of-a-block.cu --op sum" => Clean;
-    length_is_the_blocks_as_launched: "tree-of-a-block.cu --op sum -D LAUNCHED=256" => Clean;
+    length_is_the_blocks: "tree-of-a-block.cu --op sum" => Warned(&["out-of-bounds"]);
+    length_is_the_blocks_as_launched: "tree-of-a-block.cu --op sum -D LAUNCHED=256" => Warned(&["out-of-bounds"]);
     length_is_not_the_blocks_as_launched: "tree-of-a-block.cu --op sum -D LAUNCHED=100" => Failed(&["out-of-bounds"]);
-    length_is_the_blocks_with_no_tree: "reverse.cu" => Clean;
+    length_is_the_blocks_with_no_tree: "reverse.cu" => Warned(&["out-of-bounds"]);
     length_that_guards_too_late: "reverse.cu -D GUARDED" => Failed(&["out-of-bounds"]);
 
+    length_that_a_switch_promises: "promised-length.cu --op sum" => Warned(&["out-of-bounds"]);
+    two_lengths: "two-lengths.cu" => Clean;
+    two_lengths_with_no_guard: "two-lengths.cu -D UNGUARDED" => Failed(&["out-of-bounds"]);
+
+    // Sizes that the host turns away are run, and can only draw a warning.
+    host_that_refuses_odd_lengths: "host-guard.cu --op sum -D REFUSED=n%2" => Warned(&["out-of-bounds"]);
+    host_that_refuses_them_by_a_mask: "host-guard.cu --op sum -D REFUSED=0!=(n&1)" => Warned(&["out-of-bounds"]);
+    host_that_refuses_other_lengths: "host-guard.cu --op sum -D REFUSED=n>1000" => Failed(&["out-of-bounds"]);
+
     // Indices that the lab made up.
-    scatter: "scatter.cu --kernel scatter" => Clean;
-    scatter_behind_flags: "scatter.cu --kernel compact" => Clean;
+    scatter_with_no_index_twice: "scatter.cu --kernel scatter --data distinct" => Clean;
+    scatter: "scatter.cu --kernel scatter" => Warned(&["data-race"]);
+    scatter_behind_flags: "scatter.cu --kernel compact" => Warned(&["data-race"]);
     scatter_that_adds: "scatter.cu --kernel accumulate" => Failed(&["data-race"]);
     scatter_that_collides: "scatter.cu --kernel halved" => Failed(&["data-race"]);
 
@@ -37,7 +47,7 @@ verdicts! {
     one_too_many_mirrored: "one-too-many.cu -D MIRRORED" => Failed(&["out-of-bounds"]);
 
     // The file's own launch.
-    launch_too_large_to_run_that_drops_most: "grid-too-small.cu --op sum" => NotPassed;
+    launch_too_large_to_run_that_drops_most: "grid-too-small.cu --op sum" => Failed(&["dropped-input"]);
     launch_behind_a_version_test: "version-guard.cu --op sum" => Clean;
     launch_that_cannot_be_read: "dim3-fields.cu --op sum" => Asked("could not be read");
     launch_with_spaced_chevrons: "spaced-chevrons.cu --op sum" => Failed(&["dropped-input"]);

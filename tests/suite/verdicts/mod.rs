@@ -48,8 +48,6 @@ enum Want {
     CannotTell(&'static str),
     /// Any verdict but a failure, with this text on the page.
     NotAccused(&'static str),
-    /// Any verdict but a pass.
-    NotPassed,
 }
 
 #[track_caller]
@@ -67,7 +65,6 @@ fn hold(line: &str, want: Want) {
         Want::Asked(_) => &[2],
         Want::CannotTell(_) => &[3],
         Want::NotAccused(_) => &[0, 2, 3],
-        Want::NotPassed => &[1, 2, 3],
     };
     assert!(statuses.contains(&output.status), "status {}, not {want:?}: {said}", output.status);
     match want {
@@ -78,7 +75,6 @@ fn hold(line: &str, want: Want) {
         Want::Asked(text) | Want::CannotTell(text) | Want::NotAccused(text) => {
             assert!(said.contains(text), "{said}")
         }
-        Want::NotPassed => {}
     }
 }
 

@@ -44,4 +44,9 @@ verdicts! {
         "values/answer-zero-wins.cu as atomic-max-on-float-bits" => Failed(&["wrong-result"]);
     answer_that_starts_almost_lowest:
         "values/answer-almost-lowest.cu as max-seeded-with-flt-min" => Failed(&["foreign-value"]);
+
+    bytes_above_127: "values/char-histogram.cu --op histogram" => Clean;
+    bytes_above_127_as_signed: "values/char-histogram.cu --op histogram -D BYTE=int" => Failed(&["out-of-bounds"]);
+    answer_with_narrow_counts:
+        "values/answer-narrow-counts.cu as histogram-counts-before-clear" => Failed(&["overflow"]);
 }

@@ -157,9 +157,8 @@ fn counts_of(spec: &LaunchSpec, case: &Case, value: i128) -> Option<(Vec<i64>, b
 
 /// How many values the kernel counts in each element, if it counts each byte of a word.
 pub fn packed_bytes(clues: &Clues, spec: &LaunchSpec) -> Result<Option<usize>> {
-    let Some(input) = spec.inputs().next().filter(|input| !input.ty.is_float()) else {
-        return Ok(None);
-    };
+    let input = spec.inputs().next().filter(|it| spec.bins().is_some() && !it.ty.is_float());
+    let Some(input) = input else { return Ok(None) };
     let case = probe::in_blocks(spec, 1);
     let counts_of = |value| counts_of(spec, &case, value).map(|(counts, _)| counts);
     let Some(ones) = counts_of(1) else { return Ok(None) };

@@ -83,10 +83,8 @@ fn offset_pointer(clues: &Clues, spec: &LaunchSpec, seen: &Footprint) -> Option<
     let (name, line) = (&spec.params[at].name, site.line());
     let why =
         format!("it reaches before `{name}`, which line {line} points into the middle of an array");
-    Some(Guess::doubt(
-        When::Fails,
-        Unclear::at_any_block(why, "run the whole program, with `lab exec`"),
-    ))
+    let help = "run the whole program, with `lab exec`";
+    Some(Guess::doubt(When::Fails, Unclear::at_any_block(why, help)))
 }
 
 /// An operation says how long its inputs and its answer are, but not how many partials there are.
@@ -227,12 +225,9 @@ fn is_overrun(clues: &Clues, spec: &LaunchSpec, at: usize, full: &Probe) -> Resu
 
 fn ask_about_halo(array: &Param, reached: usize, n: usize) -> Guess {
     let (name, role) = (&array.name, array.role.unwrap_or(Role::Input));
-    let last = reached - 1;
-    let why = format!(
-        "it reaches `{name}[{last}]` when its length is {n}, and only the host knows whether `{name}` is that long"
-    );
-    let help = format!(
-        "give --args {name}={role} if the length is all there is of it, or --args {name}=padded if it has room for that"
-    );
+    let overrun = format!("it reaches `{name}[{}]` when its length is {n}", reached - 1);
+    let why = format!("{overrun}, and only the host knows whether `{name}` is that long");
+    let exact = format!("--args {name}={role} if the length is all there is of it");
+    let help = format!("give {exact}, or --args {name}=padded if it has room for that");
     Guess::doubt(When::Passes, Unclear::at_any_block(why, help))
 }

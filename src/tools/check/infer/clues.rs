@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::base::words::quoted_list;
 use crate::engine::ptx::program::Program;
 use crate::engine::ptx::{Facts, Influence};
@@ -16,7 +18,6 @@ use crate::tools::check::source::LaunchSite;
 pub struct Clues<'a> {
     pub request: &'a CheckRequest,
     pub candidate: &'a Candidate<'a>,
-    /// The launch in the file that is being followed.
     pub site: Option<LaunchSite<'a>>,
     pub program: Arc<Program>,
     /// One for each of the launch's parameters.
@@ -24,14 +25,10 @@ pub struct Clues<'a> {
 }
 
 impl<'a> Clues<'a> {
-    pub fn new(
-        candidate: &'a Candidate<'a>,
-        request: &'a CheckRequest,
-        site: Option<LaunchSite<'a>>,
-    ) -> Result<Clues<'a>> {
+    pub fn new(candidate: &'a Candidate<'a>, request: &'a CheckRequest) -> Result<Clues<'a>> {
         let program = candidate.kernel.program()?;
         let formals = formals(candidate, &program.facts, request.op.is_some())?;
-        Ok(Clues { request, candidate, site, program, formals })
+        Ok(Clues { request, candidate, site: candidate.site, program, formals })
     }
 
     pub fn facts(&self) -> &Facts {
@@ -85,10 +82,8 @@ impl<'a> Clues<'a> {
     pub fn ask_roles(&self, params: &[usize], example: &str) -> Unclear {
         let names = params.iter().map(|&at| &self.formals[at].param.name);
         let verb = if params.len() == 1 { "is" } else { "are" };
-        let flag: Vec<String> = names.clone().map(|name| format!("{name}={example}")).collect();
-        Unclear::new(
-            format!("it is not clear what {} {verb} for", quoted_list(names)),
-            format!("say so with --args {}; `lab check --help` lists the roles", flag.join(",")),
-        )
+        let flag = names.clone().map(|name| format!("{name}={example}")).join(",");
+        let help = format!("say so with --args {flag}; `lab check --help` lists the roles");
+        Unclear::new(format!("it is not clear what {} {verb} for", quoted_list(names)), help)
     }
 }

@@ -15,11 +15,10 @@ use crate::tools::check::error::Result;
 /// Blocks that meet in memory that the kernel sizes may be meant to be this few.
 const FEW_BLOCKS: usize = 8;
 
-/// `capacity` is the widest row that the kernel's own arrays have room for.
+/// `cooperates` says that its blocks may meet in memory.
 pub fn all<'a>(
-    clues: &'a Clues<'a>,
+    clues: &'a Clues,
     spec: &LaunchSpec,
-    capacity: Option<usize>,
     cooperates: bool,
 ) -> Result<Vec<Exclusion<'a>>> {
     let mut all = Vec::new();
@@ -48,7 +47,7 @@ pub fn all<'a>(
     if let Some(share) = unguarded_share(clues, spec)? {
         let cases = format!("any other length than {share}");
         exclude(cases, Some(share), Box::new(move |case| case.width() != share));
-    } else if let Some(most) = widest(clues, spec, capacity) {
+    } else if let Some(most) = widest(clues, spec) {
         let cases = format!("more than {}", counted(most, noun));
         exclude(cases, Some(most), Box::new(move |case| case.width() > most));
     }
@@ -83,7 +82,7 @@ fn avoided_by_host<'a>(clues: &'a Clues<'a>, spec: &LaunchSpec) -> Covers<'a> {
 }
 
 /// The most that the kernel can take of a row, unless its host plainly expects more of it.
-fn widest(clues: &Clues, spec: &LaunchSpec, capacity: Option<usize>) -> Option<usize> {
+fn widest(clues: &Clues, spec: &LaunchSpec) -> Option<usize> {
     let columns = spec.geometry.columns;
     let grid_at = |width| site::configuration_at(clues, spec, Dims([width, 4, 1])).grid;
     let grows_with_width =
@@ -101,7 +100,7 @@ fn widest(clues: &Clues, spec: &LaunchSpec, capacity: Option<usize>) -> Option<u
         && !clues.has_own_memory()
         && !spec.geometry.is_quadratic;
     // An array that is no longer than the block is one with a slot for each thread, indexed wrongly.
-    let room = capacity.filter(|&capacity| columns.axis.is_none() && capacity > spec.threads());
+    let room = spec.domain.capacity.filter(|&most| columns.axis.is_none() && most > spec.threads());
     columns.share().filter(|_| columns.axis.is_none() || is_isolated).or(room)
 }
 

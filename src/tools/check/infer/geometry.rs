@@ -76,13 +76,8 @@ impl Survey {
     }
 }
 
-/// Measures the geometry. `width` is one that the kernel is known to take. Returns the widest row
-/// that it has room for too, if there is a limit.
-pub fn measure(
-    clues: &Clues,
-    spec: &mut LaunchSpec,
-    width: usize,
-) -> Result<(Option<usize>, Option<Guess>)> {
+/// Measures the geometry, and the kernel's capacity. `width` is one that it is known to take.
+pub fn measure(clues: &Clues, spec: &mut LaunchSpec, width: usize) -> Result<Option<Guess>> {
     let width = spec.domain.widths.nearest(width);
     let arrays = telling_arrays(clues, spec);
     let tall = tall_survey(clues, spec, width)?;
@@ -104,20 +99,23 @@ pub fn measure(
         Some(square) if spec.domain.is_square => square.clone(),
         _ => Survey::of(clues, spec, [widest, height])?,
     };
-    // One axis runs along both sides only if it does so in the matrix itself.
+    // No block takes part of a group. One axis runs along both sides only in the matrix itself.
     let acrosses =
         arrays.iter().filter_map(|&array| Some((array, wide.shift(spec, array, false)?)));
     let acrosses = acrosses.filter(|(array, shift)| {
-        matrix.is_none_or(|(matrix, down)| down.axis != shift.axis || matrix.name == array.name)
+        (array.is_input() || shift.share >= spec.domain.group)
+            && matrix
+                .is_none_or(|(matrix, down)| down.axis != shift.axis || matrix.name == array.name)
     });
     let across = acrosses.min_by_key(rank).map(|(_, shift)| shift);
 
     spec.geometry = sides(clues, spec, tall.as_ref(), &wide, [down, across]);
-    spec.domain.easy_width = easy_width(spec, capacity, width)?;
+    spec.domain.capacity = capacity;
+    spec.domain.easy_width = easy_width(spec, width)?;
     let is_lost = down.is_none() && across.is_none() && spec.geometry.rows.tiling().is_some();
     let why = "it is not clear what grid covers its input";
     let doubt = Guess::doubt(When::AlwaysFails, Unclear::new(why, "give --size and --grid"));
-    Ok((capacity, is_lost.then_some(doubt)))
+    Ok(is_lost.then_some(doubt))
 }
 
 /// The sizes are those of the input. Under a serial version, each input may have its own.
@@ -249,7 +247,7 @@ fn capacity(spec: &LaunchSpec, width: usize, long: usize, height: usize) -> Resu
 }
 
 /// How much of a row one striding block takes in an easy case.
-fn easy_width(spec: &LaunchSpec, capacity: Option<usize>, known: usize) -> Result<usize> {
+fn easy_width(spec: &LaunchSpec, known: usize) -> Result<usize> {
     /// The most elements that one load takes, so that each thread has work.
     const MAX_VECTOR: usize = 16;
     let threads = spec.geometry.threads_per_row(spec.threads());
@@ -258,6 +256,6 @@ fn easy_width(spec: &LaunchSpec, capacity: Option<usize>, known: usize) -> Resul
         true => threads * if group > MAX_VECTOR { group } else { group * MAX_VECTOR },
         false => 2 * threads.max(WARP_SIZE) * group,
     };
-    let usual = spec.domain.widths.nearest(usual.min(capacity.unwrap_or(usize::MAX)));
+    let usual = spec.domain.widths.nearest(usual.min(spec.domain.capacity.unwrap_or(usize::MAX)));
     Ok(probe::watch(spec, [usual, 1], [1, 1])?.map_or(known, |_| usual))
 }

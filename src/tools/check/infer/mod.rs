@@ -43,10 +43,7 @@ use crate::reduction::search::Scope;
 use crate::reduction::{Along, Computation, Op, mixture};
 
 /// Adds to `guesses` as it goes, since another value of one may settle an error too.
-pub fn infer<'a>(
-    clues: &'a Clues<'a>,
-    guesses: &mut Vec<Guess>,
-) -> Result<(LaunchSpec, Scope<'a>)> {
+pub fn infer<'a>(clues: &'a Clues, guesses: &mut Vec<Guess>) -> Result<(LaunchSpec, Scope<'a>)> {
     let mut spec = as_requested(clues)?;
     numbers::take_given(clues, &mut spec)?;
     inputs::by_name(clues, &mut spec)?;
@@ -54,17 +51,16 @@ pub fn infer<'a>(
     guesses.extend(block::choose(clues, &mut spec)?);
     guesses.extend(made_up_instance(clues));
 
-    let mut capacity = None;
-    match probe::unless_stopped(by_probes(clues, spec.clone()))? {
-        Some(measured) => {
-            (spec, capacity) = (measured.spec, measured.capacity);
+    let mut measured = spec.clone();
+    match probe::unless_stopped(by_probes(clues, &mut measured))? {
+        Some(further) => {
+            spec = measured;
             guesses.push(Guess::new("--args", Evidence::Measured, roles(&spec)));
-            guesses.extend(measured.guesses);
+            guesses.extend(further);
         }
         None => guesses.extend(without_probes(clues, &mut spec)?),
     }
-    let (scope, launch_guesses) = scope::settle(clues, &mut spec, capacity)?;
-    guesses.extend(launch_guesses);
+    let scope = scope::settle(clues, &mut spec, guesses)?;
     Ok((spec, scope))
 }
 
@@ -103,39 +99,23 @@ fn as_requested(clues: &Clues) -> Result<LaunchSpec> {
     })
 }
 
-struct Measured {
-    spec: LaunchSpec,
-    /// The widest row that the kernel has room for.
-    capacity: Option<usize>,
-    guesses: Vec<Guess>,
-}
-
-fn by_probes(clues: &Clues, mut spec: LaunchSpec) -> Result<Measured> {
-    let first = first_look(clues, &spec)?;
-    let mut guesses = inputs::assign(clues, &mut spec, &first)?;
-    let lanes = clues.such(&spec, Param::is_input).into_iter().map(|at| clues.formals[at].lanes());
-    let lanes = lanes.max().unwrap_or(1);
-    let mut shaped = with_shapes(clues, spec.clone(), first.case.width(), lanes)?;
-    if spec.op() == Some(Op::Histogram)
-        && let Some(bytes) = bins::packed_bytes(clues, &shaped.spec)?
-    {
-        spec.params.iter_mut().filter(|it| it.is_input()).for_each(|input| input.ty = Type::U8);
-        let said = format!("u8, packed {bytes} to a word");
-        guesses = vec![Guess::new("--type", Evidence::Measured, said)];
-        shaped = with_shapes(clues, spec, first.case.width(), bytes * lanes)?;
-    }
-    shaped.guesses.extend(guesses);
-    Ok(shaped)
+fn by_probes(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
+    let first = first_look(clues, spec)?;
+    let types = inputs::assign(clues, spec, &first)?;
+    let lanes = clues.such(spec, Param::is_input).into_iter().map(|at| clues.formals[at].lanes());
+    let (width, lanes) = (first.case.width(), lanes.max().unwrap_or(1));
+    let unshaped = spec.clone();
+    let guesses = [shape(clues, spec, width, lanes)?, types].concat();
+    let Some(bytes) = bins::packed_bytes(clues, spec)? else { return Ok(guesses) };
+    *spec = unshaped;
+    spec.params.iter_mut().filter(|it| it.is_input()).for_each(|input| input.ty = Type::U8);
+    let packed = Guess::new("--type", Evidence::Measured, format!("u8, packed {bytes} to a word"));
+    Ok([shape(clues, spec, width, bytes * lanes)?, vec![packed]].concat())
 }
 
 /// All that follows from the inputs: the sizes, the geometry, and each array's length.
-fn with_shapes(
-    clues: &Clues,
-    mut spec: LaunchSpec,
-    width: usize,
-    lanes: usize,
-) -> Result<Measured> {
-    let mut guesses = lengths::settle(clues, &mut spec, lanes)?;
+fn shape(clues: &Clues, spec: &mut LaunchSpec, width: usize, lanes: usize) -> Result<Vec<Guess>> {
+    let mut guesses = lengths::settle(clues, spec, lanes)?;
     if let Some(computation) = spec.computation.as_mut().filter(|it| !it.op.is_elementwise())
         && computation.along == Along::Rows
         && spec.domain.is_line()
@@ -143,19 +123,16 @@ fn with_shapes(
         // The answer for one row is that for the whole input, which the host may fold.
         computation.along = Along::Whole;
     }
-    let mut capacity = None;
     // A line with no length has been measured already.
     if !spec.domain.is_line() || spec.has(Role::Length) || spec.has(Role::Width) {
-        let (widest, measured) = geometry::measure(clues, &mut spec, width)?;
-        capacity = widest;
-        guesses.extend(measured);
+        guesses.extend(geometry::measure(clues, spec, width)?);
     }
     if spec.op() == Some(Op::Histogram) {
-        guesses.extend(bins::settle(clues, &mut spec)?);
+        guesses.extend(bins::settle(clues, spec)?);
     }
-    guesses.extend(outputs::assign(clues, &mut spec)?);
-    guesses.extend(bounds::settle(clues, &mut spec)?);
-    Ok(Measured { spec, capacity, guesses })
+    guesses.extend(outputs::assign(clues, spec)?);
+    guesses.extend(bounds::settle(clues, spec)?);
+    Ok(guesses)
 }
 
 /// A launch of one block that the kernel accepts, and where it goes. One within its own arrays is

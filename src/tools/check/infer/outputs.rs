@@ -17,7 +17,7 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
         Some(Op::Variance) if spec.along() == Along::Whole => {
             statistics::assign(clues, spec, &uses)?
         }
-        Some(op) => guesses = readings::choose(clues, spec, op, &uses)?,
+        Some(_) => guesses = readings::choose(clues, spec, &uses)?,
         None => take_all(spec, &uses),
     }
     for at in clues.open(spec, Formal::is_array) {
@@ -87,11 +87,8 @@ fn start(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Option<Gues
     if let Some(site) = clues.site.filter(|it| it.passes_fresh_memory(at) && spec.serial.is_none())
     {
         spec.start = Start::Uninit;
-        let line = site.line();
-        return said(
-            Evidence::Read,
-            format!("uninit: nothing sets it between cudaMalloc and line {line}"),
-        );
+        let why = format!("uninit: nothing sets it between cudaMalloc and line {}", site.line());
+        return said(Evidence::Read, why);
     }
     let identity = spec.identity(spec.params[at].ty);
     said(Evidence::Usual, format!("{identity}, which the host must set first"))

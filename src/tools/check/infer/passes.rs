@@ -8,7 +8,8 @@ use crate::tools::check::source::LaunchSite;
 
 /// The host's variables that one launch reads through, and writes through.
 struct Traffic<'a> {
-    site: LaunchSite<'a>,
+    /// Where the host function that makes the launch begins.
+    function: usize,
     reads: BTreeSet<&'a str>,
     writes: BTreeSet<&'a str>,
 }
@@ -25,7 +26,7 @@ impl<'a> Traffic<'a> {
             };
             let (reads, writes) =
                 (through(|it| it.decides_loads()), through(|it| it.decides_stores()));
-            Traffic { site, reads, writes }
+            Traffic { function: site.approach().function, reads, writes }
         };
         kernel.sites().into_iter().map(of_site).collect()
     }
@@ -34,15 +35,13 @@ impl<'a> Traffic<'a> {
     fn feeds(&self, next: &Traffic<'a>) -> bool {
         let is_rival = &self.reads | &self.writes == &next.reads | &next.writes;
         let is_pass = !self.reads.is_empty() && !is_rival;
-        is_pass && self.site.is_beside(&next.site) && !self.writes.is_disjoint(&next.reads)
+        is_pass && self.function == next.function && !self.writes.is_disjoint(&next.reads)
     }
 }
 
 /// Whether the file launches it on what another kernel made, or another on what it made.
 pub fn is_chained<'a>(candidate: &Candidate<'a>) -> bool {
-    let kernels = candidate.file.kernels();
-    let others = kernels.iter().filter(|other| other.kernel.index != candidate.kernel.index);
-    let others: Vec<Traffic> = others.flat_map(Traffic::of).collect();
+    let others: Vec<Traffic> = candidate.others().flat_map(|other| Traffic::of(&other)).collect();
     let is_linked =
         |own: &Traffic<'a>| others.iter().any(|other| own.feeds(other) || other.feeds(own));
     Traffic::of(candidate).iter().any(is_linked)

@@ -20,12 +20,8 @@ use crate::tools::check::names;
 /// What people compile into a layer norm, the commonest first.
 const EPSILONS: [f64; 8] = [Affine::EPSILON, 1e-6, 1e-12, 1e-8, 1e-7, 1e-9, 1e-4, 1e-3];
 
-pub fn choose(
-    clues: &Clues,
-    spec: &mut LaunchSpec,
-    op: Op,
-    uses: &[ArrayUse],
-) -> Result<Vec<Guess>> {
+pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result<Vec<Guess>> {
+    let op = spec.op().expect("there is an operation to read the answer of");
     let contenders = contenders(clues, spec, op, uses)?;
     let readings: Vec<LaunchSpec> =
         contenders.iter().flat_map(|&used| of_array(clues, spec, op, used)).collect();
@@ -256,18 +252,14 @@ fn check_fit(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Result
 fn describe(clues: &Clues, spec: &LaunchSpec, op: Op, at: usize) -> Option<(&'static str, String)> {
     let output = &spec.params[at];
     if op == Op::Layernorm && passed_epsilon(clues, spec).is_none() {
-        return Some((
-            "--op",
-            format!("its epsilon is {:e}", spec.computation.as_ref()?.affine.epsilon),
-        ));
+        let epsilon = spec.computation.as_ref()?.affine.epsilon;
+        return Some(("--op", format!("its epsilon is {epsilon:e}")));
     }
     let is_unasked = clues.request.along.is_none() && !op.is_by_row();
     match spec.along() {
         Along::Segments(share) => {
-            return Some((
-                "--op",
-                format!("each block scans its own {share}, for a later pass to join"),
-            ));
+            let said = format!("each block scans its own {share}, for a later pass to join");
+            return Some(("--op", said));
         }
         along @ (Along::Rows | Along::Columns) if is_unasked => {
             return along.flag().zip(Some(format!("the {}", along.of(op))));

@@ -17,33 +17,32 @@ use crate::tools::check::names::Words;
 const MAX_REPEATED_THREADS: usize = 1 << 18;
 
 pub fn settle<'a>(
-    clues: &'a Clues<'a>,
+    clues: &'a Clues,
     spec: &mut LaunchSpec,
-    capacity: Option<usize>,
-) -> Result<(Scope<'a>, Vec<Guess>)> {
+    guesses: &mut Vec<Guess>,
+) -> Result<Scope<'a>> {
     let request = clues.request;
     let cooperates = cooperates(clues, spec);
     let own = site::own_case(clues, spec);
     let grid = choose_grid(clues, spec);
     let is_grid_stated = grid.as_ref().is_none_or(|guess| guess.evidence == Evidence::Read);
-    let guesses = grid.into_iter().chain(choose_shared(clues, spec)?).collect();
+    guesses.extend(grid.into_iter().chain(choose_shared(clues, spec)?));
     if let Some((_, share)) = spec.rows_from_grid() {
         spec.domain.heights = Steps::Every(share);
     }
 
     let as_host = as_host(clues, spec.clone());
     let fixed = request.fixed_size().map(|size| given_case(clues, spec, size)).transpose()?;
-    let scope = Scope {
+    Ok(Scope {
         fixed: fixed.map(|case| as_host(case).filter(|it| it.size == case.size).unwrap_or(case)),
         data: request.data,
         schedule: request.schedule,
         own: own.filter(|_| !request.replaces_launch()),
         as_host,
         is_grid_stated,
-        exclusions: exclusions::all(clues, spec, capacity, cooperates)?,
+        exclusions: exclusions::all(clues, spec, cooperates)?,
         relaunch: relaunch(clues),
-    };
-    Ok((scope, guesses))
+    })
 }
 
 /// Whether its blocks may meet in memory.
@@ -197,17 +196,17 @@ fn given_case(clues: &Clues, spec: &LaunchSpec, size: Dims) -> std::result::Resu
 
 /// Whether a launch can meet what the last one left in the kernel's variables.
 fn relaunch(clues: &Clues) -> Relaunch {
-    let Clues { candidate, .. } = clues;
     // A kernel that shares a variable, and counts nothing itself, may be there to put it back.
-    let others = candidate.file.kernels().into_iter();
-    let others = others.filter(|it| it.kernel.index != candidate.kernel.index);
-    let may_be_reset = others.filter_map(|it| it.kernel.program().ok()).any(|other| {
-        !other.facts.has_atomic && !other.facts.variables.is_disjoint(&clues.facts().variables)
-    });
-    let sites = candidate.sites();
+    let may_be_reset =
+        clues.candidate.others().filter_map(|it| it.kernel.program().ok()).any(|other| {
+            !other.facts.has_atomic && !other.facts.variables.is_disjoint(&clues.facts().variables)
+        });
+    let sites = clues.candidate.sites();
     match () {
         _ if !clues.has_own_memory() || may_be_reset => Relaunch::Never,
-        _ if sites.len() > 1 || sites.iter().any(|site| site.is_in_loop()) => Relaunch::Certainly,
+        _ if sites.len() > 1 || sites.iter().any(|site| site.approach().is_in_loop) => {
+            Relaunch::Certainly
+        }
         _ => Relaunch::Possibly,
     }
 }

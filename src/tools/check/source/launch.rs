@@ -82,7 +82,7 @@ impl<'a> LaunchSite<'a> {
         self.scope(given).number(items(self.arguments, false).get(param)?)
     }
 
-    fn approach(&self) -> Approach<'a> {
+    pub fn approach(&self) -> Approach<'a> {
         Approach::to(&self.program.tokens, self.position)
     }
 
@@ -91,15 +91,6 @@ impl<'a> LaunchSite<'a> {
         self.approach().conditions.into_iter().all(|(condition, holds)| {
             self.scope(given).integer(condition).is_none_or(|value| (value != 0) == holds)
         })
-    }
-
-    pub fn is_in_loop(&self) -> bool {
-        self.approach().is_in_loop
-    }
-
-    /// Whether the two stand in one function.
-    pub fn is_beside(&self, other: &LaunchSite) -> bool {
-        self.approach().function == other.approach().function
     }
 
     /// Whether the two have the same grid, block and numbers, as far as those can be read.
