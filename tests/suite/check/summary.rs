@@ -32,8 +32,9 @@ fn the_last_line_names_what_was_not_checked() {
 fn a_failure_at_a_length_that_the_file_never_uses_says_so() {
     let racy = read("tests/verdicts/race-behind-overrun.cu");
     let text = unwrapped(&Folder::recorded(&racy).check("").stdout);
-    assert_has(&text, "fails too: 1024 elements in 4 blocks");
-    assert_has(&text, "error[out-of-bounds]");
+    assert_has(&text, "Failed at the file's own launch, on line 17: 1024 elements in 4 blocks");
+    let [race, overrun] = ["error[data-race]", "error[out-of-bounds]"].map(|it| text.find(it));
+    assert!(race.is_some() && race < overrun, "{text}");
 
     let text = unwrapped(&Folder::recorded(&racy).check("-D 'BARRIER=__syncthreads()'").stdout);
     assert_has(&text, "passes: 1024 elements in 4 blocks. The failure is at a length that");

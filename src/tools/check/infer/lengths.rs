@@ -1,5 +1,7 @@
 //! What a kernel's one length counts, or how much it takes if it has none.
 
+use itertools::Itertools;
+
 use super::clues::Clues;
 use super::probe::{reach, watch};
 use super::site;
@@ -160,10 +162,9 @@ fn meaning(clues: &Clues, spec: &LaunchSpec, at: usize, lanes: usize) -> Result<
 fn ignores_length(spec: &LaunchSpec) -> Result<bool> {
     let seen = |n| watch(spec, [n, 1], [1, 1]);
     let reaches = |seen: Footprint| {
-        let arrays = seen.buffers.into_iter().chain(seen.shared);
-        arrays.map(|array| (array.read, array.written)).collect::<Vec<_>>()
+        seen.buffers.into_iter().chain(seen.shared).map(|it| (it.read, it.written)).collect_vec()
     };
-    Ok(seen(N / 2)?.map(reaches) == seen(N)?.map(reaches))
+    Ok([seen(N / 2)?, seen(N)?, seen(N * N)?].into_iter().flatten().map(reaches).all_equal())
 }
 
 /// Whether a grid with rows reads the square of the length.

@@ -119,7 +119,7 @@ fn choose_shared(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> 
     }
     let (evidence, said) = match launched {
         Some(bytes) => (Evidence::Read, format!("{bytes} bytes, {}", site::as_launched(clues))),
-        None => (Evidence::Measured, "as much as it touches".into()),
+        None => (Evidence::Measured, format!("{} bytes, or more if it needs", spec.shared_touched)),
     };
     let guess = Guess::new("--shared", evidence, said);
     Ok((clues.request.shared.is_none() && clues.facts().has_dynamic_shared).then_some(guess))

@@ -29,11 +29,15 @@ const ALWAYS: [&str; 5] =
     ["softmax_for_wide_rows", "ticket_left_by_a_maximum", "one_too_many", "row_sum", "row_max"];
 
 /// What these rows show is not in their PTX, which is therefore another program.
-const NOT_IN_THE_PTX: [&str; 11] = [
+const NOT_IN_THE_PTX: [&str; 14] = [
     // The length or the grid that the host passes.
     "length_is_not_the_blocks_as_launched",
     "launch_too_large_to_run_that_drops_most",
     "launch_that_cannot_be_read",
+    // The lengths that the host, or a template's argument, rules out.
+    "host_that_refuses_odd_lengths",
+    "host_that_refuses_them_by_a_mask",
+    "length_that_a_switch_promises",
     // That the host launches it again.
     "ticket_left_for_the_next_launch",
     "ticket_left_by_a_maximum",
