@@ -68,6 +68,11 @@ impl Variable {
         super::names::variable_name(&self.symbol)
     }
 
+    /// Whether it is a `__constant__` with no initialiser, which is for the host to fill.
+    pub fn is_unset_constant(&self) -> bool {
+        self.space == StateSpace::Constant && self.initial.is_empty()
+    }
+
     /// A scalar's initial value, or the zero that an array starts with.
     pub fn first_bits(&self) -> u64 {
         let items = self.initial.iter().zip((0..64).step_by(8 * self.item_bytes));

@@ -2,7 +2,10 @@
 
 use super::sizes;
 use crate::base::dims::Dims;
+use crate::engine::observers::Instrument;
+use crate::engine::observers::profile::Metric;
 use crate::engine::ptx::Facts;
+use crate::engine::sim::WARP_SIZE;
 use crate::reduction::launch::{Case, LaunchSpec};
 use crate::reduction::{DataShape, schedules};
 
@@ -10,6 +13,8 @@ use crate::reduction::{DataShape, schedules};
 const CHEAP: usize = 1 << 14;
 const MODERATE: usize = 1 << 20;
 const AFFORDABLE: usize = 1 << 22;
+/// Few kernels spend more instructions than this on an element.
+const USUAL_INSTRUCTIONS: usize = 256;
 
 /// What a search may vary, beside what the launch itself states.
 pub struct Scope<'a> {
@@ -53,14 +58,28 @@ pub enum Relaunch {
 pub struct Cases<'a> {
     pub spec: &'a LaunchSpec,
     pub scope: &'a Scope<'a>,
+    /// How many times the usual work the kernel does for each element.
+    cost: usize,
 }
 
-impl Cases<'_> {
+impl<'a> Cases<'a> {
+    pub fn new(spec: &'a LaunchSpec, scope: &'a Scope<'a>) -> Cases<'a> {
+        let case = spec.case(sizes::full(spec, [1, 1]));
+        let can_be_measured =
+            scope.fixed.is_none() && spec.table.is_none() && case.threads() <= CHEAP;
+        let run = can_be_measured.then(|| spec.simulate(&case, Some(Instrument::Profile)).ok());
+        let launches = run.flatten().into_iter().flat_map(|run| run.launches);
+        let issued: u64 =
+            launches.filter_map(|it| Some(it.profile?.counts[Metric::Instructions])).sum();
+        let cost = (issued as usize * WARP_SIZE / case.n() / USUAL_INSTRUCTIONS).max(1);
+        Cases { spec, scope, cost }
+    }
+
     /// Roughly, in elements that are read once. A matrix's kernel does more with each.
     fn work(&self, case: &Case) -> usize {
         let each = if self.spec.domain.is_line() { 1 } else { 4 };
         let each = if self.spec.geometry.is_quadratic { each.max(case.width() / 4) } else { each };
-        case.n().saturating_mul(each).max(case.threads())
+        case.n().saturating_mul(each.max(self.cost)).max(case.threads())
     }
 
     fn has_one_size(&self) -> bool {
@@ -126,9 +145,20 @@ impl Cases<'_> {
         })
     }
 
+    /// A kernel that is made for round lengths, or for large ones, still needs a long case.
+    fn meant_in_place_of(&self, launches: &[Case]) -> Option<Case> {
+        let longest = launches.iter().max_by_key(|case| case.width())?;
+        self.exclusion(longest).filter(|_| self.is_ours(longest))?;
+        let Dims([width, height, depth]) = longest.size;
+        let widths = [width.next_multiple_of(1024), (1 << 20) + 1, 1 << 22];
+        let mut others =
+            widths.into_iter().filter_map(|width| self.at(Dims([width, height, depth])));
+        others.find(|case| self.exclusion(case).is_none() && self.is_affordable(case))
+    }
+
     /// In order of size.
     pub fn all(&self, facts: &Facts) -> Vec<Case> {
-        let Cases { spec, scope } = *self;
+        let Cases { spec, scope, .. } = *self;
         let mut launches: Vec<Case> = match scope.fixed {
             Some(fixed) => vec![self.as_asked(fixed)],
             None => {
@@ -138,16 +168,7 @@ impl Cases<'_> {
                 ours.filter(|case| self.work(case) <= limit && self.is_affordable(case)).collect()
             }
         };
-        // A kernel that is made for round lengths still needs a long one.
-        let excluded =
-            launches.iter().filter(|case| self.is_ours(case) && self.exclusion(case).is_some());
-        let round = |Case { size: Dims([width, height, depth]), .. }| {
-            self.at(Dims([width.next_multiple_of(1024), height, depth]))
-        };
-        let longest = excluded.copied().max_by_key(Case::width).and_then(round);
-        launches.extend(
-            longest.filter(|case| self.exclusion(case).is_none() && self.work(case) <= MODERATE),
-        );
+        launches.extend(self.meant_in_place_of(&launches));
         launches.extend(self.real().filter(|real| !launches.contains(real)));
         launches.sort_by_key(|case| (case.n(), case.width(), case.grid.count()));
         launches.dedup();

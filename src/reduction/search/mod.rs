@@ -55,10 +55,14 @@ impl SearchResult {
 }
 
 pub fn search(spec: &LaunchSpec, scope: &Scope) -> Result<SearchResult> {
-    let cases = Cases { spec, scope };
+    let cases = Cases::new(spec, scope);
     let program = spec.kernel.program()?;
-    let (meant, excluded): (Vec<Case>, Vec<Case>) =
+    let (mut meant, mut excluded): (Vec<Case>, Vec<Case>) =
         cases.all(&program.facts).into_iter().partition(|case| cases.exclusion(case).is_none());
+    // An exclusion that leaves nothing to run tells nothing.
+    if meant.is_empty() {
+        meant = std::mem::take(&mut excluded);
+    }
     let Sweep { passed, failed, real, turned_down } = Sweep::of(&cases, &meant, cases.real())?;
     let mut tried: Vec<Case> = passed.iter().chain(&failed).map(|trial| trial.case).collect();
     let has_effect = passed.iter().any(has_effect);

@@ -20,7 +20,7 @@ pub fn wrong_schedule(trial: &CaseRun) -> Result<Option<Run>> {
 
 /// A failing case with more inputs to a counter, or to an accumulator, than it can hold.
 pub fn overflow(cases: &Cases, passed: &CaseRun) -> Option<CaseRun> {
-    let Cases { spec, scope } = *cases;
+    let Cases { spec, scope, .. } = *cases;
     let op = spec.op().filter(|_| scope.fixed.is_none() && scope.data.is_none())?;
     let (side, at) = match spec.along() {
         Along::Columns => (spec.geometry.rows, 1),

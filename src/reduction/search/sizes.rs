@@ -90,30 +90,44 @@ fn full_side(spec: &LaunchSpec) -> usize {
 /// A launch that is too large to run, with all but a few of its full blocks taken out. It keeps its
 /// ragged edges, and has too many blocks or too few if the real one has.
 pub fn miniature(spec: &LaunchSpec, real: &Case) -> Case {
-    const KEPT: usize = 4;
     let geometry = spec.geometry;
-    let mut grid = real.grid.0.map(|blocks| blocks as usize);
+    let most_kept = if spec.domain.is_square { 2 } else { 4 };
+    let reads_grid = spec.kernel.program().is_ok_and(|program| program.facts.reads_grid_size);
     let step = geometry.threads_per_row(spec.threads()) * spec.domain.group;
     let steps = [MAX_VECTOR * step, WARP_SIZE, WARP_SIZE];
     let mut size = [1; 3];
+    let mut grid = real.grid;
     for (at, (side, len)) in geometry.sides(real.size).into_iter().enumerate() {
         let launched = blocks_along(side, real.grid);
-        let kept = launched.min(KEPT);
+        // A stride that is compiled in needs all its blocks.
+        let is_fixed = side.share == Share::All && !reads_grid;
+        let kept = if is_fixed { launched } else { launched.min(most_kept) };
         let (unit, units) = match side.share {
             Share::All => (steps[at], kept + 1),
-            Share::Each(share) => {
-                let missing = len.div_ceil(share) as isize - launched as isize;
-                (share, kept.saturating_add_signed(missing.clamp(-2, 2)).max(1))
-            }
+            Share::Each(share) => (share, adjusted(kept, len.div_ceil(share), launched)),
         };
         size[at] = len - len.div_ceil(unit).saturating_sub(units) * unit;
         if let Some(axis) = side.axis.filter(|&axis| axis == 0 || launched <= MAX_GRID_ROWS) {
-            grid[axis] = kept;
+            grid.0[axis] = kept as u32;
         }
     }
-    let small = spec.case(spec.domain.nearest(size));
-    // A square cannot lose blocks one way and not the other, nor two sides that share an axis.
-    let is_coupled = spec.domain.is_square || geometry.rows.axis == geometry.columns.axis;
-    let grid = if is_coupled { small.grid } else { Dims(grid.map(|blocks| blocks as u32)) };
-    Case { size: small.size, grid, ..*real }
+    if spec.domain.is_square && geometry.columns.tiling().is_none() {
+        size[0] = size[1];
+    }
+    let size = spec.domain.nearest(size);
+    // The sides of a square cannot lose blocks apart, nor can two that share an axis.
+    if spec.domain.is_square || geometry.rows.axis == geometry.columns.axis {
+        let [needed, wanted] = [size, real.size].map(|size| geometry.grid(size, step).0);
+        for (axis, _) in geometry.sides(size).into_iter().filter_map(|(side, _)| side.tiling()) {
+            let [needed, wanted, launched] =
+                [needed, wanted, real.grid.0].map(|it| it[axis] as usize);
+            grid.0[axis] = adjusted(needed, launched, wanted) as u32;
+        }
+    }
+    Case { size, grid, ..*real }
+}
+
+/// `count`, with up to two more if `one` is more than `other`, or fewer if it is less.
+fn adjusted(count: usize, one: usize, other: usize) -> usize {
+    count.saturating_add_signed((one as isize - other as isize).clamp(-2, 2)).max(1)
 }

@@ -21,9 +21,11 @@ use crate::reduction::{Along, DataShape, Op};
 /// The order in which a report lists its assumptions. Any other flag comes after these.
 const FLAG_ORDER: [&str; 4] = ["--args", "--type", "--block", "--grid"];
 
+pub type Outcome = Result<KernelReport>;
+
 pub struct Attempt {
     pub guesses: Vec<Guess>,
-    pub outcome: Result<KernelReport>,
+    pub outcome: Outcome,
 }
 
 /// With `is_hasty`, it gives up if an easy case fails, and so has a report only of a near miss.
@@ -33,14 +35,16 @@ pub fn attempt(candidate: &Candidate, request: &CheckRequest, is_hasty: bool) ->
     Attempt { guesses, outcome }
 }
 
-fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Result<KernelReport> {
+fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Outcome {
     let (spec, scope) = infer(clues, guesses)?;
     if is_hasty && CaseRun::of(&spec, easy(&spec))?.failed() {
         return Err(Error::ProbeStopped);
     }
     let search = search(&spec, &scope)?;
     let computes_instead = search.shown.failed().then(|| other_computation(&spec)).flatten();
-    if let Some(question) = question(clues, &spec, guesses, &search, computes_instead.is_some()) {
+    if computes_instead.is_none()
+        && let Some(question) = question(clues, guesses, &search)
+    {
         return Err(question.into());
     }
     if search.is_narrowed_by_assert {
@@ -74,7 +78,7 @@ fn status(clues: &Clues, scope: &Scope, search: &SearchResult) -> LaunchStatus {
     let request = clues.request;
     let is_own = |real: &&CaseRun| scope.own.is_some_and(|own| real.case.is_launch_of(&own));
     match (scope.own, search.real.as_ref().filter(is_own)) {
-        (_, Some(real)) if real.failed() => LaunchStatus::Failed(real.case),
+        (_, Some(real)) if real.failed() => LaunchStatus::Failed,
         (Some(own), Some(_)) => LaunchStatus::Passed(own),
         (Some(own), None) => LaunchStatus::TooLarge(own),
         _ if request.replaces_launch() => LaunchStatus::Replaced,
@@ -85,14 +89,8 @@ fn status(clues: &Clues, scope: &Scope, search: &SearchResult) -> LaunchStatus {
 }
 
 /// What must be asked before this outcome means anything.
-fn question(
-    clues: &Clues,
-    spec: &LaunchSpec,
-    guesses: &[Guess],
-    search: &SearchResult,
-    does_other_job: bool,
-) -> Option<Unclear> {
-    let shown = &search.shown;
+fn question(clues: &Clues, guesses: &[Guess], search: &SearchResult) -> Option<Unclear> {
+    let (shown, spec) = (&search.shown, &search.shown.spec);
     let is_doubtful =
         could_be_misread(shown) && search.further.as_ref().is_none_or(could_be_misread);
     let always_fails = LazyCell::new(|| {
@@ -111,8 +109,7 @@ fn question(
         When::Passes => !shown.failed(),
         When::Ends => shown.run.error.is_none(),
     };
-    let mut questions =
-        guesses.iter().filter_map(|guess| guess.question.as_ref()).filter(|_| !does_other_job);
+    let mut questions = guesses.iter().filter_map(|guess| guess.question.as_ref());
     if let Some((_, question)) = questions.find(applies) {
         return Some(question.clone());
     }
@@ -121,15 +118,14 @@ fn question(
         |kernel: &Candidate| request.op.is_some() && kernel.words().operation() == request.op;
     let is_array = spec.op().is_some_and(|op| op.is_elementwise() || op.is_index())
         || spec.along() != Along::Whole;
-    if request.kernel.is_none() && is_array && shown.failed() {
-        let is_passed_over = !is_named(candidate) && candidate.others().any(|it| is_named(&it));
-        let why = match is_passed_over {
-            true => {
-                Some("another kernel has the operation's name, and this one gives other values")
-            }
-            false => is_chained(candidate).then_some("alone, it gives other values"),
-        };
-        return why.filter(|_| *always_fails).map(Unclear::misfit);
+    if request.kernel.is_none() && is_array && shown.failed() && *always_fails {
+        if !is_named(candidate) && candidate.others().any(|it| is_named(&it)) {
+            let why = "another kernel has the operation's name, and this one gives other values";
+            return Some(Unclear::misfit(why));
+        }
+        let help = "name it with --kernel if it should give the answer by itself";
+        return is_chained(candidate)
+            .then(|| Unclear::at_any_block("alone, it gives other values", help));
     }
     // Footprints leave out `__device__` variables, so a kernel that has one may have written there.
     let is_idle = !spec.is_judged() && !search.has_effect && !clues.has_own_memory();

@@ -127,13 +127,12 @@ impl<'a> Candidate<'a> {
 
     /// Whether the two are one kernel, compiled to the same code for two architectures.
     pub fn is_same_code(&self, other: &Candidate) -> bool {
-        let (Ok(own), Ok(others)) = (self.kernel.program(), other.kernel.program()) else {
-            return false;
-        };
+        let programs = self.kernel.program().ok().zip(other.kernel.program().ok());
         // A variable's size or value may differ, though the code does not.
         self.kernel.entry().symbol == other.kernel.entry().symbol
-            && own.facts.variables.is_empty()
-            && own.does_the_same_as(&others)
+            && programs.is_some_and(|(own, it)| {
+                own.facts.variables.is_empty() && own.does_the_same_as(&it)
+            })
     }
 
     /// Whether its threads combine anything, as those of a kernel that fills or maps do not.

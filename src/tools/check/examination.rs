@@ -1,5 +1,7 @@
 //! Checks each kernel of a file, for each architecture that it tells apart.
 
+use SkipReason::{CannotTell, NeedsFlag, OtherJob};
+
 use super::attempt::is_beyond_doubt;
 use super::candidate::{Candidate, base_name};
 use super::error::{Cause, Error, Result, Unclear};
@@ -104,18 +106,17 @@ fn in_every_branch<'a>(subject: &'a Subject, request: &CheckRequest) -> Result<V
 
 /// The templates and the architectures that yielded no code.
 fn uncompiled(subject: &Subject, request: &CheckRequest) -> Vec<Skipped> {
+    let skipped = |kernel, why, reason| Skipped { kernel, why, reason, is_value_only: false };
     let templates = subject.uninstantiated.iter().map(|(name, why)| {
         let words = Words::of(name);
         let is_meant = words.has(names::REDUCTION)
-            || words.operation().is_some_and(|op| Some(op) == request.op);
-        let reason = if is_meant { SkipReason::NeedsFlag } else { SkipReason::OtherJob };
-        Skipped { kernel: name.clone(), why: why.clone(), reason, is_value_only: false }
+            || (request.op.is_some() && words.operation() == request.op);
+        skipped(name.clone(), why.clone(), if is_meant { NeedsFlag } else { OtherJob })
     });
     let branches = subject.branches.iter().filter_map(|(arch, branch)| {
         let why = format!("the file does not compile for it ({})", branch.as_ref().err()?);
         let why = Unclear::new(why, format!("see the errors with --arch {arch}"));
-        let reason = SkipReason::NeedsFlag;
-        Some(Skipped { kernel: arch.to_string(), why, reason, is_value_only: false })
+        Some(skipped(arch.to_string(), why, NeedsFlag))
     });
     templates.chain(branches).collect()
 }
@@ -170,8 +171,8 @@ impl Examiner<'_> {
         let is_meant =
             candidate.combines() || (request.op.is_some() && named(candidate) == request.op);
         let (mut why, mut reason) = self.classify(candidate, error)?;
-        if reason == SkipReason::NeedsFlag && (why.is_misfit() || !is_meant) {
-            reason = SkipReason::OtherJob;
+        if reason == NeedsFlag && (why.is_misfit() || !is_meant) {
+            reason = OtherJob;
         }
         if is_chained(candidate) || candidate.sites().iter().any(|site| site.approach().is_in_loop)
         {
@@ -182,19 +183,19 @@ impl Examiner<'_> {
         let was_for_another =
             request.judges_value() || (why.is_misfit() && self.candidates.len() > 1);
         let mut is_value_only = false;
-        if reason != SkipReason::CannotTell && why.cause != Cause::Stalled && was_for_another {
-            let plain = request.without_operation(reason == SkipReason::NeedsFlag);
+        if reason != CannotTell && why.cause != Cause::Stalled && was_for_another {
+            let plain = request.without_operation(reason == NeedsFlag);
             match retry::check(candidate, &plain) {
                 Ok(report) => {
                     let is_certain = !report.passed() && is_beyond_doubt(report.shown());
-                    is_value_only = reason == SkipReason::OtherJob || is_certain;
+                    is_value_only = reason == OtherJob || is_certain;
                     if is_value_only {
                         self.report(candidate, KernelReport { is_unasked: true, ..report });
                     }
                 }
-                Err(error) if reason == SkipReason::OtherJob => {
-                    if let (cause, SkipReason::CannotTell) = self.classify(candidate, error)? {
-                        (why, reason) = (cause, SkipReason::CannotTell);
+                Err(error) if reason == OtherJob => {
+                    if let (cause, CannotTell) = self.classify(candidate, error)? {
+                        (why, reason) = (cause, CannotTell);
                     }
                 }
                 Err(_) => {}
@@ -211,12 +212,12 @@ impl Examiner<'_> {
     /// An error that is no fault of this one kernel ends the examination.
     fn classify(&mut self, candidate: &Candidate, error: Error) -> Result<(Unclear, SkipReason)> {
         match error {
-            Error::Unclear(why) => Ok((why, SkipReason::NeedsFlag)),
+            Error::Unclear(why) => Ok((why, NeedsFlag)),
             Error::Device(ref cause) if cause.cannot_run_here() || matches!(cause, Ptx(_)) => {
                 let why = Unclear::new(cause.why(), cause.help().unwrap_or("rewrite that line"));
                 self.cannot_tell =
                     Some(Error::NothingChecked { kernel: candidate.name(), cause: error.into() });
-                Ok((why, SkipReason::CannotTell))
+                Ok((why, CannotTell))
             }
             _ => Err(error),
         }
@@ -230,9 +231,7 @@ impl Examination {
     }
 
     fn nothing_checked(mut self) -> Error {
-        self.skipped.sort_by_key(|skipped| {
-            (skipped.why.is_misfit(), skipped.reason == SkipReason::OtherJob)
-        });
+        self.skipped.sort_by_key(|skipped| (skipped.why.is_misfit(), skipped.reason == OtherJob));
         let Some((first, rest)) = self.skipped.split_first() else {
             return Refusal("no kernel fits --type; name one with --kernel".into()).into();
         };

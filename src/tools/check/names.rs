@@ -25,6 +25,8 @@ pub const OFFSET: &str = "offset start begin";
 pub const INCREMENT: &str = "inc incx incy";
 pub const IDENTITY: &str = "identity ident neutral init initial*";
 pub const SCALE: &str = "scale* alpha factor multiplier temp*";
+/// Unlike `histogramCount`, such a name cannot be counting whole histograms.
+pub const BINS: &str = "*bins *buckets bin";
 pub const EPSILON: &str = "eps*";
 pub const DIMENSIONS: &str = "d dim* features";
 pub const COMPONENTS: &str = "k m *mixtures *components *clusters gaussians";
@@ -140,11 +142,6 @@ impl Words {
 
     pub fn is_bin_count(&self) -> bool {
         self.has("*bins *buckets") || (self.has("bin hist*") && self.has("count num size"))
-    }
-
-    /// Unlike `histogramCount`, such a name cannot be counting whole histograms.
-    pub fn speaks_of_bins(&self) -> bool {
-        self.has("*bins *buckets bin")
     }
 
     pub fn statistic(&self) -> Option<Statistic> {

@@ -175,12 +175,10 @@ impl<'a> KernelPage<'a> {
             true => format!("{cases}. The first to draw it: {case}."),
             false => format!("{cases}."),
         };
-        let failed =
-            report.launches.iter().find(|own| matches!(own.status, LaunchStatus::Failed(_)));
         let further = report.search.further.as_ref();
         let is_smallest = is_varied && further.is_none_or(|it| it.case.n() >= case.n());
-        let (style, word, rest) = match failed {
-            Some(&OwnLaunch { line, status: LaunchStatus::Failed(own) }) => {
+        let (style, word, rest) = match report.failed_launch() {
+            Some((OwnLaunch { line, status: LaunchStatus::Failed }, own)) => {
                 let mut rest = format!("at the file's own launch, on line {line}: {own}.");
                 if !own.is_launch_of(case) {
                     rest += &format!(" The smallest case found with that fault: {case}.");
@@ -207,44 +205,35 @@ impl<'a> KernelPage<'a> {
     fn real_sizes(&self) -> Vec<String> {
         let report = self.report;
         let CaseRun { case: shown, spec, .. } = report.shown();
-        let real = report.search.real.as_ref();
         let is_elsewhere = !report.passed() && report.search.passes_at_real_size();
-        let sentence = |&OwnLaunch { line, status }: &OwnLaunch| {
+        let mut sentences = Vec::new();
+        for &OwnLaunch { line, status } in &report.launches {
             let (own, outcome) = match status {
                 LaunchStatus::Passed(own) => (own, "passes"),
                 LaunchStatus::TooLarge(own) => (own, "is too large to run"),
-                _ => return None,
+                _ => continue,
             };
-            let mut said = format!("The file's own launch, on line {line}, {outcome}: {own}.");
+            sentences.push(format!("The file's own launch, on line {line}, {outcome}: {own}."));
             let covered = spec.geometry.covered(own.grid, own.size);
-            let is_right = matches!(status, LaunchStatus::Passed(_)) && report.is_judged();
-            if covered < own.n() && !is_right {
-                said += &format!(" Its blocks take only {covered} of those elements.");
+            if covered < own.n() && !(status == LaunchStatus::Passed(own) && report.is_judged()) {
+                sentences.push(format!("Its blocks take only {covered} of those elements."));
             }
             if is_elsewhere && own.size != shown.size {
-                said += " The failure is at a length that the launch never uses.";
+                sentences.push("The failure is at a length that the launch never uses.".into());
             }
-            Some(said)
-        };
-        let mut sentences: Vec<String> = report.launches.iter().filter_map(sentence).collect();
-        match (report.launches.first().map(|own| own.status), real) {
-            (Some(LaunchStatus::TooLarge(_)), Some(CaseRun { case, .. })) => {
-                sentences.push(match (report.search.passes_at_real_size(), case == shown) {
-                    (false, true) => {
-                        "The failing case is a miniature of it, with the same edges.".into()
-                    }
-                    (false, false) => {
-                        format!("A miniature of it, with the same edges, fails: {case}.")
-                    }
-                    (true, _) => format!("A miniature of it, with the same edges, passes: {case}."),
-                });
-            }
-            (Some(LaunchStatus::Passed(_)), _) => {}
-            (_, Some(full)) if is_elsewhere && !full.case.is_launch_of(shown) => {
-                sentences.push(format!("It passes with every block full: {}.", full.case));
-            }
-            _ => {}
         }
+        let Some(CaseRun { case, .. }) = &report.search.real else { return sentences };
+        let outcome = if report.failed_launch().is_some() { "fails" } else { "passes" };
+        sentences.push(match report.launches.first().map(|own| own.status) {
+            Some(LaunchStatus::TooLarge(_)) => {
+                format!("A miniature of it, with the same edges, {outcome}: {case}.")
+            }
+            Some(LaunchStatus::Passed(_)) => return sentences,
+            _ if is_elsewhere && !case.is_launch_of(shown) => {
+                format!("It passes with every block full: {case}.")
+            }
+            _ => return sentences,
+        });
         sentences
     }
 

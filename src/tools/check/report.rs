@@ -40,7 +40,7 @@ pub struct OwnLaunch {
 #[strum(serialize_all = "kebab-case")]
 pub enum LaunchStatus {
     Passed(Case),
-    Failed(Case),
+    Failed,
     /// It takes its length from its caller, and the cases have its block and grid.
     Followed,
     /// A miniature of it was run in its place.
@@ -64,11 +64,8 @@ impl KernelReport {
     /// What the reported case returned. With nothing to judge it by, that is its arrays as they are.
     pub fn output(&self) -> Result<Option<Answer>> {
         let CaseRun { case, run, spec } = self.shown();
-        Ok(if self.is_judged() {
-            run.result.clone()
-        } else {
-            spec.unfolded().simulate(case, None)?.result
-        })
+        let unfolded = || Ok(spec.unfolded().simulate(case, None)?.result);
+        if self.is_judged() { Ok(run.result.clone()) } else { unfolded() }
     }
 
     /// No case was wrong, and none drew an error.
@@ -79,6 +76,15 @@ impl KernelReport {
     /// No case drew a warning either.
     pub fn is_clean(&self) -> bool {
         self.shown().run.is_clean()
+    }
+
+    /// The file's own launch if that fails, and the case that it was run as.
+    pub(super) fn failed_launch(&self) -> Option<(OwnLaunch, Case)> {
+        let real = self.search.real.as_ref().filter(|real| real.failed())?;
+        let is_run = |own: &&OwnLaunch| {
+            matches!(own.status, LaunchStatus::Failed | LaunchStatus::TooLarge(_))
+        };
+        Some((*self.launches.first().filter(is_run)?, real.case))
     }
 
     pub fn block(&self) -> Dims {

@@ -3,13 +3,13 @@
 //! The one rule: a kernel that fails is tried under the other values of each guess. If one passes,
 //! and nothing spoke for the first, it is taken. If something did, the lab asks, with its flag.
 
-use super::attempt::{Attempt, attempt, could_be_misread, is_in_argument, listed};
+use super::attempt::{Attempt, Outcome, attempt, could_be_misread, is_in_argument, listed};
 use super::candidate::Candidate;
-use super::error::{Cause, Error, Result, Unclear};
+use super::error::{Cause, Error, Unclear};
 use super::guess::{Amendment, Evidence, Guess};
 use super::report::{KernelReport, LaunchStatus, OwnLaunch};
 use super::request::CheckRequest;
-use super::variables::{LiftedVariable, lift, liftable};
+use super::variables::{LiftedVariable, liftable};
 use crate::base::finding::Kind;
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::search::as_warning;
@@ -19,12 +19,16 @@ const MAX_SITES: usize = 4;
 
 /// Checks a kernel with the variables that its host fills as parameters. If it then seems to do no
 /// such job, its result may be in one of the others.
-pub fn check(candidate: &Candidate, request: &CheckRequest) -> Result<KernelReport> {
+pub fn check(candidate: &Candidate, request: &CheckRequest) -> Outcome {
     let all = liftable(&candidate.kernel, &candidate.file.source, !candidate.sites().is_empty())?;
     let filled: Vec<LiftedVariable> = all.iter().filter(|it| it.is_set_by_host).cloned().collect();
     let has_others = filled.len() < all.len();
     let with = |variables: Vec<LiftedVariable>| {
-        let kernel = lift(&candidate.kernel, &variables)?;
+        let mut kernel = candidate.kernel.clone();
+        let indices: Vec<usize> = variables.iter().map(|variable| variable.index).collect();
+        if !indices.is_empty() {
+            kernel.module = kernel.module.with_variables_lifted(kernel.index, &indices)?.into();
+        }
         at_each_site(&Candidate { kernel, variables, ..candidate.clone() }, request)
     };
     match with(filled) {
@@ -34,7 +38,7 @@ pub fn check(candidate: &Candidate, request: &CheckRequest) -> Result<KernelRepo
 }
 
 /// Follows the file's first launch, and then each that differs from those before it.
-fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Result<KernelReport> {
+fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Outcome {
     let sites = candidate.sites();
     let follow = |site| under_guesses(&Candidate { site, ..candidate.clone() }, request);
     let mut report = follow(sites.first().copied())?;
@@ -56,7 +60,7 @@ fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Result<KernelR
     Ok(report)
 }
 
-fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Result<KernelReport> {
+fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Outcome {
     let Attempt { guesses, outcome } = attempt(candidate, request, false);
     let retry = |other: &Amendment| {
         // Another block, or other data, is of interest even if it fails too.
@@ -82,9 +86,9 @@ fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Result<Kernel
 fn reconsider(
     candidate: &Candidate,
     guesses: &[Guess],
-    outcome: Result<KernelReport>,
+    outcome: Outcome,
     retry: impl Fn(&Amendment) -> Option<KernelReport>,
-) -> Result<KernelReport> {
+) -> Outcome {
     let mut fewer_faults = None;
     for guess in guesses {
         for other in guess.others.iter().filter(|other| may_cure(other, &outcome, candidate)) {
@@ -104,7 +108,7 @@ fn reconsider(
 
 /// Whether a failure lacks faults of the first that may have come from a guess: it is only at the
 /// edges, or only in a value.
-fn is_milder(report: &KernelReport, first: &Result<KernelReport>) -> bool {
+fn is_milder(report: &KernelReport, first: &Outcome) -> bool {
     let is_in_values = |it: &KernelReport| {
         it.search.further.is_none() && it.shown().errors().all(|error| error.kind.is_about_values())
     };
@@ -118,7 +122,7 @@ fn is_milder(report: &KernelReport, first: &Result<KernelReport>) -> bool {
 }
 
 /// Whether the first outcome could be down to the guess that `other` would replace.
-fn may_cure(other: &Amendment, outcome: &Result<KernelReport>, candidate: &Candidate) -> bool {
+fn may_cure(other: &Amendment, outcome: &Outcome, candidate: &Candidate) -> bool {
     let report = match outcome {
         Ok(report) => report,
         Err(Error::Unclear(why)) => {
@@ -143,6 +147,8 @@ fn may_cure(other: &Amendment, outcome: &Result<KernelReport>, candidate: &Candi
                 (has(Kind::DataRace) || has(Kind::BarrierDivergence)) && !has(Kind::OutOfBounds);
             !is_conclusive || (block.count() == WARP_SIZE && !has_shared)
         }
+        // No other grid excuses the file's own.
+        Amendment::Grid(_) if report.failed_launch().is_some() => false,
         Amendment::Data(_) => {
             shown.errors().any(|error| error.kind.is_race() && is_in_argument(shown, error))
         }
@@ -155,7 +161,7 @@ fn adopt(
     guess: &Guess,
     other: &Amendment,
     mut report: KernelReport,
-    first: &Result<KernelReport>,
+    first: &Outcome,
 ) -> KernelReport {
     // The report lists the roles as they were taken.
     if !matches!(other, Amendment::Args(_)) {
@@ -178,7 +184,7 @@ fn adopt(
     report
 }
 
-fn ask(guesses: &[Guess], other: &Amendment, first: &Result<KernelReport>) -> Unclear {
+fn ask(guesses: &[Guess], other: &Amendment, first: &Outcome) -> Unclear {
     let block = guesses.iter().find(|it| it.flag == "--block").map(|it| &it.said);
     let block = block.filter(|_| matches!(other, Amendment::Block(_)));
     let assumed = block.map_or("as the lab took it".into(), |said| format!("with {said}"));

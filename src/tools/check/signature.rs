@@ -85,13 +85,10 @@ pub fn formals(candidate: &Candidate, facts: &Facts, has_op: bool) -> Result<Vec
         let variable = index.checked_sub(own).map(|at| candidate.variables[at].clone());
         let written = candidate.definition.and_then(|definition| definition.params.get(index));
         let demangled = entry.cpp_params.as_ref().and_then(|types| types.get(index));
-        let (name, declared) = match &variable {
-            Some(variable) => (Some(variable.name.clone()), Some(&variable.pointer)),
-            None => {
-                (written.and_then(|it| it.name.clone()), demangled.or(written.map(|it| &it.ty)))
-            }
-        };
-        let name = name.unwrap_or_else(|| format!("arg{}", index + 1));
+        let name = variable.as_ref().map(|it| &it.name).or(written.and_then(|it| it.name.as_ref()));
+        let name = name.cloned().unwrap_or_else(|| format!("arg{}", index + 1));
+        let declared =
+            variable.as_ref().map(|it| &it.pointer).or(demangled).or(written.map(|it| &it.ty));
         let usage = facts.params[index];
         let (declared, cpp) = match declared {
             Some(declared) => (declared.clone(), CppType::of(declared)),

@@ -98,10 +98,7 @@ impl CheckSummary<'_> {
     }
 
     pub fn json(&self) -> Json {
-        let skipped = |skipped: &Skipped| {
-            let Skipped { kernel, why, is_value_only, .. } = skipped;
-            json!({"name": kernel, "why": why.why, "help": why.help, "value_only": is_value_only})
-        };
+        let skipped = |Skipped { kernel, why, is_value_only, .. }: &Skipped| json!({"name": kernel, "why": why.why, "help": why.help, "value_only": is_value_only});
         json!({
             "file": self.command.file,
             "op": self.command.request.op.map(|op| op.name()),

@@ -16,29 +16,31 @@ use crate::reduction::Op;
 const USUAL_BLOCK: u32 = 256;
 
 /// A template with its arguments: `reduce<float, 256>`.
-pub struct Instance {
-    namespace: String,
-    name: String,
+pub struct Instance<'a> {
+    template: &'a Definition,
     arguments: Vec<String>,
 }
 
-impl Instance {
+impl Instance<'_> {
     /// Taking a kernel's address instantiates it, whatever its parameters are.
     pub fn statement(&self, index: usize) -> String {
         let statement = format!("void* lab_instance_{index} = (void*){};", self.spelling());
-        match self.namespace.strip_suffix("::") {
+        match self.template.namespace.strip_suffix("::") {
             Some(namespace) => format!("namespace {namespace} {{ {statement} }}\n"),
             None => statement + "\n",
         }
     }
 
     fn spelling(&self) -> String {
-        format!("{}<{}>", self.name, self.arguments.join(", "))
+        format!("{}<{}>", self.template.name, self.arguments.join(", "))
     }
 
     pub fn refusal(&self, rejected: &Rejected) -> Unclear {
         let (spelling, why) = (self.spelling(), rejected.first_complaint());
-        Unclear::new(format!("it does not compile as `{spelling}` ({why})"), help(&self.name))
+        Unclear::new(
+            format!("it does not compile as `{spelling}` ({why})"),
+            help(&self.template.name),
+        )
     }
 }
 
@@ -137,16 +139,12 @@ pub fn representatives<'a>(
 }
 
 /// The instances to try, likeliest first. Empty if the file has one that will do.
-pub fn missing(
+pub fn missing<'a>(
     file: &Compilation,
-    definition: &Definition,
+    definition: &'a Definition,
     request: &CheckRequest,
-) -> Result<Vec<Instance>, Unclear> {
-    let instance = |arguments| Instance {
-        namespace: definition.namespace.clone(),
-        name: definition.name.clone(),
-        arguments,
-    };
+) -> Result<Vec<Instance<'a>>, Unclear> {
+    let instance = |arguments| Instance { template: definition, arguments };
     let mut existing = file.kernels();
     existing.retain(|one| one.definition.is_some_and(|own| std::ptr::eq(own, definition)));
     if let Some(asked) = request.kernel.as_ref().filter(|asked| asked.contains('<')) {

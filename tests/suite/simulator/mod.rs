@@ -2,6 +2,7 @@
 
 mod barriers;
 mod execution;
+mod lifting;
 mod lineage;
 mod malformed;
 mod observers;

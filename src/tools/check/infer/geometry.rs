@@ -8,11 +8,12 @@ use std::cmp::Reverse;
 use super::clues::Clues;
 use super::lengths::has_grid_rows;
 use super::numbers::has_tied_sizes;
-use super::probe;
+use super::{probe, site};
 use crate::engine::observers::footprint::Footprint;
 use crate::engine::ptx::Influence;
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::launch::{Geometry, LaunchSpec, Param, Role, Share, Side};
+use crate::reduction::limits::MAX_LEN;
 use crate::tools::check::error::{Error, Result, Unclear};
 use crate::tools::check::guess::{Guess, When};
 
@@ -90,7 +91,12 @@ pub fn measure(clues: &Clues, spec: &mut LaunchSpec, width: usize) -> Result<Opt
     let down = matrix.map(|(_, shift)| shift);
 
     let rows_each = down.map_or(1, |shift| shift.share);
-    let long = (LONG_STEPS * spec.threads().div_ceil(rows_each)).next_multiple_of(width);
+    // A stride that is compiled in shows only on a row that is longer than the file's whole grid.
+    let launched = site::constant_grid(clues, spec).filter(|_| !clues.facts().reads_grid_size);
+    let steps =
+        launched.filter(|_| tall.is_none()).map_or(0, |grid| 5 * grid.count()).max(LONG_STEPS);
+    let long =
+        (steps * spec.threads().div_ceil(rows_each)).min(MAX_LEN / 4).next_multiple_of(width);
     // A kernel that is not told how many rows there are takes all of its own.
     let height = if spec.takes_rows_from_grid() { rows_each } else { 1 };
     let capacity = if spec.domain.is_square { None } else { capacity(spec, width, long, height)? };

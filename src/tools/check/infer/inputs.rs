@@ -16,7 +16,7 @@ use crate::engine::ptx::op::Ty;
 use crate::reduction::launch::{Case, Extent, HighWater, LaunchSpec, Param, Role};
 use crate::reduction::{Along, Op};
 use crate::tools::check::error::{Result, Unclear};
-use crate::tools::check::guess::{Amendment, Evidence, Guess};
+use crate::tools::check::guess::{Amendment, Evidence, Guess, When};
 use crate::tools::check::names;
 use crate::tools::check::signature::Formal;
 
@@ -74,7 +74,14 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec, first: &Probe) -> Result<Vec
         None if spec.serial.is_some() => as_serial_version(clues, spec, &first.case)?,
         None => for_any_kernel(clues, spec, first)?,
     }
-    settle_types(clues, spec)
+    // Nothing shows the type behind a pointer that the probe never used.
+    let is_unseen = |it: &Formal| it.is_untyped() && it.is_used && it.param.touched(seen).is_none();
+    let unseen = clues.formals.iter().any(is_unseen).then(|| Guess::doubt(When::Fails, untyped()));
+    Ok(settle_types(clues, spec)?.into_iter().chain(unseen).collect())
+}
+
+fn untyped() -> Unclear {
+    Unclear::new("it is not clear what its pointers point to", "give its source, or --type")
 }
 
 /// How many elements one block reads, at the least, of an array that it reads widely.
@@ -218,7 +225,7 @@ fn type_as_used(clues: &Clues, touched: &ArrayFootprint, seen: &Footprint) -> Ty
     integer_type(bytes, is_unsigned)
 }
 
-fn settle_types(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
+fn settle_types(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> {
     let inputs = clues.such(spec, Param::is_input);
     for &at in &inputs {
         let (param, formal) = (&mut spec.params[at], &clues.formals[at]);
@@ -235,7 +242,7 @@ fn settle_types(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
         }
     }
     let types = spec.inputs().map(|input| input.ty).dedup().collect_vec();
-    let Some(&input) = types.first() else { return Ok(Vec::new()) };
+    let Some(&input) = types.first() else { return Ok(None) };
     let op = spec.op();
     for (param, formal) in spec.params.iter_mut().zip(&clues.formals).filter(|it| !it.0.is_input())
     {
@@ -259,5 +266,8 @@ fn settle_types(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
         Type::ALL.iter().filter(|ty| is_untyped && ty.size() == input.size() && **ty != input);
     let guess =
         Guess::new("--type", evidence, listed(&types)).or(alike.map(|&ty| Amendment::Type(ty)));
-    Ok(Vec::from_iter(clues.request.ty.is_none().then_some(guess)))
+    // Halves are moved as plain bits, alone or in pairs.
+    let may_be_halves = is_untyped && (input.size() == 2 || clues.facts().types.contains(&Ty::F16));
+    let guess = if may_be_halves { guess.asking(When::AlwaysFails, untyped()) } else { guess };
+    Ok(clues.request.ty.is_none().then_some(guess))
 }

@@ -54,7 +54,8 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
         return Ok(Vec::new());
     }
     let is_of_matrix = may_have_rows(clues);
-    let (role, domain) = match meaning(clues, spec, at, lanes)? {
+    let meaning = meaning(clues, spec, at, lanes)?;
+    let (role, domain) = match meaning {
         Meaning::Elements if is_of_matrix => return rows_of_blocks(clues, spec),
         Meaning::Elements => return Ok(Vec::new()),
         Meaning::Groups(width) if is_of_matrix && width != lanes => {
@@ -77,6 +78,13 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
     };
     for at in clues.such(spec, Param::is_size) {
         spec.params[at].role = Some(role);
+    }
+    // A kernel with a block for each row has no use for their number, but its host has.
+    let unused = clues.formals.iter().positions(|formal| formal.is_integer() && !formal.is_used);
+    if let Some(at) =
+        unused.exactly_one().ok().filter(|&at| meaning == Meaning::Row && !clues.is_given(at))
+    {
+        spec.params[at].role = Some(Role::Height);
     }
     spec.domain = domain;
     Ok(Vec::new())
@@ -144,7 +152,6 @@ fn meaning(clues: &Clues, spec: &LaunchSpec, at: usize, lanes: usize) -> Result<
     let formal = &clues.formals[at];
     let is_vague = !formal.is_called(names::LENGTH) && !clues.is_given(at);
     let may_be_other = match spec.op() {
-        // A kernel with a block for each row has no use for their number.
         Some(_) if may_have_rows(clues) => !formal.is_used,
         // A tree within each block of a longer input is told the length of a segment.
         Some(_) => {

@@ -60,7 +60,8 @@ pub fn infer<'a>(clues: &'a Clues, guesses: &mut Vec<Guess>) -> Result<(LaunchSp
         }
         None => guesses.extend(without_probes(clues, &mut spec)?),
     }
-    let scope = scope::settle(clues, &mut spec, guesses)?;
+    let (scope, of_launch) = scope::settle(clues, &mut spec)?;
+    guesses.extend(of_launch);
     Ok((spec, scope))
 }
 

@@ -106,10 +106,12 @@ fn by_name(clues: &Clues, spec: &LaunchSpec, at: usize) -> Option<Role> {
     // An operation says what leaves its result as it is. With none, the file knows best.
     let neutral =
         |number| if op.is_some() { whole(number) } else { passed.unwrap_or(whole(number)) };
+    let block = clues.site.and_then(|site| site.configuration(&[]).block);
+    let block = block.map_or(passed, |block| Some(whole(block.count() as i128)));
     let is_mixture = op == Some(Op::LogLikelihood);
     let names_bins = |(name, _): &(String, i128)| Words::of(name).is_bin_count();
     let may_count_tables =
-        !name.speaks_of_bins() && clues.candidate.constants().iter().any(names_bins);
+        !name.has(names::BINS) && clues.candidate.constants().iter().any(names_bins);
     Some(match () {
         _ if formal.param.kind == ParamKind::End => Role::Length,
         _ if formal.declared == "bool" => passed.unwrap_or(whole(0)),
@@ -129,7 +131,9 @@ fn by_name(clues: &Clues, spec: &LaunchSpec, at: usize) -> Option<Role> {
         _ if name.is_bin_count() && !may_count_tables => passed.unwrap_or(whole(100)),
         // To a lone block, the number of blocks is that of the pass before it: a length.
         _ if name.is_grid_size() && clues.facts().block_axes.contains(&true) => Role::Blocks,
-        _ if name.is_block_size() => Role::Threads,
+        _ if name.is_block_size() => {
+            passed.filter(|&it| Some(it) != block).unwrap_or(Role::Threads)
+        }
         _ if name.has(names::OFFSET) || (op.is_none() && name.has(names::COUNTER)) => neutral(0),
         _ if name.has(names::INCREMENT) => neutral(1),
         _ => return None,

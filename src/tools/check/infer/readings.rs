@@ -22,7 +22,20 @@ const EPSILONS: [f64; 8] = [Affine::EPSILON, 1e-6, 1e-12, 1e-8, 1e-7, 1e-9, 1e-4
 
 pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result<Vec<Guess>> {
     let op = spec.op().expect("there is an operation to read the answer of");
-    let contenders = contenders(clues, spec, op, uses)?;
+    let mut contenders = contenders(clues, spec, op, uses);
+    let why = if contenders.is_empty() {
+        "it writes its result to none of its parameters"
+    } else {
+        NO_REDUCTION
+    };
+    // A tree in global memory has a slot for each element too.
+    let is_tree = |used: &ArrayUse| used.three.read > 0 && clues.facts().has_barrier;
+    let may_be_long = op.is_elementwise() || clues.request.out_len.is_some();
+    contenders
+        .retain(|it| may_be_long || spec.params[it.at].extent != Extent::Input || is_tree(it));
+    if contenders.is_empty() {
+        return Err(Unclear::misfit(why).into());
+    }
     let readings: Vec<LaunchSpec> =
         contenders.iter().flat_map(|&used| of_array(clues, spec, op, used)).collect();
     // A ramp fills every bin alike, and so would suit any layout.
@@ -46,6 +59,16 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
     let described = describe(clues, spec, op, used.at);
     let mut guesses =
         Vec::from_iter(described.map(|(flag, said)| Guess::new(flag, Evidence::Measured, said)));
+    // The last of a set number of blocks may write the answer, and no probe had that many.
+    let is_missed = |at: usize| {
+        spec.params[at].role.is_none()
+            && clues.formals[at].is_used
+            && clues.formals[at].is_called(names::OUTPUT)
+    };
+    let missed = uses.iter().find(|it| it.easy.any() == 0 && is_missed(it.at));
+    guesses.extend(
+        missed.map(|it| Guess::doubt(When::Passes, clues.ask_roles(&[it.at], "out-OR-scratch"))),
+    );
     let has_blocks = spec.geometry.columns.axis.is_some();
     if is_unsettled && has_blocks && op != Op::Histogram && !spec.params[used.at].extent.grows() {
         let why = "its output has several slots, and it is not clear which is the answer";
@@ -60,12 +83,7 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
 }
 
 /// The arrays that may hold the answer, after setting aside those that look like something else.
-fn contenders(
-    clues: &Clues,
-    spec: &LaunchSpec,
-    op: Op,
-    uses: &[ArrayUse],
-) -> Result<Vec<ArrayUse>> {
+fn contenders(clues: &Clues, spec: &LaunchSpec, op: Op, uses: &[ArrayUse]) -> Vec<ArrayUse> {
     let param = |used: &ArrayUse| &spec.params[used.at];
     let is_called = |used: &ArrayUse, list| clues.formals[used.at].is_called(list);
     let among =
@@ -79,10 +97,7 @@ fn contenders(
         overwritten,
         among(&|used| param(used).role.is_none()),
     ];
-    let Some(mut contenders) = lists.into_iter().find(|list| !list.is_empty()) else {
-        return Err(Unclear::misfit("it writes its result to none of its parameters").into());
-    };
-
+    let mut contenders = lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default();
     let longest = contenders.iter().map(|used| used.easy.changed()).max().unwrap_or(0);
     let has_staging = contenders.iter().any(|used| used.is_staging());
     let is_float =
@@ -105,15 +120,7 @@ fn contenders(
         }
     }
     contenders.sort_by_key(|used| !is_called(used, names::OUTPUT));
-    // A tree in global memory has a slot for each element too.
-    let is_tree = |used: &ArrayUse| used.three.read > 0 && clues.facts().has_barrier;
-    let may_hold_answer = op.is_elementwise() || clues.request.out_len.is_some();
     contenders
-        .retain(|used| may_hold_answer || param(used).extent != Extent::Input || is_tree(used));
-    if contenders.is_empty() {
-        return Err(Unclear::misfit(NO_REDUCTION).into());
-    }
-    Ok(contenders)
 }
 
 /// The ways in which one array may hold the answer, the usual one first.
@@ -229,6 +236,8 @@ fn check_fit(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Result
     let written = used.easy.changed();
     // A value for each row, or for each column, may be the other of the two.
     let is_other_way = !spec.domain.is_line() && [easy.width(), easy.height()].contains(&written);
+    let has_partials = written > output.extent.len(&easy)
+        || (used.step() > 0 && used.three.atomic == 0 && across.axis == Some(0));
     let is_too_few = (1..probe::in_blocks(spec, 1).width().min(4)).contains(&used.one.changed());
     let unclear = if op.is_index() && used.one.atomic > 0 && request.out_init.is_none() {
         let why =
@@ -238,7 +247,7 @@ fn check_fit(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Result
         let why =
             format!("it puts a float's {op} into `{name}`, an integer, in some code of its own");
         Unclear::new(why, "if that is the number itself, give --out-len; else leave out --op")
-    } else if is_split && written > output.extent.len(&easy) && !is_other_way {
+    } else if is_split && has_partials && !is_other_way {
         Unclear::misfit("several blocks share a row, and each leaves a partial result")
     } else if op.is_elementwise() && is_too_few && clues.candidate.words().operation() != Some(op) {
         Unclear::misfit(format!("it does not write a value for each element, as {op} does"))

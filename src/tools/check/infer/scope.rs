@@ -16,24 +16,20 @@ use crate::tools::check::names::Words;
 /// A larger grid of the file's is run once, and not at every size.
 const MAX_REPEATED_THREADS: usize = 1 << 18;
 
-pub fn settle<'a>(
-    clues: &'a Clues,
-    spec: &mut LaunchSpec,
-    guesses: &mut Vec<Guess>,
-) -> Result<Scope<'a>> {
+pub fn settle<'a>(clues: &'a Clues, spec: &mut LaunchSpec) -> Result<(Scope<'a>, Vec<Guess>)> {
     let request = clues.request;
     let cooperates = cooperates(clues, spec);
     let own = site::own_case(clues, spec);
     let grid = choose_grid(clues, spec);
     let is_grid_stated = grid.as_ref().is_none_or(|guess| guess.evidence == Evidence::Read);
-    guesses.extend(grid.into_iter().chain(choose_shared(clues, spec)?));
+    let guesses = grid.into_iter().chain(choose_shared(clues, spec)?).collect();
     if let Some((_, share)) = spec.rows_from_grid() {
         spec.domain.heights = Steps::Every(share);
     }
 
     let as_host = as_host(clues, spec.clone());
     let fixed = request.fixed_size().map(|size| given_case(clues, spec, size)).transpose()?;
-    Ok(Scope {
+    let scope = Scope {
         fixed: fixed.map(|case| as_host(case).filter(|it| it.size == case.size).unwrap_or(case)),
         data: request.data,
         schedule: request.schedule,
@@ -42,7 +38,8 @@ pub fn settle<'a>(
         is_grid_stated,
         exclusions: exclusions::all(clues, spec, cooperates)?,
         relaunch: relaunch(clues),
-    })
+    };
+    Ok((scope, guesses))
 }
 
 /// Whether its blocks may meet in memory.
@@ -65,10 +62,12 @@ fn choose_grid(clues: &Clues, spec: &mut LaunchSpec) -> Option<Guess> {
         return None;
     }
     let is_any_grid = spec.geometry.suits_any_grid();
-    let launched = site::constant_grid(clues, spec).filter(|grid| {
+    let constant = site::constant_grid(clues, spec);
+    let is_compiled_in = !clues.facts().reads_grid_size;
+    let launched = constant.filter(|grid| {
         let is_repeatable = grid.count() * spec.threads() <= MAX_REPEATED_THREADS;
-        is_repeatable
-            && (is_any_grid || (spec.domain.is_line() && (cooperates || grid.count() == 1)))
+        let is_designed = spec.domain.is_line() && (cooperates || grid.count() == 1);
+        (is_any_grid && is_compiled_in) || (is_repeatable && (is_any_grid || is_designed))
     });
     // A kernel that strides and never asks for the grid's size has that compiled in.
     let is_strided =
@@ -91,10 +90,12 @@ fn choose_grid(clues: &Clues, spec: &mut LaunchSpec) -> Option<Guess> {
             ((*blocks as u32).into(), Evidence::Named, format!("as `{name}` says"))
         }
         _ => {
-            let others = constants.iter().filter(|_| is_strided && !clues.facts().reads_grid_size);
-            let others = others.map(|&(_, blocks)| Amendment::Grid((blocks as u32).into()));
+            let others = constants.iter().filter(|_| is_strided && is_compiled_in);
+            let others = constant.into_iter().chain(others.map(|&(_, it)| (it as u32).into()));
             let said = spec.geometry.describe(spec.domain.is_line());
-            return Some(Guess::new("--grid", Evidence::Measured, said).or(others));
+            return Some(
+                Guess::new("--grid", Evidence::Measured, said).or(others.map(Amendment::Grid)),
+            );
         }
     };
     spec.grid = Some(grid);

@@ -48,9 +48,7 @@ pub fn assign(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
 /// The statistic that one block puts in an array.
 fn by_value(spec: &LaunchSpec, at: usize) -> Result<Option<Statistic>> {
     let mut adding = spec.computing(|computation| computation.op = Op::Sum);
-    for param in adding.params.iter_mut().filter(|param| param.is_result()) {
-        param.role = None;
-    }
+    adding.params.iter_mut().filter(|it| it.is_result()).for_each(|it| it.role = None);
     adding.params[at].role = Some(Role::Output);
     let case = probe::in_blocks(&adding, 1);
     let values: Vec<f64> = adding.data(&case)?.inputs[0].floats().collect();

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::tokens::CppSource;
+use super::guards::Approach;
+use super::tokens::{CppSource, Macro};
 use crate::base::cpp_types::scalar_type;
 use crate::base::dims::Dims;
 use crate::base::value::Type;
@@ -61,7 +62,7 @@ impl<'a> NameScope<'a> {
         // A macro that stands alone has no neighbours to mix with.
         if let [name] = tokens
             && let Some(alone) = self.program.macros.get(&name.text)
-            && self.bound.iter().all(|(bound, _)| *bound != name.text)
+            && self.bound(&name.text).is_none()
         {
             tokens = &alone.body;
         }
@@ -71,8 +72,9 @@ impl<'a> NameScope<'a> {
 
     /// A `dim3`, or a number that converts to one.
     pub fn dims(&self, tokens: &[CppToken]) -> Option<Dims> {
+        let is_variable = |name| !self.program.is_defined(name) && self.bound(name).is_none();
         let listed = match tokens {
-            [name] if name.is_name() && !self.is_macro_or_bound(name) => {
+            [name] if name.is_name() && is_variable(&name.text) => {
                 let (scope, value) = self.definition(&name.text)?;
                 return scope.dims(value);
             }
@@ -94,9 +96,8 @@ impl<'a> NameScope<'a> {
         Some(())
     }
 
-    fn is_macro_or_bound(&self, name: &CppToken) -> bool {
-        self.program.macros.contains_key(&name.text)
-            || self.bound.iter().any(|(bound, _)| *bound == name.text)
+    fn bound(&self, name: &str) -> Option<Number> {
+        self.bound.iter().rfind(|(bound, _)| bound == name).map(|(_, value)| *value)
     }
 
     fn conditional(&self, rest: &mut &[CppToken]) -> Option<Number> {
@@ -134,7 +135,7 @@ impl<'a> NameScope<'a> {
         let first = rest.split_off_first()?;
         match first.text.as_str() {
             "-" => apply("-", Number::Integer(0), self.unary(rest)?),
-            "!" => apply("==", Number::Integer(0), self.unary(rest)?),
+            "!" | "not" => apply("==", Number::Integer(0), self.unary(rest)?),
             "std" if eat(rest, "::") => self.unary(rest),
             "true" | "false" => Some(Number::Integer((*first == "true").into())),
             "sizeof" => Some(Number::Integer(self.type_of(group(rest)?)?.size() as i128)),
@@ -157,8 +158,8 @@ impl<'a> NameScope<'a> {
     }
 
     fn variable(&self, name: &str) -> Option<Number> {
-        if let Some((_, value)) = self.bound.iter().rfind(|(bound, _)| bound == name) {
-            return Some(*value);
+        if let Some(value) = self.bound(name) {
+            return Some(value);
         }
         if let Some(definition) = self.program.macros.get(name) {
             // Without brackets, a macro's operators would mix with those around it.
@@ -171,26 +172,22 @@ impl<'a> NameScope<'a> {
             return if is_loose && !is_bracketed { None } else { self.number(&definition.body) };
         }
         let (scope, value) = self.definition(name)?;
-        scope.number(value)
+        let declared = self.type_of(&self.program.tokens[scope.position - 1..scope.position]);
+        scope.number(value).map(|value| declared.map_or(value, |ty| cast(value, ty)))
     }
 
     fn call(&self, function: &CppToken, arguments: &[CppToken]) -> Option<Number> {
         let arguments = items(arguments, false).into_iter().map(|item| self.number(item));
         let arguments: Vec<Number> = arguments.collect::<Option<_>>()?;
-        if let Some(definition) = self.program.macros.get(&function.text) {
-            let params = definition.params.iter().flatten().zip(arguments);
-            let scope =
-                params.fold(self.clone(), |scope, (name, value)| scope.binding(name, value));
-            return scope.number(&definition.body);
+        if let Some(Macro { params, body }) = self.program.formula(&function.text) {
+            let params = params.iter().flatten().zip(arguments);
+            let scope = params.fold(self.clone(), |scope, (name, it)| scope.binding(name, it));
+            return scope.number(&body);
         }
         match (function.text.as_str(), &arguments[..]) {
             ("min", &[a, b]) => Some(if f64::from(a) < f64::from(b) { a } else { b }),
             ("max", &[a, b]) => Some(if f64::from(a) > f64::from(b) { a } else { b }),
             ("ceil" | "ceilf", &[x]) => Some(Number::Float(f64::from(x).ceil())),
-            (name, &[a, b]) if rounds_up(name) => {
-                let short = apply("-", b, Number::Integer(1))?;
-                apply("/", apply("+", a, short)?, b)
-            }
             (_, &[x]) => Some(cast(x, self.type_of(std::slice::from_ref(function))?)),
             _ => None,
         }
@@ -198,6 +195,21 @@ impl<'a> NameScope<'a> {
 
     fn type_of(&self, tokens: &[CppToken]) -> Option<Type> {
         scalar_type(&self.program.resolve_type(tokens))
+    }
+
+    /// Whether the assignment at `at` is made on the way here, if its value and its tests can be read.
+    fn is_made(&self, at: usize) -> Option<bool> {
+        let tokens = &self.program.tokens;
+        let [mut way, ours] = [at, self.position - 1].map(|to| Approach::to(tokens, to));
+        way.conditions
+            .retain(|(test, _)| ours.conditions.iter().all(|it| !std::ptr::eq(it.0, *test)));
+        let is_plain = way.function == ours.function && way.reached == at && !way.is_in_loop;
+        let scope = NameScope { position: at, ..self.clone() };
+        scope
+            .number(assigned(&tokens[at..]).filter(|_| is_plain && !way.conditions.is_empty())?)?;
+        way.conditions.iter().try_fold(true, |all, &(test, holds)| {
+            Some(all & ((scope.integer(test)? != 0) == holds))
+        })
     }
 
     /// What was last assigned to `name`, unless something may have changed it since.
@@ -208,10 +220,9 @@ impl<'a> NameScope<'a> {
         // The brackets just before an enclosing block, such as a function's parameters, are open.
         let mut is_heading = false;
         let mut is_assigned_elsewhere = false;
+        let mut mentions = 0;
         for at in (1..self.position.min(tokens.len().saturating_sub(1))).rev() {
-            let before = &tokens[at - 1];
-            let token = &tokens[at];
-            let after = &tokens[at + 1];
+            let (before, token, after) = (&tokens[at - 1], &tokens[at], &tokens[at + 1]);
             if !(std::mem::take(&mut is_heading) && *token == ")") {
                 closed -= nesting(token, false);
             }
@@ -222,19 +233,17 @@ impl<'a> NameScope<'a> {
             if *token != name || before.is_any(&[".", "->", "::"]) {
                 continue;
             }
+            mentions += 1;
             let is_declared = before.is_name() && !before.is_any(&["else", "return", "case"]);
             let is_plain = is_declared || before.is_any(&[";", "{", "}", ","]);
             let value = match after.text.as_str() {
                 _ if closed > 0 && is_declared => continue,
                 "=" if !is_declared && is_from_command_line(&tokens[at..]) => continue,
-                "=" if closed == 0 && is_plain => {
-                    let mut depth = 0;
-                    let len = tokens[at + 2..].iter().position(|token| {
-                        depth += nesting(token, false);
-                        depth < 0 || (depth == 0 && (*token == ";" || *token == ","))
-                    })?;
-                    &tokens[at + 2..][..len]
-                }
+                "=" if closed == 0 && is_plain => assigned(&tokens[at..])?,
+                "=" if let Some(is_made) = self.is_made(at) => match is_made {
+                    true => assigned(&tokens[at..])?,
+                    false => continue,
+                },
                 "(" | "{" if closed == 0 && is_plain => &tokens[at + 1..=closing(tokens, at + 1)?],
                 _ if closed > 0 && may_change(&tokens[at - 1..]) => {
                     is_assigned_elsewhere = true;
@@ -249,18 +258,25 @@ impl<'a> NameScope<'a> {
             };
             // A constant cannot change, so what was assigned elsewhere only shares its name.
             let mut specifiers = tokens[..at].iter().rev().take_while(|token| token.is_name());
-            let is_constant = specifiers.any(|token| *token == "const" || *token == "constexpr");
-            return (is_constant || !is_assigned_elsewhere)
+            let is_constant = specifiers.any(|token| token.is_any(&["const", "constexpr"]));
+            // A zero only holds the place of what a call or the command line will put there.
+            let is_placeholder = *value == ["0"] && mentions > 1;
+            return (is_constant || !(is_assigned_elsewhere || is_placeholder))
                 .then(|| (NameScope { position: at, ..self.clone() }, value));
         }
         None
     }
 }
 
-/// The usual names for a division that rounds up: `cdiv`, `ceil_div`, `iDivUp`.
-fn rounds_up(function: &str) -> bool {
-    let name = function.to_lowercase().replace('_', "");
-    ["cdiv", "ceildiv", "divup", "divceil"].iter().any(|usual| name.ends_with(usual))
+/// The value in `name = value;`.
+fn assigned(tokens: &[CppToken]) -> Option<&[CppToken]> {
+    let mut depth = 0;
+    tokens[2..]
+        .split(|token| {
+            depth += nesting(token, false);
+            depth < 0 || (depth == 0 && token.is_any(&[";", ","]))
+        })
+        .next()
 }
 
 /// A run with no arguments skips such an assignment, and keeps the default.
@@ -298,14 +314,11 @@ fn literal(text: &str) -> Option<Number> {
 }
 
 fn truncate(number: Number) -> i128 {
-    match number {
-        Number::Integer(whole) => whole,
-        Number::Float(float) => float as i128,
-    }
+    if let Number::Integer(whole) = number { whole } else { f64::from(number) as i128 }
 }
 
 fn cast(number: Number, ty: Type) -> Number {
-    if ty.is_float() { Number::Float(f64::from(number)) } else { Number::Integer(truncate(number)) }
+    if ty.is_float() { Number::Float(number.into()) } else { Number::Integer(truncate(number)) }
 }
 
 fn apply(operator: &str, left: Number, right: Number) -> Option<Number> {

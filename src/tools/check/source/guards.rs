@@ -1,5 +1,7 @@
 //! The way from the top of a host function to one of its statements.
 
+use std::iter::successors;
+
 use crate::compiler::lexer::{CppToken, closing, enclosed, items, nesting};
 
 #[derive(Default)]
@@ -9,6 +11,8 @@ pub struct Approach<'a> {
     /// Each test on the way, and how it must come out.
     pub conditions: Vec<(&'a [CppToken], bool)>,
     pub is_in_loop: bool,
+    /// The innermost statement that could be followed.
+    pub reached: usize,
 }
 
 impl<'a> Approach<'a> {
@@ -27,6 +31,7 @@ impl<'a> Approach<'a> {
         let mut approach = Approach { function, ..Approach::default() };
         let mut statement = Some(function);
         while let Some(at) = statement {
+            approach.reached = at;
             statement = approach.enter(tokens, at, target);
         }
         approach
@@ -64,13 +69,13 @@ impl<'a> Approach<'a> {
     fn pass(&mut self, statement: &'a [CppToken]) -> Option<()> {
         let (inside, rest) = heading(statement, 0)?;
         let name = statement[0].text.to_lowercase();
-        if name.contains("assert") || name.contains("check") {
+        if ["assert", "check", "require", "ensure"].iter().any(|word| name.ends_with(word)) {
             self.require(items(inside, false).first()?, true);
         } else if name == "if" {
             let then = &statement[rest..statement_end(statement, rest)?];
-            let leaves =
-                then.iter().any(|token| token.is_any(&["return", "throw", "exit", "abort"]));
-            if leaves && then.iter().all(|token| *token != "if") {
+            let first = usize::from(then[0] == "{");
+            let mut starts = successors(Some(first), |&at| statement_end(then, at));
+            if starts.any(|at| leaves(&then[at..])) {
                 self.require(inside, false);
             }
         }
@@ -93,6 +98,11 @@ impl<'a> Approach<'a> {
         let joint = if condition.iter().any(outside_brackets(looser)) { &[] } else { joint };
         self.conditions.extend(condition.split(outside_brackets(joint)).map(|part| (part, holds)));
     }
+}
+
+fn leaves(statement: &[CppToken]) -> bool {
+    let first = statement.iter().find(|token| !token.is_any(&["std", "::"]));
+    first.is_some_and(|token| token.is_any(&["return", "throw", "exit", "abort"]))
 }
 
 /// What stands in the brackets after the word at `at`, and where the rest starts.

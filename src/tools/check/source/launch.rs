@@ -32,13 +32,9 @@ impl CppSource {
     pub fn sites(&self, kernel: &Definition) -> Vec<LaunchSite<'_>> {
         let tokens = &self.tokens[..];
         let site = |position: usize| {
-            let name = match tokens[position - 1].text.starts_with('>') {
-                true => opening(tokens, position - 1)?.checked_sub(1)?,
-                false => position - 1,
-            };
-            if tokens[name].text != kernel.name {
-                return None;
-            }
+            let is_template = tokens[position - 1].text.starts_with('>');
+            let after = if is_template { opening(tokens, position - 1)? } else { position };
+            tokens[..after].last().filter(|name| name.text == kernel.name)?;
             let end = (position..tokens.len()).find(|&at| tokens[at] == ">>>")?;
             let configuration = &tokens[position + 1..end];
             let arguments = enclosed(tokens, end + 1)?;
@@ -135,15 +131,12 @@ impl<'a> LaunchSite<'a> {
         let mut statement = before[..last].iter().rev().take_while(|token| **token != ";");
         let is_allocation = statement.any(|token| *token == "cudaMalloc");
         // A global may be cleared in another function, and a call may hide anything in a macro.
-        let mut depth = 0;
-        let leaves_function = before[last..].iter().any(|token| {
-            depth += i32::from(*token == "{") - i32::from(*token == "}");
-            depth < 0
-        });
+        let is_same_function =
+            Approach::to(&self.program.tokens, last).function == self.approach().function;
         let mut block = before[..last].iter().rev().take_while(|token| **token != "{");
         let is_declared_here = block.any(|token| *token == name);
         let in_macro = self.program.macros.values().flat_map(|m| &m.body).any(|t| *t == name);
-        is_allocation && is_declared_here && !leaves_function && !in_macro
+        is_allocation && is_declared_here && is_same_function && !in_macro
     }
 }
 
@@ -163,38 +156,28 @@ mod tests {
     }
 
     #[test]
-    fn constants_are_followed_through_macros_variables_and_casts() {
+    fn constants_are_followed_through_macros_variables_and_functions() {
         let found = launch(
             "#define UP(a, b) (((a) + (b) - 1) / (b))
-             #ifdef WIDE
+             #if CUDART_VERSION < 9000 || defined(LEGACY)
              typedef float real;
              #else
              typedef double real;
              #endif
              const int n = 1 << 10;
              void other(int n) { n = 3; }
-             int main() {
-                 dim3 block(16, 6), grid((int)ceil(n / 100.0), UP(n, block.y));
-                 k<<<grid, block, block.x * sizeof(real)>>>(in, n); // k<<<1, 1>>>(in, n);
+             int hundreds(float count) { return ceil(count / 100.0); }
+             int main(int argc, char** argv) {
+                 int width = 32;
+                 if (argc > 1) width = atoi(argv[1]);
+                 if (width > 8) { width = 16; } else width = 4;
+                 dim3 block(width, 6), grid((int)hundreds(n), UP(n, block.y));
+                 k << <grid, block, block.x * sizeof(real)>> > (in, n); // k<<<1, 1>>>(in, n);
              }",
         );
         assert_eq!(found.grid, "11x171".parse().ok());
         assert_eq!(found.block, "16x6".parse().ok());
         assert_eq!(found.shared, Some(128));
-    }
-
-    #[test]
-    fn a_default_stands_though_the_command_line_could_change_it() {
-        let found = launch(
-            "#if CUDART_VERSION >= 9000 && !LEGACY
-             int main(int argc, char** argv) {
-                 int threads = 96;
-                 if (argc > 1) threads = atoi(argv[1]);
-                 k << <ceil_div(1000, threads), threads >> > (in, 1000);
-             }
-             #endif",
-        );
-        assert_eq!([found.grid, found.block], [Some(11.into()), Some(96.into())]);
     }
 
     #[test]
@@ -206,7 +189,8 @@ mod tests {
             ("if (n % 4) slow(); else for (;;) @", [false, true, true]),
             ("assert(n <= 256 && \"too long\"); @", [true, true, false]),
             ("if (!in || n < 2) { puts(in); return; } @", [false, true, true]),
-            ("if (n > 256) puts(in); @", [true; 3]),
+            ("if (n > 256) { if (in) puts(in); exit(1); } @", [true, true, false]),
+            ("if (n > 256) { if (in) return; } CHECK_EQ(n % 4, 0); @", [true; 3]),
         ] {
             let host = host.replace('@', "k<<<1, 32>>>(in, n);");
             let program = read(&format!("void f(int n) {{ {host} }}"));
@@ -226,6 +210,7 @@ mod tests {
             "void f() { int threads = 8; choose(&threads);",
             "void f() { dim3 threads(8); threads.y = 2;",
             "void f() { int threads = 8 / 0;",
+            "void f() { int threads = 0; choose(threads);",
             "#define threads threads\nvoid f() {",
             "#define TWO 1 + 1\nvoid f() { int threads = 4 * TWO;",
         ] {

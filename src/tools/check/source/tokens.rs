@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use crate::compiler::lexer::{CppToken, enclosed, items, spell};
 
 #[rustfmt::skip]
@@ -59,6 +61,20 @@ impl CppSource {
             }
             _ => None,
         })
+    }
+
+    /// A macro, or a function that only returns an expression.
+    pub fn formula(&self, name: &str) -> Option<Macro> {
+        let function = |at: usize| {
+            let params = enclosed(&self.tokens, at + 1)?;
+            let [keyword, body @ .., _] = enclosed(&self.tokens, at + params.len() + 3)? else {
+                return None;
+            };
+            let names = items(params, false).into_iter().map(|it| Some(it.last()?.text.clone()));
+            (*keyword == "return").then(|| Macro { params: names.collect(), body: body.to_vec() })
+        };
+        let mut places = self.tokens.iter().positions(|token| *token == name);
+        self.macros.get(name).cloned().or_else(|| places.find_map(function))
     }
 
     pub fn statements(&self) -> impl Iterator<Item = &[CppToken]> {

@@ -29,7 +29,7 @@ const ALWAYS: [&str; 5] =
     ["softmax_for_wide_rows", "ticket_left_by_a_maximum", "one_too_many", "row_sum", "row_max"];
 
 /// What these rows show is not in their PTX, which is therefore another program.
-const NOT_IN_THE_PTX: [&str; 14] = [
+const NOT_IN_THE_PTX: [&str; 15] = [
     // The length or the grid that the host passes.
     "length_is_not_the_blocks_as_launched",
     "launch_too_large_to_run_that_drops_most",
@@ -38,6 +38,8 @@ const NOT_IN_THE_PTX: [&str; 14] = [
     "host_that_refuses_odd_lengths",
     "host_that_refuses_them_by_a_mask",
     "length_that_a_switch_promises",
+    // The block that a macro names.
+    "first_pass_of_a_scan",
     // That the host launches it again.
     "ticket_left_for_the_next_launch",
     "ticket_left_by_a_maximum",
@@ -72,6 +74,7 @@ fn as_one_row() {
     let is_scalar = |subject: &Subject| {
         let ops = ["sum", "dot", "sum-of-squares", "min", "max", "max-abs", "argmin", "argmax"];
         subject.flag("--op").is_some_and(|op| ops.contains(&op))
+            && !subject.file.ends_with("column-sums.cu")
             && ["--rows", "--input"].iter().all(|flag| subject.flag(flag).is_none())
     };
     hold("one-row", is_scalar, |subject| {
