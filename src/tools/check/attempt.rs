@@ -23,16 +23,11 @@ const FLAG_ORDER: [&str; 4] = ["--args", "--type", "--block", "--grid"];
 
 pub type Outcome = Result<KernelReport>;
 
-pub struct Attempt {
-    pub guesses: Vec<Guess>,
-    pub outcome: Outcome,
-}
-
 /// With `is_hasty`, it gives up if an easy case fails, and so has a report only of a near miss.
-pub fn attempt(candidate: &Candidate, request: &CheckRequest, is_hasty: bool) -> Attempt {
+pub fn attempt(of: &Candidate, request: &CheckRequest, is_hasty: bool) -> (Vec<Guess>, Outcome) {
     let mut guesses = Vec::new();
-    let outcome = Clues::new(candidate, request).and_then(|it| report(&it, &mut guesses, is_hasty));
-    Attempt { guesses, outcome }
+    let outcome = Clues::new(of, request).and_then(|it| report(&it, &mut guesses, is_hasty));
+    (guesses, outcome)
 }
 
 fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Outcome {
@@ -42,9 +37,7 @@ fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Outcome {
     }
     let search = search(&spec, &scope)?;
     let computes_instead = search.shown.failed().then(|| other_computation(&spec)).flatten();
-    if computes_instead.is_none()
-        && let Some(question) = question(clues, guesses, &search)
-    {
+    if let (Some(question), None) = (question(clues, guesses, &search), computes_instead) {
         return Err(question.into());
     }
     if search.is_narrowed_by_assert {

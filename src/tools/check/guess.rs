@@ -75,12 +75,12 @@ impl Guess {
 
     /// One that goes without saying, unless this outcome raises a question about it.
     pub fn doubt(when: When, question: Unclear) -> Guess {
-        Guess::unsaid("", Evidence::Usual).asking(when, question)
+        Guess::unsaid(Evidence::Usual, []).asking(when, question)
     }
 
     /// One that goes without saying, unless another value is taken.
-    pub fn unsaid(flag: &'static str, evidence: Evidence) -> Guess {
-        Guess::new(flag, evidence, "")
+    pub fn unsaid(evidence: Evidence, others: impl IntoIterator<Item = Amendment>) -> Guess {
+        Guess::new("", evidence, "").or(others)
     }
 
     pub fn or(self, others: impl IntoIterator<Item = Amendment>) -> Guess {
@@ -104,16 +104,6 @@ impl Amendment {
             Amendment::Data(shape) => amended.data = Some(shape),
         }
         amended
-    }
-
-    /// As an assumption.
-    pub fn describe(&self) -> String {
-        match self {
-            Amendment::Block(block) => block.counting("thread"),
-            Amendment::Grid(grid) => grid.counting("block"),
-            Amendment::Data(shape) => shape.summary().to_owned(),
-            other => other.to_string(),
-        }
     }
 }
 

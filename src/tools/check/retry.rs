@@ -3,7 +3,7 @@
 //! The one rule: a kernel that fails is tried under the other values of each guess. If one passes,
 //! and nothing spoke for the first, it is taken. If something did, the lab asks, with its flag.
 
-use super::attempt::{Attempt, Outcome, attempt, could_be_misread, is_in_argument, listed};
+use super::attempt::{Outcome, attempt, could_be_misread, is_in_argument, listed};
 use super::candidate::Candidate;
 use super::error::{Cause, Error, Unclear};
 use super::guess::{Amendment, Evidence, Guess};
@@ -61,11 +61,11 @@ fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Outcome {
 }
 
 fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Outcome {
-    let Attempt { guesses, outcome } = attempt(candidate, request, false);
+    let (guesses, outcome) = attempt(candidate, request, false);
     let retry = |other: &Amendment| {
         // Another block, or other data, is of interest even if it fails too.
         let is_hasty = !matches!(other, Amendment::Block(_) | Amendment::Data(_));
-        attempt(candidate, &other.apply(request), is_hasty).outcome.ok()
+        attempt(candidate, &other.apply(request), is_hasty).1.ok()
     };
     let report = match outcome {
         Ok(report) if report.passed() => report,
@@ -94,10 +94,10 @@ fn reconsider(
         for other in guess.others.iter().filter(|other| may_cure(other, &outcome, candidate)) {
             let Some(report) = retry(other) else { continue };
             match (guess.evidence, report.passed()) {
-                (Evidence::Usual, true) => return Ok(adopt(guess, other, report, &outcome)),
+                (Evidence::Usual, true) => return Ok(adopt(other, report, &outcome)),
                 (_, true) => return Err(ask(guesses, other, &outcome).into()),
                 (Evidence::Usual, false) if is_milder(&report, &outcome) => {
-                    fewer_faults.get_or_insert_with(|| adopt(guess, other, report, &outcome));
+                    fewer_faults.get_or_insert_with(|| adopt(other, report, &outcome));
                 }
                 _ => {}
             }
@@ -112,13 +112,10 @@ fn is_milder(report: &KernelReport, first: &Outcome) -> bool {
     let is_in_values = |it: &KernelReport| {
         it.search.further.is_none() && it.shown().errors().all(|error| error.kind.is_about_values())
     };
-    match first {
-        Ok(first) if first.search.passes_at_real_size() => false,
-        Ok(first) => {
-            report.search.passes_at_real_size() || (is_in_values(report) && !is_in_values(first))
-        }
-        Err(_) => report.search.passes_at_real_size(),
-    }
+    let Ok(first) = first else { return report.search.passes_at_real_size() };
+    let is_at_edges = report.search.passes_at_real_size();
+    !first.search.passes_at_real_size()
+        && (is_at_edges || (is_in_values(report) && !is_in_values(first)))
 }
 
 /// Whether the first outcome could be down to the guess that `other` would replace.
@@ -157,22 +154,18 @@ fn may_cure(other: &Amendment, outcome: &Outcome, candidate: &Candidate) -> bool
 }
 
 /// The report under another value, which says that it was taken, and why.
-fn adopt(
-    guess: &Guess,
-    other: &Amendment,
-    mut report: KernelReport,
-    first: &Outcome,
-) -> KernelReport {
-    // The report lists the roles as they were taken.
-    if !matches!(other, Amendment::Args(_)) {
-        let reason = match (other, first) {
-            (Amendment::Block(_), Ok(first)) => format!("since it fails with {}", first.block()),
-            _ => "since it fails otherwise".to_owned(),
-        };
-        let adopted =
-            Guess::new(guess.flag, Evidence::Measured, format!("{}, {reason}", other.describe()));
-        report.guesses = listed(report.guesses.into_iter().chain([adopted]));
-    }
+fn adopt(other: &Amendment, mut report: KernelReport, first: &Outcome) -> KernelReport {
+    let instead = first.as_ref().map_or("otherwise".into(), |it| format!("with {}", it.block()));
+    let (flag, said) = match other {
+        Amendment::Block(it) => {
+            ("--block", format!("{}, since it fails {instead}", it.counting("thread")))
+        }
+        Amendment::Data(it) => ("--data", format!("{}, since it fails otherwise", it.summary())),
+        // The report lists the roles as they were taken.
+        _ => return report,
+    };
+    let adopted = Guess::new(flag, Evidence::Measured, said);
+    report.guesses = listed(report.guesses.into_iter().chain([adopted]));
     // Other data narrows the cases, which only a flag may do without a word.
     if let (Amendment::Data(_), Ok(first), true) = (other, first, report.passed())
         && let Some(error) = first.shown().errors().next()

@@ -98,7 +98,11 @@ pub fn formals(candidate: &Candidate, facts: &Facts, has_op: bool) -> Result<Vec
         let formal = Formal::new(name, &declared, records.flatten().unwrap_or(cpp), index);
         // One that is never loaded, or has one byte, is such as a lambda that captures nothing.
         if formal.cpp == CppType::Other && usage.is_used && size > 1 {
-            all_fields.extend(fields(&formal, candidate, size).ok_or_else(|| opaque(&formal))?);
+            let why =
+                format!("`{}` is a `{declared}`, which the lab cannot make up", formal.param.name);
+            let help = "pass numbers and pointers to them, alone or in a struct";
+            all_fields
+                .extend(fields(&formal, candidate, size).ok_or(Unclear::at_any_block(why, help))?);
         }
         formals.push(Formal { is_used: usage.is_used, variable, ..formal });
     }
@@ -110,12 +114,6 @@ pub fn formals(candidate: &Candidate, facts: &Facts, has_op: bool) -> Result<Vec
         }
     }
     Ok(formals)
-}
-
-fn opaque(formal: &Formal) -> Unclear {
-    let Formal { param, declared, .. } = formal;
-    let why = format!("`{}` is a `{declared}`, which the lab cannot make up", param.name);
-    Unclear::at_any_block(why, "pass numbers and pointers to them, alone or in a struct")
 }
 
 /// A struct of numbers and pointers, laid out as C does it, if that comes to its `size`.

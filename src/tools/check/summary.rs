@@ -66,7 +66,7 @@ impl CheckSummary<'_> {
     fn exec(&self) -> Option<Replay> {
         let CheckCommand { file, request, build_words, .. } = self.command;
         let exec = Replay::new("exec").arg(file).args(build_words).optional("--op", request.op);
-        (self.subject.file.source.has_main() && self.subject.repairs.host_error().is_none())
+        (self.subject.file.source.has_call("main") && self.subject.repairs.host_error().is_none())
             .then_some(exec)
     }
 
@@ -127,12 +127,8 @@ fn skipped_text(skipped: &Skipped) -> String {
 
 /// A few names, or else how many there are. `None` for none.
 fn named<'a>(names: impl Iterator<Item = &'a String>, noun: &str) -> Option<String> {
-    let distinct = names.unique().collect_vec();
-    match distinct.len() {
-        0 => None,
-        1..=MAX_NAMES => Some(quoted_list(distinct)),
-        count => Some(counted(count, noun)),
-    }
+    let names = Some(names.unique().collect_vec()).filter(|names| !names.is_empty())?;
+    Some(if names.len() <= MAX_NAMES { quoted_list(names) } else { counted(names.len(), noun) })
 }
 
 fn unchecked_launches(reports: &[KernelReport]) -> Option<String> {

@@ -28,6 +28,7 @@ verdicts! {
     // Sizes that the host turns away are run, and can only draw a warning.
     host_that_refuses_odd_lengths: "host-guard.cu --op sum -D REFUSED=n%2" => Warned(&["out-of-bounds"]);
     host_that_refuses_them_by_a_mask: "host-guard.cu --op sum -D REFUSED=0!=(n&1)" => Warned(&["out-of-bounds"]);
+    host_that_refuses_all_but_long_lengths: "host-guard.cu --op sum -D REFUSED=n<1000000" => Failed(&["out-of-bounds"]);
     host_that_refuses_other_lengths: "host-guard.cu --op sum -D REFUSED=n>1000" => Failed(&["out-of-bounds"]);
 
     // Indices that the lab made up.
@@ -48,6 +49,12 @@ verdicts! {
 
     // The file's own launch.
     launch_too_large_to_run_that_drops_most: "grid-too-small.cu --op sum" => Failed(&["dropped-input"]);
+    launch_with_its_stride_compiled_in: "compiled-in-stride.cu --op sum" => Clean;
+    launch_of_a_large_square_on_a_capped_grid:
+        "arrays/hosts.cu --op sum --kernel column_sums" => Failed(&["dropped-input"]);
+    launch_with_a_block_for_each_column:
+        "arrays/hosts.cu --op sum --kernel row_sums" => Failed(&["dropped-input", "out-of-bounds"]);
+    answer_that_no_probe_saw_written: "late-answer.cu --op sum" => Asked("out=out-OR-scratch");
     launch_behind_a_version_test: "version-guard.cu --op sum" => Clean;
     launch_that_cannot_be_read: "dim3-fields.cu --op sum" => Asked("could not be read");
     launch_with_spaced_chevrons: "spaced-chevrons.cu --op sum" => Failed(&["dropped-input"]);

@@ -170,7 +170,7 @@ fn scatter(clues: &Clues, spec: &LaunchSpec, seen: &Footprint) -> Option<Guess> 
         let reach = array.reach(seen);
         reach.written > 0 && reach.read == 0 && reach.atomic == 0
     };
-    let guess = Guess::unsaid("--data", Evidence::Usual).or([Amendment::Data(DataShape::Distinct)]);
+    let guess = Guess::unsaid(Evidence::Usual, [Amendment::Data(DataShape::Distinct)]);
     (is_generated && has_indices && spec.arrays().any(is_overwritten)).then_some(guess)
 }
 

@@ -39,9 +39,7 @@ pub fn by_name(clues: &Clues, spec: &mut LaunchSpec) -> Result<()> {
             _ => None,
         };
     }
-    for param in &mut spec.params {
-        give(param, param.role);
-    }
+    spec.params.iter_mut().for_each(|param| give(param, param.role));
     match spec.op() {
         Some(op) if spec.arrays().count() < op.inputs() => {
             Err(Unclear::misfit(format!("it takes too few arrays for {op}")).into())

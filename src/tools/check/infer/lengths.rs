@@ -178,11 +178,8 @@ fn ignores_length(spec: &LaunchSpec) -> Result<bool> {
 fn is_side_of_tiles(clues: &Clues, spec: &LaunchSpec) -> Result<bool> {
     let [x, y, _] = spec.block.0.map(|side| side.max(1));
     let side = x.max(y).max(64);
-    let reached = match has_grid_rows(clues, spec) {
-        true => reach(spec, [side as usize, 1], [side.div_ceil(x), side.div_ceil(y)])?,
-        false => None,
-    };
-    Ok(reached.is_some_and(|reached| reached > (side * side / 2) as usize))
+    let reached = || reach(spec, [side as usize, 1], [side.div_ceil(x), side.div_ceil(y)]);
+    Ok(has_grid_rows(clues, spec) && reached()? > Some((side * side / 2) as usize))
 }
 
 /// Whether the grid has a second dimension. Cooperative groups read every axis to number a flat one.
@@ -212,8 +209,7 @@ fn rows_of_blocks(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
         |&width: &usize| width > 0 && two == Some(2 * width) && !clues.facts().has_atomic;
     let Some(width) = one.filter(keeps_to_itself) else { return Ok(Vec::new()) };
     if clues.request.fixed_size().is_none() && clues.request.along.is_none() {
-        let by_rows = Amendment::Along(Along::Rows);
-        return Ok(vec![Guess::unsaid("--rows", Evidence::Named).or([by_rows])]);
+        return Ok(vec![Guess::unsaid(Evidence::Named, [Amendment::Along(Along::Rows)])]);
     }
     spec.domain = Domain { widths: Steps::Only(width), ..Domain::MATRIX };
     Ok(Vec::new())

@@ -171,7 +171,7 @@ fn assign_sizes(clues: &Clues, spec: &mut LaunchSpec) -> Option<Guess> {
     };
     let is_open = spec.is_judged() && !sides.iter().any(|&at| clues.is_given(at));
     let others = [[1, 0, 2], [2, 1, 0], [0, 2, 1]].iter().filter_map(turned);
-    is_open.then(|| Guess::unsaid("--args", evidence).or(others))
+    is_open.then(|| Guess::unsaid(evidence, others))
 }
 
 /// Which of `sizes` are the width and the height, and whether their names say so plainly.

@@ -76,8 +76,7 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
         guesses.push(Guess::doubt(When::AlwaysFails, question));
     }
     if op.is_elementwise() && !spec.domain.is_line() && clues.request.along.is_none() {
-        let by_columns = Amendment::Along(Along::Columns);
-        guesses.push(Guess::unsaid("--rows", Evidence::Named).or([by_columns]));
+        guesses.push(Guess::unsaid(Evidence::Named, [Amendment::Along(Along::Columns)]));
     }
     Ok(guesses)
 }

@@ -114,7 +114,8 @@ fn choose_shared(clues: &Clues, spec: &mut LaunchSpec) -> Result<Option<Guess>> 
         site::own_site(clues, spec).is_some() && !differs(Role::Bins) && !differs(Role::Dim);
     let launched = site::configuration(clues, spec).shared.filter(|_| is_as_launched);
     spec.shared = clues.request.shared.or(launched);
-    if spec.shared > Some(MAX_SHARED_BYTES) && clues.candidate.file.source.sets_attributes() {
+    let opts_in = clues.candidate.file.source.has_call("cudaFuncSetAttribute");
+    if spec.shared > Some(MAX_SHARED_BYTES) && opts_in {
         let why = "its host opts in to more than 48 KiB of shared memory, and the lab does not";
         return Err(Unclear::at_any_block(why, "check it with a smaller tile").into());
     }

@@ -110,15 +110,6 @@ impl CppSource {
         self.statements().filter_map(class).collect()
     }
 
-    pub fn has_main(&self) -> bool {
-        self.calls("main").next().is_some()
-    }
-
-    /// Whether its host changes what any kernel may ask for, as its shared memory.
-    pub fn sets_attributes(&self) -> bool {
-        self.calls("cudaFuncSetAttribute").next().is_some()
-    }
-
     /// The named constants that the kernel's body uses, in order.
     pub fn constants_in(&self, kernel: &Definition) -> Vec<(String, i128)> {
         self.constants_among(&self.tokens[kernel.body.clone()], kernel.body.end)

@@ -81,6 +81,10 @@ impl CppSource {
         self.tokens.split(|token| token.is_any(&[";", "{", "}"]))
     }
 
+    pub fn has_call(&self, function: &str) -> bool {
+        self.calls(function).next().is_some()
+    }
+
     /// The arguments of each call of a function.
     pub fn calls(&self, function: &str) -> impl Iterator<Item = Vec<&[CppToken]>> {
         let tokens = &self.tokens;

@@ -29,11 +29,15 @@ const ALWAYS: [&str; 5] =
     ["softmax_for_wide_rows", "ticket_left_by_a_maximum", "one_too_many", "row_sum", "row_max"];
 
 /// What these rows show is not in their PTX, which is therefore another program.
-const NOT_IN_THE_PTX: [&str; 15] = [
+const NOT_IN_THE_PTX: [&str; 19] = [
     // The length or the grid that the host passes.
     "length_is_not_the_blocks_as_launched",
     "launch_too_large_to_run_that_drops_most",
     "launch_that_cannot_be_read",
+    "launch_with_its_stride_compiled_in",
+    "launch_of_a_large_square_on_a_capped_grid",
+    "launch_with_a_block_for_each_column",
+    "answer_that_no_probe_saw_written",
     // The lengths that the host, or a template's argument, rules out.
     "host_that_refuses_odd_lengths",
     "host_that_refuses_them_by_a_mask",
@@ -74,7 +78,7 @@ fn as_one_row() {
     let is_scalar = |subject: &Subject| {
         let ops = ["sum", "dot", "sum-of-squares", "min", "max", "max-abs", "argmin", "argmax"];
         subject.flag("--op").is_some_and(|op| ops.contains(&op))
-            && !subject.file.ends_with("column-sums.cu")
+            && !["column-sums.cu", "hosts.cu"].iter().any(|file| subject.file.ends_with(file))
             && ["--rows", "--input"].iter().all(|flag| subject.flag(flag).is_none())
     };
     hold("one-row", is_scalar, |subject| {
