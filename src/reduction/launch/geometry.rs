@@ -17,14 +17,14 @@ pub struct Geometry {
 /// One dimension of the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Side {
-    pub share: Share,
+    pub share: BlockShare,
     /// The grid's axis that runs along it, if any does.
     pub axis: Option<usize>,
 }
 
 /// How much of a side one block takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Share {
+pub enum BlockShare {
     /// Any number of blocks take it all, by striding.
     All,
     Each(usize),
@@ -32,14 +32,14 @@ pub enum Share {
 
 impl Side {
     /// One block takes the whole of it.
-    pub const WHOLE: Side = Side { share: Share::All, axis: None };
+    pub const WHOLE: Side = Side { share: BlockShare::All, axis: None };
 
     pub fn each(share: usize, axis: usize) -> Side {
-        Side { share: Share::Each(share), axis: Some(axis) }
+        Side { share: BlockShare::Each(share), axis: Some(axis) }
     }
 
     pub fn share(self) -> Option<usize> {
-        if let Share::Each(each) = self.share { Some(each) } else { None }
+        if let BlockShare::Each(each) = self.share { Some(each) } else { None }
     }
 
     /// The axis and the share, if a longer side needs more blocks.
@@ -80,9 +80,9 @@ impl Geometry {
     /// Of a block's `threads`, how many work on one row. Rows that are strided over get a warp.
     pub fn threads_per_row(self, threads: usize) -> usize {
         match (self.rows.share, self.rows.axis) {
-            (Share::Each(rows), _) => threads.div_ceil(rows),
-            (Share::All, Some(_)) => threads.min(32),
-            (Share::All, None) => threads,
+            (BlockShare::Each(rows), _) => threads.div_ceil(rows),
+            (BlockShare::All, Some(_)) => threads.min(32),
+            (BlockShare::All, None) => threads,
         }
     }
 
@@ -92,8 +92,8 @@ impl Geometry {
         // A striding block that would start past the end is not launched.
         for ((side, len), step) in self.sides(size).into_iter().zip([threads, 2, 2]) {
             let blocks = match side.share {
-                Share::All => len.div_ceil(step).min(Geometry::STRIDING_BLOCKS),
-                Share::Each(each) => len.div_ceil(each),
+                BlockShare::All => len.div_ceil(step).min(Geometry::STRIDING_BLOCKS),
+                BlockShare::Each(each) => len.div_ceil(each),
             };
             if let Some(axis) = side.axis {
                 grid[axis] = grid[axis].saturating_mul(blocks as u32);
@@ -129,14 +129,14 @@ impl Geometry {
         let sides = [(self.rows, "row"), (self.columns, across)].into_iter();
         let parts =
             sides.filter(|(side, _)| side.axis.is_some()).map(|(side, noun)| match side.share {
-                Share::All => {
+                BlockShare::All => {
                     format!(
                         "up to {} blocks, which stride over the {noun}s",
                         Geometry::STRIDING_BLOCKS
                     )
                 }
-                Share::Each(1) => format!("a block for each {noun}"),
-                Share::Each(each) => format!("a block for every {}", counted(each, noun)),
+                BlockShare::Each(1) => format!("a block for each {noun}"),
+                BlockShare::Each(each) => format!("a block for every {}", counted(each, noun)),
             });
         let said = parts.reduce(|rows, columns| format!("{rows}, and {columns}"));
         said.unwrap_or("1 block, since no other would read anything new".into())

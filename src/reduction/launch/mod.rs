@@ -17,7 +17,7 @@ mod spec;
 pub use case::Case;
 pub use data::CaseData;
 pub use fit::CaseRun;
-pub use geometry::{Domain, Geometry, Share, Side, Steps};
+pub use geometry::{BlockShare, Domain, Geometry, Side, Steps};
 pub use param::{Extent, HighWater, Param, ParamKind};
 pub use role::{Assignment, Role, Start, Statistic};
 pub use spec::{Error, LaunchSpec, Result};

@@ -17,7 +17,7 @@ const AFFORDABLE: usize = 1 << 22;
 const USUAL_INSTRUCTIONS: usize = 256;
 
 /// What a search may vary, beside what the launch itself states.
-pub struct Scope<'a> {
+pub struct SearchScope<'a> {
     /// The only launch to try.
     pub fixed: Option<Case>,
     pub data: Option<DataShape>,
@@ -57,13 +57,13 @@ pub enum Relaunch {
 
 pub struct Cases<'a> {
     pub spec: &'a LaunchSpec,
-    pub scope: &'a Scope<'a>,
+    pub scope: &'a SearchScope<'a>,
     /// How many times the usual work the kernel does for each element.
     cost: usize,
 }
 
 impl<'a> Cases<'a> {
-    pub fn new(spec: &'a LaunchSpec, scope: &'a Scope<'a>) -> Cases<'a> {
+    pub fn new(spec: &'a LaunchSpec, scope: &'a SearchScope<'a>) -> Cases<'a> {
         let case = spec.case(sizes::full(spec, [1, 1]));
         let can_be_measured =
             scope.fixed.is_none() && spec.table.is_none() && case.threads() <= CHEAP;

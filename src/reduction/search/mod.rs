@@ -10,7 +10,7 @@ mod sizes;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cases::Cases;
-pub use cases::{AsHost, Covers, Exclusion, Relaunch, Scope};
+pub use cases::{AsHost, Covers, Exclusion, Relaunch, SearchScope};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 pub use safeguards::as_warning;
 use shrink::{fails_alike, is_same_fault, shrink};
@@ -54,7 +54,7 @@ impl SearchResult {
     }
 }
 
-pub fn search(spec: &LaunchSpec, scope: &Scope) -> Result<SearchResult> {
+pub fn search(spec: &LaunchSpec, scope: &SearchScope) -> Result<SearchResult> {
     let cases = Cases::new(spec, scope);
     let program = spec.kernel.program()?;
     let (mut meant, mut excluded): (Vec<Case>, Vec<Case>) =

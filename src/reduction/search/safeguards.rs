@@ -4,7 +4,7 @@
 use super::cases::{Cases, Relaunch};
 use crate::base::finding::{Finding, Kind, Severity};
 use crate::base::words::quoted_list;
-use crate::reduction::launch::{Case, CaseRun, Result, Share};
+use crate::reduction::launch::{BlockShare, Case, CaseRun, Result};
 use crate::reduction::lengths::large_count;
 use crate::reduction::reference::Precision;
 use crate::reduction::{Along, DataShape, Run, schedules};
@@ -27,7 +27,8 @@ pub fn overflow(cases: &Cases, passed: &CaseRun) -> Option<CaseRun> {
         _ => (spec.geometry.columns, 0),
     };
     // Were the grid our guess, a larger one would spread the count thinner.
-    let has_fixed_share = side.share == Share::All && (scope.is_grid_stated || side.axis.is_none());
+    let has_fixed_share =
+        side.share == BlockShare::All && (scope.is_grid_stated || side.axis.is_none());
     let axis = side.axis.filter(|_| has_fixed_share);
     let blocks = axis.map_or(1, |axis| passed.case.grid.0[axis] as usize);
     let chains = if has_fixed_share { &passed.run.roundings.narrow[..] } else { &[] };

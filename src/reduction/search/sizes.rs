@@ -2,7 +2,7 @@
 
 use crate::base::dims::Dims;
 use crate::engine::sim::WARP_SIZE;
-use crate::reduction::launch::{Case, Geometry, LaunchSpec, Role, Share, Side};
+use crate::reduction::launch::{BlockShare, Case, Geometry, LaunchSpec, Role, Side};
 use crate::reduction::lengths::{PAST_SHORT, around};
 
 /// Enough rows for each kind that the data has, and for one to have a neighbour on both sides.
@@ -28,7 +28,7 @@ pub fn awkward(spec: &LaunchSpec, further: &[usize]) -> Vec<Dims> {
         return sides.map(|side| filling_grid(spec, [side, side, 1])).collect();
     }
     widths.extend([4, 100, 1000, 2 * span + 1, 3 * span + threads / 2 + 1, 4 * span, 7 * span + 5]);
-    if columns.share == Share::All {
+    if columns.share == BlockShare::All {
         let step = span * blocks_along(columns, spec.case(Dims::from(PAST_SHORT as u32)).grid);
         widths.extend([4 * step + 5, 9 * step + threads + 3, spec.domain.easy_width]);
     }
@@ -100,11 +100,11 @@ pub fn miniature(spec: &LaunchSpec, real: &Case) -> Case {
     for (at, (side, len)) in geometry.sides(real.size).into_iter().enumerate() {
         let launched = blocks_along(side, real.grid);
         // A stride that is compiled in needs all its blocks.
-        let is_fixed = side.share == Share::All && !reads_grid;
+        let is_fixed = side.share == BlockShare::All && !reads_grid;
         let kept = if is_fixed { launched } else { launched.min(most_kept) };
         let (unit, units) = match side.share {
-            Share::All => (steps[at], kept + 1),
-            Share::Each(share) => (share, adjusted(kept, len.div_ceil(share), launched)),
+            BlockShare::All => (steps[at], kept + 1),
+            BlockShare::Each(share) => (share, adjusted(kept, len.div_ceil(share), launched)),
         };
         size[at] = len - len.div_ceil(unit).saturating_sub(units) * unit;
         if let Some(axis) = side.axis.filter(|&axis| axis == 0 || launched <= MAX_GRID_ROWS) {

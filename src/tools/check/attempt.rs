@@ -15,22 +15,22 @@ use super::request::CheckRequest;
 use crate::base::finding::{Finding, Kind};
 use crate::engine::checkers::Combine;
 use crate::reduction::launch::{self, CaseRun, Extent, LaunchSpec, Param, Start};
-use crate::reduction::search::{Scope, SearchResult, search};
+use crate::reduction::search::{SearchResult, SearchScope, search};
 use crate::reduction::{Along, DataShape, Op};
 
 /// The order in which a report lists its assumptions. Any other flag comes after these.
 const FLAG_ORDER: [&str; 4] = ["--args", "--type", "--block", "--grid"];
 
-pub type Outcome = Result<KernelReport>;
+pub type Checked = Result<KernelReport>;
 
 /// With `is_hasty`, it gives up if an easy case fails, and so has a report only of a near miss.
-pub fn attempt(of: &Candidate, request: &CheckRequest, is_hasty: bool) -> (Vec<Guess>, Outcome) {
+pub fn attempt(of: &Candidate, request: &CheckRequest, is_hasty: bool) -> (Vec<Guess>, Checked) {
     let mut guesses = Vec::new();
     let outcome = Clues::new(of, request).and_then(|it| report(&it, &mut guesses, is_hasty));
     (guesses, outcome)
 }
 
-fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Outcome {
+fn report(clues: &Clues, guesses: &mut Vec<Guess>, is_hasty: bool) -> Checked {
     let (spec, scope) = infer(clues, guesses)?;
     if is_hasty && CaseRun::of(&spec, easy(&spec))?.failed() {
         return Err(Error::ProbeStopped);
@@ -67,7 +67,7 @@ pub fn listed(guesses: impl Iterator<Item = Guess>) -> Vec<Guess> {
     guesses.filter(|guess| !guess.said.is_empty()).sorted_by_key(place).collect()
 }
 
-fn status(clues: &Clues, scope: &Scope, search: &SearchResult) -> LaunchStatus {
+fn status(clues: &Clues, scope: &SearchScope, search: &SearchResult) -> LaunchStatus {
     let request = clues.request;
     let is_own = |real: &&CaseRun| scope.own.is_some_and(|own| real.case.is_launch_of(&own));
     match (scope.own, search.real.as_ref().filter(is_own)) {

@@ -58,12 +58,13 @@ pub fn examine(
     let has_other_instances = candidates.iter().any(is_instance);
     let found = Examination { reports: Vec::new(), skipped: Vec::new(), has_other_instances };
     let mut examiner =
-        Examiner { subject, request, candidates, on_report, found, cannot_tell: None };
+        KernelExaminer { subject, request, candidates, on_report, found, cannot_tell: None };
     // A kernel that does another job well is accused only if no kernel does the job asked.
+    let may_differ = |kernel: &Candidate| named(kernel) != request.op || is_chained(kernel);
     let mut misfits = Vec::new();
     for candidate in candidates {
         match examiner.check(candidate) {
-            Ok(report) if report.computes_instead.is_some() && named(candidate) != request.op => {
+            Ok(report) if report.computes_instead.is_some() && may_differ(candidate) => {
                 misfits.push((candidate, report));
             }
             Ok(report) => examiner.report(candidate, report),
@@ -81,7 +82,7 @@ pub fn examine(
         }
     }
 
-    let Examiner { mut found, cannot_tell, .. } = examiner;
+    let KernelExaminer { mut found, cannot_tell, .. } = examiner;
     found.skipped.extend(uncompiled(subject, request));
     if found.reports.iter().all(|report| report.is_unasked && report.passed()) {
         return Err(cannot_tell.unwrap_or_else(|| found.nothing_checked()));
@@ -125,7 +126,7 @@ fn named(candidate: &Candidate) -> Option<Op> {
     candidate.words().operation()
 }
 
-struct Examiner<'a> {
+struct KernelExaminer<'a> {
     subject: &'a Subject,
     request: &'a CheckRequest,
     candidates: &'a [Candidate<'a>],
@@ -135,7 +136,7 @@ struct Examiner<'a> {
     cannot_tell: Option<Error>,
 }
 
-impl Examiner<'_> {
+impl KernelExaminer<'_> {
     fn check(&self, candidate: &Candidate) -> Result<KernelReport> {
         let asked = self.request.op;
         let is_any_named = asked.is_some() && self.candidates.iter().any(|one| named(one) == asked);

@@ -3,7 +3,7 @@
 //! The one rule: a kernel that fails is tried under the other values of each guess. If one passes,
 //! and nothing spoke for the first, it is taken. If something did, the lab asks, with its flag.
 
-use super::attempt::{Outcome, attempt, could_be_misread, is_in_argument, listed};
+use super::attempt::{Checked, attempt, could_be_misread, is_in_argument, listed};
 use super::candidate::Candidate;
 use super::error::{Cause, Error, Unclear};
 use super::guess::{Amendment, Evidence, Guess};
@@ -19,7 +19,7 @@ const MAX_SITES: usize = 4;
 
 /// Checks a kernel with the variables that its host fills as parameters. If it then seems to do no
 /// such job, its result may be in one of the others.
-pub fn check(candidate: &Candidate, request: &CheckRequest) -> Outcome {
+pub fn check(candidate: &Candidate, request: &CheckRequest) -> Checked {
     let all = liftable(&candidate.kernel, &candidate.file.source, !candidate.sites().is_empty())?;
     let filled: Vec<LiftedVariable> = all.iter().filter(|it| it.is_set_by_host).cloned().collect();
     let has_others = filled.len() < all.len();
@@ -38,7 +38,7 @@ pub fn check(candidate: &Candidate, request: &CheckRequest) -> Outcome {
 }
 
 /// Follows the file's first launch, and then each that differs from those before it.
-fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Outcome {
+fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Checked {
     let sites = candidate.sites();
     let follow = |site| under_guesses(&Candidate { site, ..candidate.clone() }, request);
     let mut report = follow(sites.first().copied())?;
@@ -60,7 +60,7 @@ fn at_each_site(candidate: &Candidate, request: &CheckRequest) -> Outcome {
     Ok(report)
 }
 
-fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Outcome {
+fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Checked {
     let (guesses, outcome) = attempt(candidate, request, false);
     let retry = |other: &Amendment| {
         // Another block, or other data, is of interest even if it fails too.
@@ -86,9 +86,9 @@ fn under_guesses(candidate: &Candidate, request: &CheckRequest) -> Outcome {
 fn reconsider(
     candidate: &Candidate,
     guesses: &[Guess],
-    outcome: Outcome,
+    outcome: Checked,
     retry: impl Fn(&Amendment) -> Option<KernelReport>,
-) -> Outcome {
+) -> Checked {
     let mut fewer_faults = None;
     for guess in guesses {
         for other in guess.others.iter().filter(|other| may_cure(other, &outcome, candidate)) {
@@ -108,7 +108,7 @@ fn reconsider(
 
 /// Whether a failure lacks faults of the first that may have come from a guess: it is only at the
 /// edges, or only in a value.
-fn is_milder(report: &KernelReport, first: &Outcome) -> bool {
+fn is_milder(report: &KernelReport, first: &Checked) -> bool {
     let is_in_values = |it: &KernelReport| {
         it.search.further.is_none() && it.shown().errors().all(|error| error.kind.is_about_values())
     };
@@ -119,7 +119,7 @@ fn is_milder(report: &KernelReport, first: &Outcome) -> bool {
 }
 
 /// Whether the first outcome could be down to the guess that `other` would replace.
-fn may_cure(other: &Amendment, outcome: &Outcome, candidate: &Candidate) -> bool {
+fn may_cure(other: &Amendment, outcome: &Checked, candidate: &Candidate) -> bool {
     let report = match outcome {
         Ok(report) => report,
         Err(Error::Unclear(why)) => {
@@ -154,7 +154,7 @@ fn may_cure(other: &Amendment, outcome: &Outcome, candidate: &Candidate) -> bool
 }
 
 /// The report under another value, which says that it was taken, and why.
-fn adopt(other: &Amendment, mut report: KernelReport, first: &Outcome) -> KernelReport {
+fn adopt(other: &Amendment, mut report: KernelReport, first: &Checked) -> KernelReport {
     let instead = first.as_ref().map_or("otherwise".into(), |it| format!("with {}", it.block()));
     let (flag, said) = match other {
         Amendment::Block(it) => {
@@ -177,7 +177,7 @@ fn adopt(other: &Amendment, mut report: KernelReport, first: &Outcome) -> Kernel
     report
 }
 
-fn ask(guesses: &[Guess], other: &Amendment, first: &Outcome) -> Unclear {
+fn ask(guesses: &[Guess], other: &Amendment, first: &Checked) -> Unclear {
     let block = guesses.iter().find(|it| it.flag == "--block").map(|it| &it.said);
     let block = block.filter(|_| matches!(other, Amendment::Block(_)));
     let assumed = block.map_or("as the lab took it".into(), |said| format!("with {said}"));

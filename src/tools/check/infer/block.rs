@@ -140,7 +140,7 @@ fn flat(clues: &Clues, spec: &LaunchSpec) -> Result<Ranking> {
 }
 
 /// The largest block that fits a shared array whose use grows with the block, and that array.
-fn threads_with_slots(clues: &Clues, spec: &LaunchSpec) -> Result<Option<(u32, String)>> {
+pub fn threads_with_slots(clues: &Clues, spec: &LaunchSpec) -> Result<Option<(u32, String)>> {
     if !clues.facts().has_shared || limit(clues) < 64 {
         return Ok(None);
     }

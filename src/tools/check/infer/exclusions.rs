@@ -4,7 +4,7 @@
 //! them is a warning, so that no such guess can hide a bug or invent one.
 
 use super::clues::Clues;
-use super::{probe, site};
+use super::{block, probe, site};
 use crate::base::dims::Dims;
 use crate::base::words::counted;
 use crate::reduction::launch::{LaunchSpec, Role};
@@ -50,6 +50,12 @@ pub fn all<'a>(
     } else if let Some(most) = widest(clues, spec) {
         let cases = format!("more than {}", counted(most, noun));
         exclude(cases, Some(most), Box::new(move |case| case.width() > most));
+    }
+    if site::follows_size(clues, spec, |it| it.block)
+        && let Some((most, array)) = block::threads_with_slots(clues, spec)?
+    {
+        let cases = format!("more threads than `{array}` has room for");
+        exclude(cases, None, Box::new(move |case| case.block.count() > most as usize));
     }
     if let Some(most) = spec.geometry.rows.limit().filter(|_| is_grid_fixed) {
         let cases = format!("more than {}", counted(most, "row"));

@@ -12,7 +12,7 @@ use super::{probe, site};
 use crate::engine::observers::footprint::Footprint;
 use crate::engine::ptx::Influence;
 use crate::engine::sim::WARP_SIZE;
-use crate::reduction::launch::{Geometry, LaunchSpec, Param, Role, Share, Side};
+use crate::reduction::launch::{BlockShare, Geometry, LaunchSpec, Param, Role, Side};
 use crate::reduction::limits::MAX_LEN;
 use crate::tools::check::error::{Error, Result, Unclear};
 use crate::tools::check::guess::{Guess, When};
@@ -22,7 +22,7 @@ const LONG_STEPS: usize = 128;
 
 /// Launches of one block, and of two along each axis of the grid, on an input of one size.
 #[derive(Clone)]
-struct Survey {
+struct GridSurvey {
     width: usize,
     height: usize,
     one: Footprint,
@@ -36,8 +36,8 @@ struct Shift {
     share: usize,
 }
 
-impl Survey {
-    fn of(clues: &Clues, spec: &LaunchSpec, [width, height]: [usize; 2]) -> Result<Survey> {
+impl GridSurvey {
+    fn of(clues: &Clues, spec: &LaunchSpec, [width, height]: [usize; 2]) -> Result<GridSurvey> {
         let watch = |grid| probe::watch(spec, [width, height], grid);
         let one = watch([1, 1])?.ok_or(Error::ProbeStopped)?;
         let mut two = Vec::new();
@@ -48,7 +48,7 @@ impl Survey {
         if has_grid_rows(clues, spec) {
             two.extend(watch([1, 2])?.map(|seen| (1, seen)));
         }
-        Ok(Survey { width, height, one, two })
+        Ok(GridSurvey { width, height, one, two })
     }
 
     /// How a second block moves on through an array: by whole rows, or else by columns.
@@ -103,7 +103,7 @@ pub fn measure(clues: &Clues, spec: &mut LaunchSpec, width: usize) -> Result<Opt
     let widest = spec.domain.widths.nearest(capacity.unwrap_or(long));
     let wide = match &tall {
         Some(square) if spec.domain.is_square => square.clone(),
-        _ => Survey::of(clues, spec, [widest, height])?,
+        _ => GridSurvey::of(clues, spec, [widest, height])?,
     };
     // No block takes part of a group. One axis runs along both sides only in the matrix itself.
     let acrosses =
@@ -131,16 +131,16 @@ fn is_principal(spec: &LaunchSpec, array: &Param) -> bool {
 }
 
 /// On more rows than a block could take. There is none for a line.
-fn tall_survey(clues: &Clues, spec: &LaunchSpec, known_width: usize) -> Result<Option<Survey>> {
+fn tall_survey(clues: &Clues, spec: &LaunchSpec, known_width: usize) -> Result<Option<GridSurvey>> {
     if spec.domain.is_line() {
         return Ok(None);
     }
     if spec.domain.is_square {
-        return Survey::of(clues, spec, [square_side(clues, spec); 2]).map(Some);
+        return GridSurvey::of(clues, spec, [square_side(clues, spec); 2]).map(Some);
     }
     // A tile's width must not pass for a whole row.
     let narrow = if has_grid_rows(clues, spec) { 9 * WARP_SIZE } else { WARP_SIZE };
-    let at = |width| Survey::of(clues, spec, [width, 2 * spec.threads() + WARP_SIZE]);
+    let at = |width| GridSurvey::of(clues, spec, [width, 2 * spec.threads() + WARP_SIZE]);
     let usual = probe::unless_stopped(at(spec.domain.widths.nearest(narrow)))?;
     usual.map_or_else(|| at(known_width), Ok).map(Some)
 }
@@ -149,8 +149,8 @@ fn tall_survey(clues: &Clues, spec: &LaunchSpec, known_width: usize) -> Result<O
 fn sides(
     clues: &Clues,
     spec: &LaunchSpec,
-    tall: Option<&Survey>,
-    wide: &Survey,
+    tall: Option<&GridSurvey>,
+    wide: &GridSurvey,
     shifts: [Option<Shift>; 2],
 ) -> Geometry {
     let [down, across] = shifts;
@@ -160,8 +160,8 @@ fn sides(
     let rows = match down {
         Some(Shift { axis, share }) => Side::each(share, axis),
         None if tall.is_none() || (across.is_some() && spare.is_empty()) => Side::WHOLE,
-        None if takes_all_rows => Side { share: Share::All, axis: spare.pop() },
-        None => Side { share: Share::Each(rows_taken.max(1)), axis: spare.pop() },
+        None if takes_all_rows => Side { share: BlockShare::All, axis: spare.pop() },
+        None => Side { share: BlockShare::Each(rows_taken.max(1)), axis: spare.pop() },
     };
 
     let taken = probe::taken(spec, &wide.one);
@@ -172,9 +172,11 @@ fn sides(
     let columns = match across {
         Some(Shift { axis, share }) => Side::each(share, axis),
         None if (least..wide.width / 4 * 3).contains(&columns_taken) => {
-            Side { share: Share::Each(columns_taken), axis: spare.pop() }
+            Side { share: BlockShare::Each(columns_taken), axis: spare.pop() }
         }
-        None => Side { share: Share::All, axis: spare.pop().filter(|_| !are_blocks_alike(clues)) },
+        None => {
+            Side { share: BlockShare::All, axis: spare.pop().filter(|_| !are_blocks_alike(clues)) }
+        }
     };
     let is_flat = match (across, down, tall) {
         (Some(across), Some(down), Some(tall)) => {

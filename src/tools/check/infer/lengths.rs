@@ -10,7 +10,9 @@ use crate::engine::observers::footprint::Footprint;
 use crate::engine::sim::WARP_SIZE;
 use crate::input::Number;
 use crate::reduction::Along;
-use crate::reduction::launch::{Domain, Geometry, LaunchSpec, Param, Role, Share, Side, Steps};
+use crate::reduction::launch::{
+    BlockShare, Domain, Geometry, LaunchSpec, Param, Role, Side, Steps,
+};
 use crate::reduction::limits::MAX_LEN;
 use crate::tools::check::error::{Error, Result, Unclear};
 use crate::tools::check::guess::{Amendment, Evidence, Guess, When};
@@ -44,7 +46,7 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
     if let Some([length, other]) = unrelated_sizes(clues, spec)? {
         spec.params[length].role = Some(Role::Length);
         spec.domain = Domain::LINE;
-        let guess = take_as_number(clues, spec, other);
+        let guess = take_as_number(clues, spec, other, 3);
         return Ok(guess.into_iter().chain(settle(clues, spec, lanes)?).collect());
     }
     if !spec.domain.is_line() {
@@ -72,7 +74,7 @@ pub fn settle(clues: &Clues, spec: &mut LaunchSpec, lanes: usize) -> Result<Vec<
             return built_in(clues, spec);
         }
         Meaning::Other => {
-            let guess = take_as_number(clues, spec, at);
+            let guess = take_as_number(clues, spec, at, WARP_SIZE as i128);
             return Ok(guess.into_iter().chain(built_in(clues, spec)?).collect());
         }
     };
@@ -105,9 +107,9 @@ fn unrelated_sizes(clues: &Clues, spec: &LaunchSpec) -> Result<Option<[usize; 2]
 }
 
 /// For an integer that is no length after all.
-fn take_as_number(clues: &Clues, spec: &mut LaunchSpec, at: usize) -> Option<Guess> {
+fn take_as_number(clues: &Clues, spec: &mut LaunchSpec, at: usize, usual: i128) -> Option<Guess> {
     let passed = clues.passed(at);
-    spec.params[at].role = Some(Role::Number(passed.unwrap_or(Number::Integer(N as i128))));
+    spec.params[at].role = Some(Role::Number(passed.unwrap_or(Number::Integer(usual))));
     let doubt = Guess::doubt(When::Fails, clues.ask_roles(&[at], "n-OR-NUMBER"));
     (passed.is_none() || spec.is_judged()).then_some(doubt)
 }
@@ -244,7 +246,7 @@ fn built_in(clues: &Clues, spec: &mut LaunchSpec) -> Result<Vec<Guess>> {
     let grid = clues.request.grid.or(launched).filter(|grid| (1..=1024).contains(&grid.count()));
     let columns = match step {
         0 => Side::WHOLE,
-        _ if is_bounded => Side { share: Share::All, axis: Some(0) },
+        _ if is_bounded => Side { share: BlockShare::All, axis: Some(0) },
         _ => Side::each(step, 0),
     };
     spec.geometry = Geometry::line(columns);

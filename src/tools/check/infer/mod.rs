@@ -39,11 +39,14 @@ use crate::reduction::launch::{
     Extent, Geometry, LaunchSpec, Param, ParamKind, Role, Side, Start, Steps,
 };
 use crate::reduction::reference::serial;
-use crate::reduction::search::Scope;
+use crate::reduction::search::SearchScope;
 use crate::reduction::{Along, Computation, Op, mixture};
 
 /// Adds to `guesses` as it goes, since another value of one may settle an error too.
-pub fn infer<'a>(clues: &'a Clues, guesses: &mut Vec<Guess>) -> Result<(LaunchSpec, Scope<'a>)> {
+pub fn infer<'a>(
+    clues: &'a Clues,
+    guesses: &mut Vec<Guess>,
+) -> Result<(LaunchSpec, SearchScope<'a>)> {
     let mut spec = as_requested(clues)?;
     numbers::take_given(clues, &mut spec)?;
     inputs::by_name(clues, &mut spec)?;

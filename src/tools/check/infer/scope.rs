@@ -6,9 +6,9 @@ use crate::base::dims::Dims;
 use crate::base::words::counted;
 use crate::engine::sim::MAX_SHARED_BYTES;
 use crate::reduction::host::OutputLayout;
-use crate::reduction::launch::{Case, LaunchSpec, Role, Share, Steps};
+use crate::reduction::launch::{BlockShare, Case, LaunchSpec, Role, Steps};
 use crate::reduction::limits::{MAX_BLOCK, MAX_LEN};
-use crate::reduction::search::{AsHost, Relaunch, Scope};
+use crate::reduction::search::{AsHost, Relaunch, SearchScope};
 use crate::tools::check::error::{Result, Unclear};
 use crate::tools::check::guess::{Amendment, Evidence, Guess};
 use crate::tools::check::names::Words;
@@ -16,7 +16,10 @@ use crate::tools::check::names::Words;
 /// A larger grid of the file's is run once, and not at every size.
 const MAX_REPEATED_THREADS: usize = 1 << 18;
 
-pub fn settle<'a>(clues: &'a Clues, spec: &mut LaunchSpec) -> Result<(Scope<'a>, Vec<Guess>)> {
+pub fn settle<'a>(
+    clues: &'a Clues,
+    spec: &mut LaunchSpec,
+) -> Result<(SearchScope<'a>, Vec<Guess>)> {
     let request = clues.request;
     let cooperates = cooperates(clues, spec);
     let own = site::own_case(clues, spec);
@@ -29,7 +32,7 @@ pub fn settle<'a>(clues: &'a Clues, spec: &mut LaunchSpec) -> Result<(Scope<'a>,
 
     let as_host = as_host(clues, spec.clone());
     let fixed = request.fixed_size().map(|size| given_case(clues, spec, size)).transpose()?;
-    let scope = Scope {
+    let scope = SearchScope {
         fixed: fixed.map(|case| as_host(case).filter(|it| it.size == case.size).unwrap_or(case)),
         data: request.data,
         schedule: request.schedule,
@@ -71,7 +74,7 @@ fn choose_grid(clues: &Clues, spec: &mut LaunchSpec) -> Option<Guess> {
     });
     // A kernel that strides and never asks for the grid's size has that compiled in.
     let is_strided =
-        spec.geometry.columns.share == Share::All && spec.geometry.columns.axis.is_some();
+        spec.geometry.columns.share == BlockShare::All && spec.geometry.columns.axis.is_some();
     let mut constants = clues.candidate.constants();
     constants.retain(|(_, blocks)| {
         (2..=1 << 16).contains(blocks) && spec.domain.is_line() && (is_strided || cooperates)

@@ -204,11 +204,12 @@ impl<'a> NameScope<'a> {
         way.conditions
             .retain(|(test, _)| ours.conditions.iter().all(|it| !std::ptr::eq(it.0, *test)));
         let is_plain = way.function == ours.function && way.reached == at && !way.is_in_loop;
-        let scope = NameScope { position: at, ..self.clone() };
-        scope
+        let from = |position| NameScope { position, ..self.clone() };
+        from(at)
             .number(assigned(&tokens[at..]).filter(|_| is_plain && !way.conditions.is_empty())?)?;
         way.conditions.iter().try_fold(true, |all, &(test, holds)| {
-            Some(all & ((scope.integer(test)? != 0) == holds))
+            let place = tokens[..at].iter().rposition(|it| std::ptr::eq(it, test.as_ptr()))?;
+            Some(all & ((from(place).integer(test)? != 0) == holds))
         })
     }
 

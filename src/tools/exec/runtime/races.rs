@@ -32,7 +32,7 @@ pub struct Unfinished {
 }
 
 /// One side of a race.
-struct Side<'a> {
+struct RacingWork<'a> {
     work: &'a Work,
     how: AccessKind,
 }
@@ -46,8 +46,8 @@ impl Runtime<'_> {
             .collect();
         let mut findings = Vec::new();
         for (earlier, conflict) in races {
-            let first = Side { work: &earlier.work, how: conflict.kinds[0] };
-            let second = Side { work: &work, how: conflict.kinds[1] };
+            let first = RacingWork { work: &earlier.work, how: conflict.kinds[0] };
+            let second = RacingWork { work: &work, how: conflict.kinds[1] };
             let mut finding = self.race(conflict.region, conflict.offset, &first, Some(&second));
             let advice = if self.streams.is_default_and_non_blocking([earlier.id.stream, stream]) {
                 "the default stream and a `cudaStreamNonBlocking` stream do not wait for each other"
@@ -86,7 +86,7 @@ impl Runtime<'_> {
         let works = self.unfinished.iter().rev().map(|unfinished| &unfinished.work);
         let conflict = works.filter(|work| !work.talks_to_host).find_map(|work| {
             let mut kinds = work.accesses.kinds_at(region, at);
-            kinds.find(|&how| writes || how != AccessKind::Read).map(|how| Side { work, how })
+            kinds.find(|&how| writes || how != AccessKind::Read).map(|how| RacingWork { work, how })
         });
         let Some(side) = conflict else { return false };
         let mut finding = self.race(region, at, &side, None);
@@ -100,7 +100,13 @@ impl Runtime<'_> {
     }
 
     /// With no `second`, the host itself is the other side.
-    fn race(&self, region: RegionId, at: usize, first: &Side, second: Option<&Side>) -> Finding {
+    fn race(
+        &self,
+        region: RegionId,
+        at: usize,
+        first: &RacingWork,
+        second: Option<&RacingWork>,
+    ) -> Finding {
         let allocation = &self.allocations[region];
         let element = allocation.element_at(at);
         let subject = match second {
