@@ -133,6 +133,8 @@ impl fmt::Display for Answer {
             AnswerShape::Rows | AnswerShape::Columns | AnswerShape::List => {
                 counted(len, self.shape.noun())
             }
+            // The last of a scan's segments may be short.
+            AnswerShape::Matrix(columns) if !len.is_multiple_of(*columns) => counted(len, "value"),
             AnswerShape::Matrix(columns) => {
                 format!("{} of {columns}", counted(len / columns, "row"))
             }
