@@ -37,6 +37,7 @@ verdicts! {
     rows_of_a_square: "arrays/square.cu --op sum --rows" => Clean;
     rows_of_a_square_less_a_column: "arrays/square.cu --op sum --rows --kernel a_warp_to_a_row -D LAST=n-2" => Failed(&["dropped-input"]);
     rows_of_a_square_and_one_more: "arrays/square.cu --op sum --kernel a_thread_to_a_row -D LAST=n" => Failed(&["out-of-bounds"]);
+    oblong_for_a_square: "arrays/square.cu --op sum --rows --size 2x3" => Asked("is no square");
     softmax_of_a_square: "arrays/square.cu --op softmax --kernel softmax" => Clean;
     row_max: "arrays/by-rows.cu --op max --rows" => Clean;
     row_max_from_zero: "arrays/by-rows.cu --op max --rows -D LOWEST=0" => Failed(&["foreign-value"]);

@@ -187,6 +187,9 @@ fn given_case(clues: &Clues, spec: &LaunchSpec, size: Dims) -> std::result::Resu
     } else if let Some(own) = own.filter(|&own| own != n) {
         let why = format!("it takes no length, and reads {}, not {n}", counted(own, "element"));
         Err(Unclear::new(why, format!("give it {own}")))
+    } else if spec.domain.is_square && size.0[0] != size.0[1] {
+        let why = format!("it takes the side of a square, and {size} is no square");
+        Err(Unclear::new(why, "give a square, or name its sizes with --args"))
     } else if !width.is_multiple_of(group) {
         let why =
             format!("its length counts groups of {group}, and {width} is no whole number of them");
