@@ -6,8 +6,7 @@ use crate::base::value::{Column, Type};
 use crate::base::words::counted;
 use crate::reduction::data::{Sample, TrialData};
 use crate::reduction::limits::MAX_BINS;
-use crate::reduction::reference::{OutOfRange, Rules};
-use crate::reduction::{Along, Computation, DataShape, Op, Reference};
+use crate::reduction::{Along, Computation, DataShape, Op};
 use crate::tools::exercise::trial::Trial;
 
 pub struct Task {
@@ -76,16 +75,6 @@ impl Task {
     pub fn computation(&self) -> Option<Computation> {
         let along = if self.has_rows { Along::Rows } else { Along::Whole };
         Some(Computation { along, bins: self.bins, ..Computation::of(self.op?) })
-    }
-
-    /// `None` where there is no operation.
-    pub fn reference(
-        &self,
-        trial: &Trial,
-        data: &[Column],
-    ) -> Result<Option<Reference>, OutOfRange> {
-        let rules = Rules { result: self.result, depth: trial.n, nan_may_vanish: true };
-        self.computation().map(|it| it.reference(data, trial.size(), rules)).transpose()
     }
 
     /// "the sum of 3 values in 1..100"

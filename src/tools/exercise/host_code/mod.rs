@@ -22,6 +22,7 @@ use crate::compiler::nvcc::{BuildThreads, Nvcc};
 use crate::compiler::sealed::{Sealed, sufficient_toolkit};
 use crate::compiler::{CompileOptions, Unit};
 use crate::engine::checkers::Combine;
+use crate::reduction::reference::Rules;
 use crate::reduction::{Op, Reference, Run};
 use crate::tools::exec::{
     BuildError, Executable, Halt, Limits, ProgramEnd, ProgramInput, ProgramRun, ResultCheck,
@@ -207,7 +208,9 @@ impl Grader<'_> {
     ) -> Result<TrialRun, Verdict> {
         let task = &self.harness.task;
         let data = task.data(trial, 0);
-        let reference = task.reference(trial, &data)?;
+        let rules = Rules { result: task.result, depth: trial.n, nan_may_vanish: true };
+        let reference =
+            task.computation().map(|it| it.reference(&data, trial.size(), rules)).transpose()?;
         let ran = self.run(program, trial, &data);
         let mut ran = ran.map_err(|error| Verdict::Ungraded(format!("{error:#}")))?;
         let stdout = String::from_utf8_lossy(&ran.printed.stdout).into_owned();
