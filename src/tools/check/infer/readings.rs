@@ -5,12 +5,12 @@
 
 use super::clues::Clues;
 use super::usage::{ArrayUse, NO_REDUCTION};
-use super::{numbers, probe};
+use super::{numbers, probe, site};
 use crate::base::words::counted;
 use crate::engine::checkers::Combine;
 use crate::reduction::data::TrialData;
 use crate::reduction::host::OutputLayout;
-use crate::reduction::launch::{Extent, LaunchSpec, Param, Role};
+use crate::reduction::launch::{Case, Extent, LaunchSpec, Param, Role};
 use crate::reduction::reference::Affine;
 use crate::reduction::{Along, DataShape, Op};
 use crate::tools::check::error::{Result, Unclear};
@@ -59,16 +59,7 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
     let described = describe(clues, spec, op, used.at);
     let mut guesses =
         Vec::from_iter(described.map(|(flag, said)| Guess::new(flag, Evidence::Measured, said)));
-    // The last of a set number of blocks may write the answer, and no probe had that many.
-    let is_missed = |at: usize| {
-        spec.params[at].role.is_none()
-            && clues.formals[at].is_used
-            && clues.formals[at].is_called(names::OUTPUT)
-    };
-    let missed = uses.iter().find(|it| it.easy.any() == 0 && is_missed(it.at));
-    guesses.extend(
-        missed.map(|it| Guess::doubt(When::Passes, clues.ask_roles(&[it.at], "out-OR-scratch"))),
-    );
+    guesses.extend(late_output(clues, spec, uses)?);
     let has_blocks = spec.geometry.columns.axis.is_some();
     if is_unsettled && has_blocks && op != Op::Histogram && !spec.params[used.at].extent.grows() {
         let why = "its output has several slots, and it is not clear which is the answer";
@@ -79,6 +70,17 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
         guesses.push(Guess::unsaid(Evidence::Named, [Amendment::Along(Along::Columns)]));
     }
     Ok(guesses)
+}
+
+/// The last of a set number of blocks may write the answer, which only the file's own grid shows.
+fn late_output(clues: &Clues, spec: &LaunchSpec, uses: &[ArrayUse]) -> Result<Option<Guess>> {
+    let is_unseen = |it: &&ArrayUse| it.easy.any() == 0 && spec.params[it.at].role.is_none();
+    let grid = site::constant_grid(clues, spec).filter(|grid| grid.count() <= 1 << 12);
+    let Some((unseen, grid)) = uses.iter().find(is_unseen).zip(grid) else { return Ok(None) };
+    let seen = probe::unless_stopped(probe::footprint(spec, &Case { grid, ..probe::easy(spec) }))?;
+    let is_written = seen.is_some_and(|seen| spec.params[unseen.at].reach(&seen).changed() > 0);
+    let question = clues.ask_roles(&[unseen.at], "out-OR-scratch");
+    Ok(is_written.then(|| Guess::doubt(When::Passes, question)))
 }
 
 /// The arrays that may hold the answer, after setting aside those that look like something else.
