@@ -20,6 +20,9 @@ pub const MAX_WORK: usize = 1 << 30;
 /// The most threads in one launch.
 pub const MAX_THREADS: usize = 2 * MAX_LEN;
 
+/// The most elements that one load takes.
+pub const MAX_VECTOR: usize = 16;
+
 pub fn check_block(block: Dims) -> Result<(), Refusal> {
     require((1..=MAX_BLOCK as usize).contains(&block.count()), || {
         format!("--block is {block}, but a CUDA block has from 1 to {MAX_BLOCK} threads")

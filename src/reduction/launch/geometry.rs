@@ -42,6 +42,11 @@ impl Side {
         if let BlockShare::Each(each) = self.share { Some(each) } else { None }
     }
 
+    /// How many of a grid's blocks lie along it.
+    pub fn blocks(self, grid: Dims) -> usize {
+        self.axis.map_or(1, |axis| grid.0[axis] as usize)
+    }
+
     /// The axis and the share, if a longer side needs more blocks.
     pub fn tiling(self) -> Option<(usize, usize)> {
         self.axis.zip(self.share())
@@ -112,8 +117,7 @@ impl Geometry {
     /// How many elements of an input of this size the blocks of `grid` take.
     pub fn covered(self, grid: Dims, size: Dims) -> usize {
         let taken = |(side, len): (Side, usize)| {
-            let blocks = side.axis.map_or(1, |axis| grid.0[axis] as usize);
-            side.share().map_or(len, |share| len.min(share.saturating_mul(blocks)))
+            side.share().map_or(len, |share| len.min(share.saturating_mul(side.blocks(grid))))
         };
         self.sides(size).into_iter().map(taken).product()
     }

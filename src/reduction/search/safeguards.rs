@@ -29,8 +29,7 @@ pub fn overflow(cases: &Cases, passed: &CaseRun) -> Option<CaseRun> {
     // Were the grid our guess, a larger one would spread the count thinner.
     let has_fixed_share =
         side.share == BlockShare::All && (scope.is_grid_stated || side.axis.is_none());
-    let axis = side.axis.filter(|_| has_fixed_share);
-    let blocks = axis.map_or(1, |axis| passed.case.grid.0[axis] as usize);
+    let blocks = if has_fixed_share { side.blocks(passed.case.grid) } else { 1 };
     let chains = if has_fixed_share { &passed.run.roundings.narrow[..] } else { &[] };
     // An accumulator stalls once it has taken 1/u values.
     let stalling = chains.iter().filter(|chain| chain.length > 1).filter_map(|chain| {

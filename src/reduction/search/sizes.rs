@@ -4,13 +4,12 @@ use crate::base::dims::Dims;
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::launch::{BlockShare, Case, Geometry, LaunchSpec, Role, Side};
 use crate::reduction::lengths::{PAST_SHORT, around};
+use crate::reduction::limits::MAX_VECTOR;
 
 /// Enough rows for each kind that the data has, and for one to have a neighbour on both sides.
 const FEW_ROWS: usize = 3;
 /// A longer row is tried alone.
 const WIDE: usize = 1 << 12;
-/// The most elements that one load takes.
-const MAX_VECTOR: usize = 16;
 /// CUDA's limit on a grid's y and z.
 const MAX_GRID_ROWS: usize = 65_535;
 
@@ -29,7 +28,7 @@ pub fn awkward(spec: &LaunchSpec, further: &[usize]) -> Vec<Dims> {
     }
     widths.extend([4, 100, 1000, 2 * span + 1, 3 * span + threads / 2 + 1, 4 * span, 7 * span + 5]);
     if columns.share == BlockShare::All {
-        let step = span * blocks_along(columns, spec.case(Dims::from(PAST_SHORT as u32)).grid);
+        let step = span * columns.blocks(spec.case(Dims::from(PAST_SHORT as u32)).grid);
         widths.extend([4 * step + 5, 9 * step + threads + 3, spec.domain.easy_width]);
     }
     // Each thread of a row then takes more values than a narrow accumulator can.
@@ -44,17 +43,13 @@ pub fn awkward(spec: &LaunchSpec, further: &[usize]) -> Vec<Dims> {
     sizes.map(|([width, height], &depth)| filling_grid(spec, [width, height, depth])).collect()
 }
 
-fn blocks_along(side: Side, grid: Dims) -> usize {
-    side.axis.map_or(1, |axis| grid.0[axis] as usize)
-}
-
 /// Under a stated grid, all blocks but the last are full, and `size` goes to that one.
 fn filling_grid(spec: &LaunchSpec, mut size: [usize; 3]) -> Dims {
     let Geometry { columns, rows, layers, is_flat, .. } = spec.geometry;
     if let Some(grid) = spec.grid.filter(|_| !is_flat) {
         for (len, side) in size.iter_mut().zip([columns, rows, layers]) {
             if let Some((_, share)) = side.tiling() {
-                let before = blocks_along(side, grid).saturating_sub(1);
+                let before = side.blocks(grid).saturating_sub(1);
                 *len = len.saturating_add(share.saturating_mul(before));
             }
         }
@@ -98,7 +93,7 @@ pub fn miniature(spec: &LaunchSpec, real: &Case) -> Case {
     let mut size = [1; 3];
     let mut grid = real.grid;
     for (at, (side, len)) in geometry.sides(real.size).into_iter().enumerate() {
-        let launched = blocks_along(side, real.grid);
+        let launched = side.blocks(real.grid);
         // A stride that is compiled in needs all its blocks.
         let is_fixed = side.share == BlockShare::All && !reads_grid;
         let kept = if is_fixed { launched } else { launched.min(most_kept) };

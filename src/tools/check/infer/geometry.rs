@@ -13,7 +13,7 @@ use crate::engine::observers::footprint::Footprint;
 use crate::engine::ptx::Influence;
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::launch::{BlockShare, Geometry, LaunchSpec, Param, Role, Side};
-use crate::reduction::limits::MAX_LEN;
+use crate::reduction::limits::{MAX_LEN, MAX_VECTOR};
 use crate::tools::check::error::{Error, Result, Unclear};
 use crate::tools::check::guess::{Guess, When};
 
@@ -256,10 +256,9 @@ fn capacity(spec: &LaunchSpec, width: usize, long: usize, height: usize) -> Resu
 
 /// How much of a row one striding block takes in an easy case.
 fn easy_width(spec: &LaunchSpec, known: usize) -> Result<usize> {
-    /// The most elements that one load takes, so that each thread has work.
-    const MAX_VECTOR: usize = 16;
     let threads = spec.geometry.threads_per_row(spec.threads());
     let group = spec.domain.group;
+    // Each thread has work, however many elements it loads at once.
     let usual = match spec.domain.is_line() {
         true => threads * if group > MAX_VECTOR { group } else { group * MAX_VECTOR },
         false => 2 * threads.max(WARP_SIZE) * group,
