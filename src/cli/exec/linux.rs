@@ -5,7 +5,7 @@ use super::console::TerminalConsole;
 use crate::cli::{Status, conclude, terminal};
 use crate::compiler::nvcc::{BuildThreads, Nvcc};
 use crate::compiler::{CompileOptions, Unit};
-use crate::reduction::{Devices, Hardware, Policy};
+use crate::reduction::{Along, Devices, Hardware, Policy};
 use crate::tools::exec::page::ExecPage;
 use crate::tools::exec::{
     Executable, Halt, InputRecording, Limits, ProgramEnd, ProgramInput, RunOptions,
@@ -44,6 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         arguments: args.arguments,
         input: recording.clone().map_or(ProgramInput::Inherited, ProgramInput::Recorded),
         op,
+        along: args.rows.then_some(Along::Rows).or(args.columns.then_some(Along::Columns)),
         schedule,
         profile,
         limits,
@@ -84,7 +85,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let status = match run.end {
         ProgramEnd::Stopped(Halt::Interrupted) => Status::Interrupted,
         _ if page.failed() => Status::FoundError,
-        ProgramEnd::Stopped(_) => Status::CannotRunHere,
+        _ if run.is_undecided() => Status::CannotRunHere,
         _ => Status::Done,
     };
     conclude(printed, status)

@@ -39,6 +39,12 @@ pub struct Args {
     /// What the program computes from the data that it uploads
     #[arg(long, value_parser = op_parser(|_| true))]
     op: Option<Op>,
+    /// The operation gives one answer for each row of a matrix
+    #[arg(long, requires = "op")]
+    rows: bool,
+    /// The operation runs down each column of a matrix
+    #[arg(long, requires = "op", conflicts_with = "rows")]
+    columns: bool,
     /// The GPU architecture to compile for, such as sm_80
     #[arg(long, value_name = "SM")]
     arch: Option<Arch>,

@@ -1,5 +1,6 @@
 //! Asks ptxas whether it would take the PTX. It refuses things that nvcc's first pass lets through,
-//! such as bad inline assembly, and the simulator must not pass what could never run.
+//! such as bad inline assembly, and the simulator must not pass what could never run. It also
+//! says what only it decides: a kernel's registers, and its stack.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -13,6 +14,39 @@ use crate::engine::ptx::Module;
 /// `ptxas k.ptx, line 28; error   : …`, with no line if the whole file is at fault.
 static REFUSAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^ptxas(?: .*, line (\d+);)? error +: (.*?)\r?$").unwrap());
+
+static REGISTERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"Used (\d+) registers").unwrap());
+static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"Function properties for (\S+)\s+(\d+) bytes stack frame").unwrap()
+});
+
+/// For each thread.
+#[derive(Clone, Debug)]
+pub struct KernelNeeds {
+    pub registers: usize,
+    /// The symbol of the kernel and of each function that it calls, with the bytes of its frame.
+    pub frames: Vec<(String, usize)>,
+}
+
+/// `None` if ptxas refuses the kernel.
+pub fn needs(
+    nvcc: &Path,
+    ptx: &str,
+    symbol: &str,
+    arch: u32,
+) -> Result<Option<KernelNeeds>, Error> {
+    let scratch = Scratch::new()?;
+    let file = scratch.path().join("module.ptx");
+    std::fs::write(&file, ptx)?;
+    let mut command = process::confined(&nvcc.with_file_name("ptxas"), time_limit()?);
+    command.args(["-v", &format!("-arch=sm_{arch}"), &format!("--entry={symbol}"), "-o"]);
+    command.arg(file.with_extension("cubin")).arg(&file).env("LC_ALL", "C");
+    let said = process::capture(&mut command, &scratch, time_limit()?)?.output;
+    let frames =
+        FRAME.captures_iter(&said).filter_map(|it| Some((it[1].into(), it[2].parse().ok()?)));
+    let registers = REGISTERS.captures(&said).and_then(|found| found[1].parse().ok());
+    Ok(registers.map(|registers| KernelNeeds { registers, frames: frames.collect() }))
+}
 
 /// One reason for which ptxas refuses a file.
 pub struct Objection {

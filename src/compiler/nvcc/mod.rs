@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Context;
+pub use assemble::KernelNeeds;
 pub use install::VERSION;
 pub(super) use install::install;
 #[cfg(target_os = "linux")]

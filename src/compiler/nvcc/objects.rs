@@ -1,5 +1,6 @@
 //! Whole programs: each file to an object with readable PTX inside, and objects to an executable.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -7,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use rayon::prelude::*;
 use regex::Regex;
 
-use super::{Nvcc, in_either_dialect};
+use super::{KernelNeeds, Nvcc, assemble, in_either_dialect};
 use crate::compiler::arch::Dialect;
 use crate::compiler::names::{self, Names};
 use crate::compiler::process::{self, Scratch, Termination, time_limit};
@@ -25,13 +26,21 @@ static EXTERN_FUNCTION: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
 static EXTERN_VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"extern\s+__(device|constant|managed)__[^;(]*;").unwrap());
 
+/// Makes host code call a hook before each access. The hooks are the lab's, so no header is told.
+const REPORT_ACCESSES: &str = "-fsanitize=thread,-U__SANITIZE_THREAD__,\
+    --param=tsan-instrument-func-entry-exit=0,--param=tsan-distinguish-volatile=1";
+
+/// `# 12 "main.cu" 2`, which says where the next line of a preprocessed file comes from.
+static LINE_MARKER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"^# (\d+) "(.*)""#).unwrap());
+
 /// The compiled files of one program, in a temporary folder.
 pub struct Objects {
     nvcc: Nvcc,
     scratch: Scratch,
     units: Vec<Unit>,
-    include_dirs: Vec<PathBuf>,
-    arch: Arch,
+    /// How its files were compiled.
+    dialect: Dialect,
+    options: CompileOptions,
     /// The units that have an object. The others are included in the first CUDA file.
     compiled: Vec<usize>,
 }
@@ -47,8 +56,10 @@ pub enum BuildThreads {
 /// Which CUDA runtime a program is linked to.
 pub enum CudaRuntime<'a> {
     Nvidia,
-    /// These object files.
-    Own(&'a [PathBuf]),
+    /// It is among the further objects, which also have a `__wrap_` of each of these functions.
+    Own {
+        wrapped: &'a [&'a str],
+    },
 }
 
 pub enum Linked {
@@ -81,13 +92,13 @@ impl Nvcc {
             scratch,
             compiled: (0..units.len()).collect(),
             units,
-            include_dirs: options.include_dirs.clone(),
-            arch: Arch::OLDEST,
+            dialect: Dialect { arch: Arch::OLDEST, standard: "" },
+            options: options.clone(),
         };
         let dialect = in_either_dialect(&options, |dialect| {
             objects.compile_all(dialect, &options, threads).map(|()| dialect)
         })?;
-        objects.arch = dialect.arch;
+        objects.dialect = dialect;
         objects.join_if_needed(dialect, options)?;
         Ok(objects)
     }
@@ -96,7 +107,7 @@ impl Nvcc {
 impl Objects {
     /// The compute capability that the code is for, such as 75.
     pub fn arch(&self) -> u32 {
-        self.arch.number()
+        self.dialect.arch.number()
     }
 
     /// It is removed when these are dropped.
@@ -115,7 +126,12 @@ impl Objects {
     fn names(&self, index: usize) -> anyhow::Result<Names<'_>> {
         let unit = &self.units[index];
         let nest = super::nest(&self.unit_folder(index));
-        Names::new(unit, unit.folder().unwrap_or(&nest), &self.include_dirs, Some(&self.nvcc.path))
+        Names::new(
+            unit,
+            unit.folder().unwrap_or(&nest),
+            &self.options.include_dirs,
+            Some(&self.nvcc.path),
+        )
     }
 
     fn compile_all(
@@ -141,7 +157,8 @@ impl Objects {
     ) -> Result<(), Error> {
         let unit = &self.units[index];
         let code = format!("-code={}", dialect.arch.virtual_name());
-        let flags = [&["-c", "-g", "--no-compress", &code][..], self.openmp_flags()].concat();
+        let own = ["-c", "-g", "--no-compress", &code, "-Xcompiler", REPORT_ACCESSES];
+        let flags = [&own[..], self.openmp_flags()].concat();
         // Names that are private to a file are made from its own, so each copy has another.
         let name = format!("lab-unit-{index}.{}", language(unit));
         let copy = super::nest(&self.unit_folder(index)).join(name);
@@ -191,7 +208,7 @@ impl Objects {
     pub fn compile_host_code(&self, source: &Path) -> Result<PathBuf, Error> {
         let object = source.with_extension("o");
         let mut command = process::confined(&self.nvcc.path, time_limit()?);
-        command.args(["-c", "-O1", "-w", "-std=c++17", "-allow-unsupported-compiler", "-o"]);
+        command.args(["-c", "-O2", "-w", "-std=c++17", "-allow-unsupported-compiler", "-o"]);
         let ran =
             process::capture(command.arg(&object).arg(source), &Scratch::new()?, time_limit()?)?;
         if ran.ending == Termination::Succeeded {
@@ -202,16 +219,18 @@ impl Objects {
     }
 
     /// The executable has a fixed address, and lies in [`Objects::folder`].
-    pub fn link(&self, runtime: CudaRuntime) -> Result<Linked, Error> {
+    pub fn link(&self, further: &[PathBuf], runtime: CudaRuntime) -> Result<Linked, Error> {
         let mut command = process::confined(&self.nvcc.path, time_limit()?);
         command.args(["--no-device-link", "-cudadevrt", "none", "-allow-unsupported-compiler"]);
         command.args(["-Xcompiler", "-no-pie,-pthread"]).env("LC_ALL", "C");
         command
             .args(self.openmp_flags())
-            .args(self.compiled.iter().map(|&index| self.object(index)));
+            .args(self.compiled.iter().map(|&index| self.object(index)))
+            .args(further);
         let executable = match runtime {
-            CudaRuntime::Own(objects) => {
-                command.args(["-cudart", "none"]).args(objects);
+            CudaRuntime::Own { wrapped } => {
+                command.args(["-cudart", "none"]);
+                command.args(wrapped.iter().map(|name| format!("-Xlinker=--wrap={name}")));
                 self.folder().join("program")
             }
             CudaRuntime::Nvidia => {
@@ -241,6 +260,11 @@ impl Objects {
         })
     }
 
+    /// What a kernel of the program's needs on an H100, or on the later card that it is built for.
+    pub fn kernel_needs(&self, ptx: &str, symbol: &str) -> Option<KernelNeeds> {
+        assemble::needs(&self.nvcc.path, ptx, symbol, self.arch().max(90)).ok()?
+    }
+
     /// One of the program's own files goes by the name that it was given, whichever file includes it.
     fn identify(&self, path: &str) -> Named {
         let names = (0..self.units.len()).filter_map(|index| self.names(index).ok());
@@ -255,6 +279,39 @@ impl Objects {
     pub fn source_at(&self, path: &str) -> Option<(String, Arc<str>)> {
         let Named { name, text } = self.identify(path);
         text.filter(|_| !name.contains("lab-unit-")).map(|text| (name, text))
+    }
+
+    /// Each of the user's files with its macros expanded, line for line. One that cannot be is left out.
+    pub fn expanded_sources(&self) -> BTreeMap<String, String> {
+        let mut files: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        let mut names: BTreeMap<String, Option<String>> = BTreeMap::new();
+        for (index, unit) in self.units.iter().enumerate() {
+            let copy = super::nest(&self.unit_folder(index))
+                .join(format!("lab-unit-{index}.{}", language(unit)));
+            let output = copy.with_extension("expanded");
+            // nvcc preprocesses for the device, and the host's code is wanted.
+            let flags = ["-E", "-Xcompiler", "-U__CUDA_ARCH__"];
+            let ran =
+                self.nvcc.run_on_copy(unit, &self.options, self.dialect, &flags, [&copy, &output]);
+            let text = ran.ok().and_then(|_| fs::read(output).ok()).unwrap_or_default();
+            let earlier: Vec<String> = files.keys().cloned().collect();
+            let (mut file, mut number) = (None, 0);
+            for line in String::from_utf8_lossy(&text).lines() {
+                if let Some(marker) = LINE_MARKER.captures(line) {
+                    let name = names
+                        .entry(marker[2].into())
+                        .or_insert_with_key(|path| Some(self.source_at(path)?.0));
+                    file = name.clone().filter(|name| !earlier.contains(name));
+                    number = marker[1].parse().unwrap_or(0).min(text.len());
+                } else if let (Some(file), 1..) = (&file, number) {
+                    let lines = files.entry(file.clone()).or_default();
+                    lines.resize(lines.len().max(number), String::new());
+                    lines[number - 1] += line;
+                    number += 1;
+                }
+            }
+        }
+        files.into_iter().map(|(name, lines)| (name, lines.join("\n"))).collect()
     }
 
     /// The program's PTX, with its files named as the user would.

@@ -12,9 +12,11 @@ use super::Simulator;
 use crate::base::finding::Finding;
 use crate::base::source::Span;
 use crate::device::{Error, Launch, Result};
-use crate::engine::checkers::{Dataflow, Fetched, Flaws, HeldTags, HostAccess, describe_stop};
+use crate::engine::checkers::{Dataflow, Fetched, Flaw, HeldTags, HostAccess, describe_stop};
 use crate::engine::ptx::Module;
-use crate::engine::sim::{KernelFault, Memory, Observer, RegionId, Site, Stop, Storage};
+use crate::engine::sim::{
+    KernelFault, KernelLimits, Memory, Observer, RegionId, Site, Stop, Storage,
+};
 
 /// Bytes, and where their values came from.
 pub struct Snapshot {
@@ -34,8 +36,9 @@ pub enum LaunchEnd {
     /// The host may yet handle this, so the finding is the caller's.
     Refused(Box<Finding>),
     Asserted,
-    /// By a `trap`, a wild call or a stack that overflowed.
+    /// By a `trap` or a wild call.
     Trapped,
+    StackOverflowed,
     Hung,
     /// The observer stopped it, with a thread at this place.
     Halted(Option<Span>),
@@ -111,21 +114,30 @@ impl<O: Observer> Simulator<O> {
         flow.fetched(access, memory)
     }
 
-    pub fn flaws(&mut self, region: RegionId, bytes: &Range<usize>) -> Flaws {
+    /// See [`Dataflow::flaws`].
+    pub fn flaws(&mut self, region: RegionId, bytes: &Range<usize>) -> Vec<(Range<usize>, Flaw)> {
         let (flow, memory) = self.dataflow_and_memory();
         flow.flaws(region, bytes, memory)
     }
 
-    /// The host uses whatever junk these bytes hold. Returns the launches that it began in.
-    pub fn use_junk(&mut self, region: RegionId, bytes: &Range<usize>) -> Vec<u32> {
+    pub fn make_unwritten(&mut self, region: RegionId, bytes: &Range<usize>) {
         let (flow, memory) = self.dataflow_and_memory();
-        flow.use_junk_in(region, bytes, memory)
+        flow.make_unwritten(region, bytes, memory);
+    }
+
+    pub fn held_tags(&mut self, region: RegionId, bytes: &Range<usize>) -> HeldTags {
+        let (flow, memory) = self.dataflow_and_memory();
+        flow.held_tags(region, bytes, memory)
+    }
+
+    /// See [`Dataflow::non_finite`].
+    pub fn non_finite(&self, values: &[HeldTags], is_data_finite: bool) -> Option<Finding> {
+        self.observers.0.checkers.flow.non_finite(values, is_data_finite, &self.machine.sites)
     }
 
     pub fn snapshot(&mut self, region: RegionId, bytes: Range<usize>) -> Snapshot {
-        let (flow, memory) = self.dataflow_and_memory();
-        let tags = flow.held_tags(region, &bytes, memory);
-        Snapshot { bytes: memory.regions[region].bytes[bytes].to_vec(), tags }
+        let tags = self.held_tags(region, &bytes);
+        Snapshot { bytes: self.memory().regions[region].bytes[bytes].to_vec(), tags }
     }
 
     pub fn restore(&mut self, region: RegionId, offset: usize, snapshot: &Snapshot) {
@@ -157,10 +169,10 @@ impl<O: Observer> Simulator<O> {
     pub fn launch_supervised(
         &mut self,
         launch: &Launch,
-        max_shared_bytes: usize,
+        allowed: KernelLimits,
         supervisor: &mut impl Observer,
     ) -> Result<(LaunchEnd, u64)> {
-        self.machine.max_shared_bytes = max_shared_bytes;
+        self.machine.allowed = allowed;
         self.machine.has_step_budget = false;
         let end = match self.run(launch, supervisor)? {
             Ok(()) => LaunchEnd::Finished,
@@ -170,12 +182,14 @@ impl<O: Observer> Simulator<O> {
                 LaunchEnd::Refused(Box::new(finding))
             }
             Err(stop) => {
-                let is_assert =
-                    matches!(stop, Stop::Fault(KernelFault::FailedAssert(_, _, Some(_))));
+                let fault = match stop {
+                    Stop::Fault(KernelFault::FailedAssert(_, _, Some(_))) => LaunchEnd::Asserted,
+                    Stop::Fault(KernelFault::StackOverflow(..)) => LaunchEnd::StackOverflowed,
+                    _ => LaunchEnd::Trapped,
+                };
                 match self.failure(stop, launch) {
                     Error::Hang(_) => LaunchEnd::Hung,
-                    Error::Fault(_) if is_assert => LaunchEnd::Asserted,
-                    Error::Fault(_) => LaunchEnd::Trapped,
+                    Error::Fault(_) => fault,
                     limit => return Err(limit),
                 }
             }

@@ -8,9 +8,10 @@ use std::ops::Range;
 use super::flow::Dataflow;
 use super::flow::graph::{Exemption, Origin, Tag};
 use super::reach::{Reach, Share};
-use super::{Correctness, HostAccess};
+use super::{Correctness, HeldTags, HostAccess, numeric_report};
+use crate::base::finding::Finding;
 use crate::base::value::Column;
-use crate::engine::sim::{Memory, Site};
+use crate::engine::sim::{Memory, Site, Sites};
 
 /// The values that one copy brought to the host, and where each came from.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,34 +29,91 @@ impl Fetched {
         self.tags.iter().any(|tag| tag.is_data())
     }
 
+    /// Whether it is uploaded data, as it was.
+    pub fn is_input(&self) -> bool {
+        self.tags.iter().all(|tag| matches!(tag.origin(), Origin::Input(_)))
+    }
+
+    /// Leaves the other elements with no history.
+    pub fn keep(&mut self, is_used: &[bool]) {
+        let unused = self.tags.iter_mut().zip(is_used).filter(|(_, is_used)| !**is_used);
+        unused.for_each(|(tag, _)| *tag = Tag::PLAIN);
+    }
+
+    pub fn append(&mut self, more: Fetched) {
+        self.values.bytes.extend(more.values.bytes);
+        self.tags.extend(more.tags);
+    }
+
     /// The values that carry inputs.
     pub fn data(&self) -> Column {
+        self.values_where(Tag::is_data)
+    }
+
+    /// Those, and the constants among them.
+    pub fn used(&self) -> Column {
+        self.values_where(|tag| tag != Tag::PLAIN)
+    }
+
+    fn values_where(&self, is_wanted: impl Fn(Tag) -> bool) -> Column {
         let all = self.values.values().zip(&self.tags);
-        Column::new(self.values.ty, all.filter(|(_, tag)| tag.is_data()).map(|(value, _)| value))
+        Column::new(self.values.ty, all.filter(|(_, tag)| is_wanted(**tag)).map(|(value, _)| value))
     }
 }
 
-/// What became of one input.
+/// What became of one input, in a byte, since there may be hundreds of millions.
 #[derive(Clone, Copy)]
-pub struct Arrival {
-    share: Share,
-    pub was_read: bool,
-    pub was_compared: bool,
-    /// With another value that carries inputs.
-    pub was_combined: bool,
-}
+pub struct Arrival(u8);
 
 impl Arrival {
+    const ARRIVES: u8 = 1;
+    const REPEATS: u8 = 2;
+    const UNCOUNTED: u8 = 4;
+    const READ: u8 = 8;
+    const COMPARED: u8 = 16;
+    const COMBINED: u8 = 32;
+
+    fn new(share: Share, was_read: bool, exemption: Exemption) -> Arrival {
+        let facts = [
+            (share.arrives(), Arrival::ARRIVES),
+            (share.repeats(), Arrival::REPEATS),
+            (share.uncounted, Arrival::UNCOUNTED),
+            (was_read, Arrival::READ),
+            (exemption != Exemption::None, Arrival::COMPARED),
+        ];
+        Arrival(facts.into_iter().map(|(holds, bit)| u8::from(holds) * bit).sum())
+    }
+
     pub fn arrives(&self) -> bool {
-        self.share.arrives()
+        self.0 & Arrival::ARRIVES != 0
     }
 
     pub fn repeats(&self) -> bool {
-        self.share.repeats()
+        self.0 & Arrival::REPEATS != 0
+    }
+
+    /// Whether it arrives by anything but additions.
+    pub fn is_uncounted(&self) -> bool {
+        self.0 & Arrival::UNCOUNTED != 0
+    }
+
+    pub fn was_read(&self) -> bool {
+        self.0 & Arrival::READ != 0
+    }
+
+    pub fn was_compared(&self) -> bool {
+        self.0 & Arrival::COMPARED != 0
+    }
+
+    /// With another value that carries inputs.
+    pub fn was_combined(&self) -> bool {
+        self.0 & Arrival::COMBINED != 0
     }
 }
 
 impl Dataflow {
+    pub const MAX_INPUTS: usize = Tag::MAX_INPUTS;
+
     pub fn fetched(&mut self, access: &HostAccess, memory: &Memory) -> Fetched {
         let bytes = memory.regions[access.region].bytes[access.bytes.clone()].to_vec();
         Fetched { values: Column { ty: access.ty, bytes }, tags: self.element_tags(access, memory) }
@@ -95,20 +153,34 @@ impl Dataflow {
     pub fn arrivals<'a>(&self, fetches: impl Iterator<Item = &'a Fetched>) -> Option<Vec<Arrival>> {
         let reach = self.reach_of(fetches)?;
         let inputs = reach.inputs().zip(&self.graph.trail.was_read).zip(self.graph.exemptions());
-        let mut arrivals: Vec<Arrival> = inputs
-            .map(|((share, &was_read), exemption)| Arrival {
-                share,
-                was_read,
-                was_compared: exemption != Exemption::None,
-                was_combined: false,
-            })
-            .collect();
+        let mut arrivals: Vec<Arrival> =
+            inputs.map(|((share, &was_read), it)| Arrival::new(share, was_read, it)).collect();
         for parent in self.graph.nodes.iter().flat_map(|(_, node)| node.parents) {
             if let Origin::Input(index) = parent.origin() {
-                arrivals[index].was_combined = true;
+                arrivals[index].0 |= Arrival::COMBINED;
             }
         }
         Some(arrivals)
+    }
+
+    /// Where one of these values first left the finite numbers.
+    pub fn non_finite(
+        &self,
+        values: &[HeldTags],
+        is_data_finite: bool,
+        sites: &Sites,
+    ) -> Option<Finding> {
+        numeric_report::non_finite(
+            self,
+            values.iter().flat_map(HeldTags::iter),
+            is_data_finite,
+            sites,
+        )
+    }
+
+    /// Whether the graph has stopped growing.
+    pub fn has_stopped(&self) -> bool {
+        self.graph.is_incomplete
     }
 
     /// An instruction that loads inputs.
@@ -131,6 +203,8 @@ impl Dataflow {
         let results = distinct.map(|(tag, value)| (tag.among(&inputs), value));
         self.results = results.filter(|&(tag, _)| tag != Tag::PLAIN).collect();
 
-        self.graph.keep_inputs(&inputs);
+        if inputs.len() < self.graph.input_count() {
+            self.graph.keep_inputs(&inputs);
+        }
     }
 }

@@ -38,7 +38,7 @@ mod wording;
 use std::ops::Range;
 
 pub use arrivals::{Arrival, Fetched};
-pub use flow::{Dataflow, Flaws, HeldTags};
+pub use flow::{Dataflow, Flaw, HeldTags};
 pub use outputs::{Expectation, ExpectedInputs, InputSet, Lineages};
 pub use precision::{PrecisionLoss, RoundingChain, Roundings};
 use reach::Reach;

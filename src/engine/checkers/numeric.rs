@@ -134,6 +134,17 @@ pub fn unmarked_fault(
         .filter(|fault| fault.kind != NumericFaultKind::Inherited || tag.is_blank())
 }
 
+pub fn is_infinite(ty: Ty, cell: u64) -> bool {
+    ty.is_float() && FloatFormat::of(ty).magnitude(cell) == FloatFormat::of(ty).infinity()
+}
+
+/// The fault of a function that returns `result` ready-made, as a logarithm does for zero.
+pub fn pole(ty: Ty, result: u64, tag: Tag) -> Option<NumericFault> {
+    let op = AluOp::new(Code::Lg2, ty);
+    let fault = NumericFault { kind: NumericFaultKind::Infinity, op, operands: [0; 4], result };
+    (is_infinite(ty, result) && !tag.is_junk()).then_some(fault)
+}
+
 #[inline(always)]
 fn numeric_fault(operation: &Operation, operands: [u64; 4], result: u64) -> Option<NumericFault> {
     let op = operation.op;

@@ -1,8 +1,8 @@
 //! Reports a wrap, an overflow or an underflow that is on the way to a wrong result.
 
 use super::flow::Dataflow;
-use super::flow::graph::{Mark, MarkKind};
-use super::numeric::{NumericFault, NumericFaultKind, exact};
+use super::flow::graph::{Mark, MarkKind, Tag};
+use super::numeric::{NumericFault, NumericFaultKind, exact, is_infinite};
 use super::reach::Reach;
 use super::wording::{number, who};
 use super::{Combine, Correctness};
@@ -24,12 +24,7 @@ pub fn finding(
     if is_finite && is_explained {
         return None;
     }
-    let numeric_faults = reach.marks.iter().filter_map(|&index| match &flow.graph.marks[index] {
-        mark @ Mark { what: MarkKind::NumericFault(numeric_fault), .. } => {
-            Some((mark, numeric_fault))
-        }
-        _ => None,
-    });
+    let numeric_faults = faults_on_the_way(flow, reach);
     let of_kind = |kind| numeric_faults.clone().find(|(_, fault)| fault.kind == kind);
     let in_floats = || {
         let is_made = |kind| ![NumericFaultKind::Wrap, NumericFaultKind::Inherited].contains(&kind);
@@ -52,18 +47,51 @@ pub fn finding(
         // Wraps cannot make an infinity. One made on the way says more than one that was given.
         (_, false) => in_floats().or_else(|| of_kind(NumericFaultKind::Inherited)),
     }?;
-    let (kind, message, label) = describe(numeric_fault);
-    let outcome = match result {
-        Some(result) if !is_finite => format!(", and the result becomes {result}"),
-        _ => String::new(),
+    let mut finding = placed(mark, numeric_fault, flow.combine, sites);
+    if let Some(result) = result.filter(|_| !is_finite) {
+        finding.message += &format!(", and the result becomes {result}");
+    }
+    Some(finding)
+}
+
+/// Where the first of these values to leave the finite numbers did so. One that began with an
+/// infinity counts only if the data has none.
+pub fn non_finite(
+    flow: &Dataflow,
+    values: impl IntoIterator<Item = Tag>,
+    is_data_finite: bool,
+    sites: &Sites,
+) -> Option<Finding> {
+    use NumericFaultKind::{Infinity, Inherited, NotANumber};
+    let reach = Reach::of_values(flow, values, &Correctness::Unjudged)?;
+    let mut faults = faults_on_the_way(flow, &reach);
+    let is_made = |(_, fault): &(_, &NumericFault)| {
+        matches!(fault.kind, Infinity | NotANumber)
+            && !fault.operands.iter().any(|&cell| is_infinite(fault.op.from, cell))
     };
-    let mut finding = Finding::error(kind, message + &outcome);
-    finding.notes.extend(advice(numeric_fault, flow.combine).map(str::to_owned));
-    Some(finding.at(sites, mark.site, format!("{label}, in {}", who(mark.thread))).first_seen(
-        mark.thread,
-        None,
-        1,
-    ))
+    let of_kind = |kind| faults_on_the_way(flow, &reach).find(|(_, fault)| fault.kind == kind);
+    let inherited = || of_kind(NotANumber).or_else(|| of_kind(Inherited));
+    let (mark, fault) = faults.find(is_made).or_else(|| inherited().filter(|_| is_data_finite))?;
+    Some(placed(mark, fault, flow.combine, sites))
+}
+
+/// Oldest first.
+fn faults_on_the_way<'a>(
+    flow: &'a Dataflow,
+    reach: &'a Reach,
+) -> impl Iterator<Item = (&'a Mark, &'a NumericFault)> + Clone {
+    reach.marks.iter().filter_map(|&index| match &flow.graph.marks[index] {
+        mark @ Mark { what: MarkKind::NumericFault(fault), .. } => Some((mark, fault)),
+        _ => None,
+    })
+}
+
+fn placed(mark: &Mark, fault: &NumericFault, combine: Combine, sites: &Sites) -> Finding {
+    let (kind, message, label) = describe(fault);
+    let mut finding = Finding::error(kind, message);
+    finding.notes.extend(advice(fault, combine).map(str::to_owned));
+    let label = format!("{label}, in {}", who(mark.thread));
+    finding.at(sites, mark.site, label).first_seen(mark.thread, None, 1)
 }
 
 fn describe(NumericFault { kind, op, operands, result }: &NumericFault) -> (Kind, String, String) {

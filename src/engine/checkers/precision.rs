@@ -69,20 +69,38 @@ fn narrowed_to(mark: &Mark) -> Option<Type> {
     if let MarkKind::Narrowed(ty) = mark.what { Some(ty) } else { None }
 }
 
+impl Dataflow {
+    /// The most operations that any input has passed through, if lineage can tell.
+    pub fn greatest_depth(&self) -> Option<usize> {
+        let depths = (!self.graph.is_incomplete).then(|| depths(&self.graph, |_| true))?;
+        depths.into_iter().max().map(|depth| depth as usize)
+    }
+}
+
+fn node_index(tag: Tag) -> Option<usize> {
+    if let Origin::Node(index) = tag.origin() { Some(index) } else { None }
+}
+
+/// For each node, the most nodes that count on any path to it.
+fn depths(graph: &Graph, counts: impl Fn(&Node) -> bool) -> Vec<u32> {
+    let mut depths: Vec<u32> = Vec::with_capacity(graph.nodes.count());
+    for (_, node) in graph.nodes.iter() {
+        let before = node.parents.into_iter().filter_map(node_index).map(|at| depths[at]).max();
+        depths.push(before.unwrap_or(0) + u32::from(counts(&node)));
+    }
+    depths
+}
+
 /// The path to a result with the most nodes that have a `place`.
 fn longest(
     flow: &Dataflow,
     place: impl Fn(&Node) -> Option<(Site, ThreadId)>,
 ) -> Option<RoundingChain> {
     let Graph { nodes, .. } = &flow.graph;
-    let index = |tag: Tag| if let Origin::Node(index) = tag.origin() { Some(index) } else { None };
-    let mut depths: Vec<u32> = Vec::with_capacity(nodes.count());
-    for (_, node) in nodes.iter() {
-        let before = node.parents.into_iter().filter_map(index).map(|at| depths[at]).max();
-        depths.push(before.unwrap_or(0) + u32::from(place(&node).is_some()));
-    }
-    let deepest =
-        |tags: &mut dyn Iterator<Item = Tag>| tags.filter_map(index).max_by_key(|&at| depths[at]);
+    let depths = depths(&flow.graph, |node| place(node).is_some());
+    let deepest = |tags: &mut dyn Iterator<Item = Tag>| {
+        tags.filter_map(node_index).max_by_key(|&at| depths[at])
+    };
     let end = deepest(&mut flow.results.iter().map(|&(tag, _)| tag))?;
     let path =
         std::iter::successors(Some(end), |&at| deepest(&mut nodes.get(at).parents.into_iter()));

@@ -108,6 +108,7 @@ fn in_kernel(cause: &[JunkSource], sites: &Sites) -> Finding {
     let (site, effect) = match first.used {
         JunkUse::Branch(site) => (site, "decides a branch"),
         JunkUse::Address(site) => (site, "decides an address"),
+        JunkUse::Print(site) => (site, "is printed"),
         JunkUse::Host => (Site::HOST, "reaches the result"),
     };
     finding.see_also(sites, site, format!("the junk {effect} here"));

@@ -122,6 +122,23 @@ impl Accesses {
         self.of(region).map(|(how, bytes)| (how, bytes.span.clone()))
     }
 
+    /// Each run of bytes that it touches, within a range.
+    pub fn runs(
+        &self,
+        region: RegionId,
+        within: Range<usize>,
+    ) -> impl Iterator<Item = (AccessKind, Range<usize>)> {
+        self.of(region).flat_map(move |(how, bytes)| {
+            let mut rest = bytes.span.start.max(within.start)..bytes.span.end.min(within.end);
+            std::iter::from_fn(move || {
+                let (start, last) = (rest.find(|&at| bytes.contains(at))?, rest.end);
+                let gap = bytes.bits.as_ref().and_then(|_| rest.find(|&at| !bytes.contains(at)));
+                rest.start = gap.unwrap_or(last);
+                Some((how, start..rest.start))
+            })
+        })
+    }
+
     pub fn written_span(&self, region: RegionId) -> Option<Range<usize>> {
         let written = self.spans(region).filter(|(how, _)| *how != AccessKind::Read);
         written.map(|(_, span)| span).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))

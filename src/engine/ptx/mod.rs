@@ -33,7 +33,7 @@ use program::Program;
 use serde::{Deserialize, Serialize};
 pub use spellings::{Spelling, supported_mnemonics};
 pub use syntax::{Datum, StateSpace, Variable};
-pub use usage::Usage;
+pub use usage::{Usage, takes_numbers};
 
 use crate::base::source::Span;
 

@@ -52,9 +52,10 @@ pub struct Program {
     pub facts: Facts,
     pub presets: Vec<(Reg, Preset)>,
     pub shared: Vec<SharedArray>,
-    /// Each thread's local memory.
+    /// Each thread's local memory, with one frame for each function.
     pub stack_bytes: usize,
-    pub recursive: bool,
+    /// The symbol of each function that can call itself, and its frame's bytes.
+    pub recursive: Vec<(String, usize)>,
     /// The destinations of `Action::Jump`.
     pub jump_tables: Vec<Vec<Option<u32>>>,
 }

@@ -1,7 +1,7 @@
 //! What each register's value is later used for. PTX has lost the source's intent, such as which
 //! integers are unsigned, and this recovers what the checkers need of it.
 
-use super::op::{Code, Ty};
+use super::op::{AluOp, Code, Ty};
 use super::program::{Action, Compute, Instruction, Reg};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,8 +16,8 @@ pub struct Usage {
     pub unsigned: bool,
     /// It is a float, or an integer made from a float's bits, as inside `logf`.
     pub float_bits: bool,
-    /// Arithmetic takes it as one float or double, so each of its bytes matters.
-    pub float_operand: bool,
+    /// Arithmetic takes it as one number, so each of its bytes matters.
+    pub is_number: bool,
     /// It never holds data or junk.
     pub plain: bool,
 }
@@ -41,10 +41,8 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
                 {
                     src[..2].iter().for_each(|&reg| usage[reg as usize].unsigned = true);
                 }
-                let only_moves =
-                    matches!(op.code, Code::Mov | Code::Select | Code::Pack | Code::Unpack { .. });
-                if matches!(op.from, Ty::F32 | Ty::F64) && !only_moves {
-                    src.iter().for_each(|&reg| usage[reg as usize].float_operand = true);
+                if takes_numbers(op) {
+                    src.iter().for_each(|&reg| usage[reg as usize].is_number = true);
                 }
                 writers[*dst as usize].push(action);
             }
@@ -76,6 +74,20 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
     }
     mark_float_bits(code, &mut usage);
     usage
+}
+
+/// An integer may also be a struct with padding, or several small values, and is then taken apart.
+pub fn takes_numbers(op: &AluOp) -> bool {
+    use Code::{Add, Compare, Div, Mad, Max, Min, Mov, Mul, MulWide, Pack, Select, Sub, Unpack};
+    match op.from {
+        Ty::F32 | Ty::F64 => !matches!(op.code, Mov | Select | Pack | Unpack { .. }),
+        ty if ty.is_float() => false,
+        _ => {
+            let to_float = matches!(op.code, Code::Convert { .. }) && op.ty.is_float();
+            to_float
+                || matches!(op.code, Add | Sub | Mul | MulWide | Mad | Div | Min | Max | Compare(_))
+        }
+    }
 }
 
 /// One pass will do: these tricks are straight-line code.

@@ -116,8 +116,8 @@ impl<O: Observer> Interpreter<'_, O> {
         warp_access: &mut WarpAccess,
     ) -> Result<(), Stop> {
         let threads = self.shape.threads() as usize;
-        let extent = self.program.stack_bytes as i64;
-        if self.program.recursive && warp_access.reach.end > extent {
+        let extent = self.stack_bytes as i64;
+        if !self.program.recursive.is_empty() && warp_access.reach.end > extent {
             let step = self.step(block.id, warp_index, &block.warps[warp_index], here);
             return Err(KernelFault::StackOverflow(
                 step.site,

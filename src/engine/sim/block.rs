@@ -54,7 +54,7 @@ impl<O: Observer> Interpreter<'_, O> {
             self.memory.regions[region].is_reserved = array.declared.is_none();
             self.memory.regions[region].alignment = alignment(array, &self.program.shared);
         }
-        self.memory.add("local array".into(), Storage::Local, self.program.stack_bytes);
+        self.memory.add("local array".into(), Storage::Local, self.stack_bytes);
         let warp = |warp: usize| {
             let mut registers = vec![Register::default(); self.program.usage.len()];
             for &(reg, preset) in &self.program.presets {

@@ -105,6 +105,8 @@ pub enum Event<'a> {
     Stored(&'a Step<'a>, &'a WarpAccess<'a>, Reg),
     /// Memory is already updated, lowest lane first. The rows are each lane's old and new value.
     Updated(&'a Step<'a>, &'a WarpAccess<'a>, &'a Atomic, &'a Row, &'a Row),
+    /// A lane's `printf` shows a value or a character, which starts at this byte of a region.
+    Printed(&'a Step<'a>, usize, (RegionId, usize)),
     Fenced(&'a Step<'a>, Scope, MemoryOrder),
     CopiesGrouped(&'a Step<'a>, CopyGroups),
     Collective(&'a Step<'a>, &'a WarpCollective<'a>),

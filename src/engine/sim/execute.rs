@@ -25,7 +25,10 @@ pub struct Interpreter<'a, O> {
     pub memory: &'a mut Memory,
     pub schedule: &'a mut Schedule,
     pub observer: &'a mut O,
+    /// Each thread's local memory.
+    pub stack_bytes: usize,
     pub printed: &'a mut String,
+    pub max_printed_bytes: usize,
     pub steps: u64,
     /// The step at which the running warp gives way.
     pub turn_ends: u64,
@@ -279,12 +282,7 @@ impl<'a, O: Observer> Interpreter<'a, O> {
             Action::Sleep => {}
             Action::Print { format, values } => {
                 for lane in lanes(here.mask) {
-                    self.print(
-                        block,
-                        step.thread(lane).thread,
-                        step.value(format, lane),
-                        step.value(values, lane),
-                    );
+                    self.print(block, &step, lane, [format, values].map(|it| step.value(it, lane)));
                 }
             }
             Action::FailAssert { condition } => {

@@ -28,7 +28,9 @@ const MAX_THREADS_A_BLOCK: u64 = 1024;
 pub const MAX_SHARED_BYTES: usize = 48 << 10;
 const MAX_CONSTANT_BYTES: usize = 64 << 10;
 const MAX_PARAMETER_BYTES: usize = 32_764;
-const MAX_STACK_BYTES: usize = 512 << 10;
+pub const MAX_STACK_BYTES: usize = 512 << 10;
+/// The stack that a recursive kernel gets beyond one frame for each function, if no more is known.
+const RECURSION_BYTES: usize = 32 << 10;
 
 /// The simulator's own limit on a grid.
 const MAX_WARPS: u64 = 1 << 24;
@@ -163,13 +165,43 @@ impl From<KernelFault> for Stop {
     }
 }
 
+/// The limits that a host can change.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelLimits {
+    pub shared_bytes: usize,
+    /// Once this much has been printed, the rest is dropped.
+    pub printed_bytes: usize,
+    /// How many frames of each recursive function fit on a card's stack, if that is known.
+    pub recursion_depth: Option<usize>,
+}
+
+impl Default for KernelLimits {
+    fn default() -> KernelLimits {
+        KernelLimits {
+            shared_bytes: MAX_SHARED_BYTES,
+            printed_bytes: 1 << 20,
+            recursion_depth: None,
+        }
+    }
+}
+
+impl KernelLimits {
+    fn stack_bytes(&self, program: &Program) -> usize {
+        let frames: usize = program.recursive.iter().map(|(_, bytes)| bytes).sum();
+        match self.recursion_depth {
+            _ if frames == 0 => program.stack_bytes,
+            Some(depth) => program.stack_bytes - frames + depth * frames,
+            None => program.stack_bytes + RECURSION_BYTES,
+        }
+    }
+}
+
 /// A simulated GPU.
 pub struct Machine {
     pub memory: Memory,
     pub sites: Sites,
     pub printed: String,
-    /// A host may let a kernel have more than the default.
-    pub max_shared_bytes: usize,
+    pub allowed: KernelLimits,
     /// Without it, only the observer ends a long launch.
     pub has_step_budget: bool,
     /// It takes no fast path: arithmetic makes no pattern, and every access is scattered.
@@ -188,7 +220,7 @@ impl Machine {
             memory: Memory::default(),
             sites: Sites::default(),
             printed: String::new(),
-            max_shared_bytes: MAX_SHARED_BYTES,
+            allowed: KernelLimits::default(),
             has_step_budget: true,
             is_lane_by_lane: false,
             last_steps: 0,
@@ -209,7 +241,7 @@ impl Machine {
     ) -> Result<(), Stop> {
         self.launches += 1;
         self.last_steps = 0;
-        if let Some(violation) = shape.violation(module, program, self.max_shared_bytes) {
+        if let Some(violation) = shape.violation(module, program, self.allowed.shared_bytes) {
             return Err(KernelFault::Refused(violation).into());
         }
         let warps = Dims(shape.grid).volume().saturating_mul(shape.warps() as u64);
@@ -246,7 +278,9 @@ impl Machine {
             memory: &mut self.memory,
             schedule: &mut self.schedule,
             observer,
+            stack_bytes: self.allowed.stack_bytes(program),
             printed: &mut self.printed,
+            max_printed_bytes: self.allowed.printed_bytes,
             steps: 0,
             turn_ends: 0,
             watch: None,

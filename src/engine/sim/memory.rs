@@ -201,13 +201,15 @@ impl Memory {
         self.mappings.retain(|mapping| mapping.region != region);
     }
 
-    /// The first mapping that ends after an address.
-    fn mapping_from(&self, address: u64) -> Option<&Mapping> {
-        self.mappings.get(self.mappings.partition_point(|mapping| mapping.nearest.end <= address))
+    /// The mappings that end after an address.
+    fn mappings_from(&self, address: u64) -> &[Mapping] {
+        &self.mappings[self.mappings.partition_point(|mapping| mapping.nearest.end <= address)..]
     }
 
-    pub fn is_any_mapped(&self, addresses: &Range<u64>) -> bool {
-        self.mapping_from(addresses.start).is_some_and(|next| next.nearest.start < addresses.end)
+    /// The regions that any of these addresses count as.
+    pub fn mapped_in(&self, addresses: Range<u64>) -> impl Iterator<Item = RegionId> {
+        let later = self.mappings_from(addresses.start).iter();
+        later.take_while(move |next| next.nearest.start < addresses.end).map(|next| next.region)
     }
 
     pub fn total_bytes(&self) -> usize {
@@ -235,7 +237,8 @@ impl Memory {
     pub fn resolve(&self, address: u64) -> (RegionId, i64) {
         let Some(slot) = (address >> layout::GLOBAL_SLOT_BITS).checked_sub(layout::FIRST_SLOT)
         else {
-            let mapping = self.mapping_from(address).filter(|next| next.nearest.start <= address);
+            let mapping =
+                self.mappings_from(address).first().filter(|next| next.nearest.start <= address);
             return mapping.map_or((0, address as i64), |mapping| {
                 (mapping.region, address.wrapping_sub(mapping.base) as i64)
             });

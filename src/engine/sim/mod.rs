@@ -31,9 +31,9 @@ pub use event::{
 };
 pub use lanes::{ALL_LANES, Row, WARP_SIZE, for_lanes, lanes, lanes_where, leading_lanes};
 pub use launch::{
-    BLOCKS_A_MULTIPROCESSOR, EndlessCause, KernelFault, LaunchShape, MAX_SHARED_BYTES,
-    MULTIPROCESSORS, Machine, RESERVED_SHARED_BYTES_A_BLOCK, SHARED_BYTES_A_MULTIPROCESSOR, Stop,
-    WARPS_A_MULTIPROCESSOR,
+    BLOCKS_A_MULTIPROCESSOR, EndlessCause, KernelFault, KernelLimits, LaunchShape,
+    MAX_SHARED_BYTES, MAX_STACK_BYTES, MULTIPROCESSORS, Machine, RESERVED_SHARED_BYTES_A_BLOCK,
+    SHARED_BYTES_A_MULTIPROCESSOR, Stop, WARPS_A_MULTIPROCESSOR,
 };
 pub use memory::{Alignment, Memory, Region, RegionId, Storage};
 pub use register::{Pattern, Register};

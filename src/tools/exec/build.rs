@@ -15,6 +15,14 @@ static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/tools/exec/client");
 const PROFILER_HEADER: (&str, &str) =
     ("cuda_profiler_api.h", include_str!("client/cuda_profiler_api.h"));
 
+const CUB_STATUS: &str = include_str!("client/cub_status.h");
+/// The objects that host code calls at each access, on a GPU too.
+const HOOKS: [&str; 2] = ["accesses.o", "shadow.o"];
+/// As in `client/host_functions.cpp`.
+const OWN_RUNTIME: CudaRuntime =
+    CudaRuntime::Own { wrapped: &["pthread_mutex_unlock", "pthread_barrier_wait", "sem_post"] };
+const RUNTIME_FOLDER: &str = "runtime";
+
 /// How the functions and headers of each library begin, and its name.
 const LIBRARIES: [(&str, &str); 13] = [
     ("cublas", "cuBLAS"),
@@ -78,17 +86,18 @@ impl Executable {
         let compile = |options: &CompileOptions| {
             nvcc.compile_objects(units.to_vec(), options, &[PROFILER_HEADER], threads)
         };
-        let objects = repairs.build(options, compile).map_err(|error| match error {
+        let options = CompileOptions { prelude: CUB_STATUS.into(), ..options.clone() };
+        let objects = repairs.build(&options, compile).map_err(|error| match error {
             compiler::Error::Rejected(rejected) => missing_library(rejected),
             other => other.into(),
         })?;
         let mut runtime = runtime_objects(nvcc, &objects)?;
-        let mut linked = objects.link(CudaRuntime::Own(&runtime))?;
+        let mut linked = objects.link(&runtime, OWN_RUNTIME)?;
         if let Linked::Undefined(names) = &linked
             && names.iter().all(|name| is_runtime_function(name))
         {
             runtime.push(stand_ins(&objects, names)?);
-            linked = objects.link(CudaRuntime::Own(&runtime))?;
+            linked = objects.link(&runtime, OWN_RUNTIME)?;
         }
         let path = executable(linked)?;
         Ok(Executable { objects, repairs, path })
@@ -114,7 +123,8 @@ impl Executable {
     }
 
     pub(super) fn link_for_gpu(&self) -> Result<PathBuf, BuildError> {
-        executable(self.objects.link(CudaRuntime::Nvidia)?)
+        let hooks = HOOKS.map(|name| self.objects.folder().join(RUNTIME_FOLDER).join(name));
+        executable(self.objects.link(&hooks, CudaRuntime::Nvidia)?)
     }
 }
 
@@ -128,7 +138,7 @@ fn runtime_cache(nvcc: &Nvcc) -> Result<PathBuf, BuildError> {
 /// Our runtime's objects, beside the program's. They are compiled once for each toolkit.
 fn runtime_objects(nvcc: &Nvcc, objects: &Objects) -> Result<Vec<PathBuf>, BuildError> {
     let cache = runtime_cache(nvcc)?;
-    let folder = objects.folder().join("runtime");
+    let folder = objects.folder().join(RUNTIME_FOLDER);
     fs::create_dir(&folder)?;
     CLIENT.extract(&folder)?;
     let is_source = |name: &&Path| name.extension().is_some_and(|extension| extension == "cpp");

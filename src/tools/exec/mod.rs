@@ -6,11 +6,14 @@
 //! | Module | Job |
 //! |---|---|
 //! | `process`, `channel` | The child and its limits; the protocol |
+//! | `call`, `program` | What the runtime is asked, and what it needs of any program |
 //! | `host` | The user's lines and names, from a stack |
 //! | `runtime` | CUDA's semantics, and the host's faults |
+//! | `result` | Which arrays are the data and the result, and whether that is right |
 //! | `gpu`, `page` | The same program on a GPU; the report |
 
 mod build;
+mod call;
 mod channel;
 mod fatbin;
 mod gpu;
@@ -18,8 +21,11 @@ mod host;
 mod outcome;
 pub mod page;
 mod process;
+mod program;
+mod result;
 mod runtime;
 
+use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::{self, Seek, Write};
 use std::os::fd::OwnedFd;
@@ -35,9 +41,10 @@ pub use build::{BuildError, Executable};
 pub use gpu::{GpuRun, InputRecording};
 pub use outcome::{Halt, Printed, ProgramEnd, ProgramLaunch, ProgramRun, ResultCheck};
 
-use crate::reduction::Op;
+use crate::reduction::{Along, Op};
 use channel::ProgramChannel;
 use process::ProgramProcess;
+use runtime::Runtime;
 
 /// Where the program finds its socket and its lifeline, as in `client/channel.cpp`.
 const CHILD_FDS: [i32; 2] = [3, 4];
@@ -47,6 +54,8 @@ pub struct RunOptions<'a> {
     pub input: ProgramInput,
     /// What the program computes from the data that it uploads.
     pub op: Option<Op>,
+    /// Which inputs it takes together, if the user says.
+    pub along: Option<Along>,
     pub schedule: Option<u64>,
     /// Whether each record gets its counts.
     pub profile: bool,
@@ -62,6 +71,7 @@ impl Default for RunOptions<'_> {
             arguments: Vec::new(),
             input: ProgramInput::Bytes(Vec::new()),
             op: None,
+            along: None,
             schedule: None,
             profile: false,
             limits: Limits::default(),
@@ -156,7 +166,7 @@ impl Executable {
     /// Whatever the program does is part of the run. An error means that it could not be started.
     pub fn run(&self, options: &RunOptions) -> anyhow::Result<ProgramRun> {
         let image = std::fs::read(self.path())?;
-        let host = host::HostCode::new(&image, &self.objects)?;
+        let mut host = host::HostCode::new(&image, &self.objects)?;
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_nonblocking(true)?;
         // The program is killed when this pipe closes, even if we are killed outright.
@@ -171,10 +181,21 @@ impl Executable {
         let process = ProgramProcess::spawn(command, options).context(
             "cannot start the program: set TMPDIR to a folder from which programs may run",
         )?;
-        let mut run =
-            runtime::serve(ProgramChannel::new(process, socket), host, &self.objects, options);
+        let mut channel = ProgramChannel::new(process, socket);
+        let mut runtime = Runtime::new(&mut channel, &mut host, options);
+        let Err(end) = serve(&mut runtime);
+        let mut run = runtime.finish(end);
+        run.printed = channel.process.finish();
         run.findings.extend(self.repairs.warnings());
         run.findings.sort_by_key(|finding| (finding.severity, finding.kind));
         Ok(run)
+    }
+}
+
+fn serve(runtime: &mut Runtime<ProgramChannel>) -> Result<Infallible, ProgramEnd> {
+    loop {
+        let request = runtime.program.next_request()?;
+        let value = runtime.serve(request)?;
+        runtime.program.reply(value)?;
     }
 }

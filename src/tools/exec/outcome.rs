@@ -18,6 +18,8 @@ pub struct ProgramRun {
     /// Errors first, causes before consequences.
     pub findings: Vec<Finding>,
     pub result: ResultCheck,
+    /// What a limit kept from being checked. Each follows "Not checked:".
+    pub unchecked: Vec<String>,
     /// In order; only the first of very many.
     pub launches: Vec<ProgramLaunch>,
     pub launch_count: usize,
@@ -44,6 +46,12 @@ impl ProgramRun {
                 | ProgramEnd::Killed(_)
                 | ProgramEnd::Stopped(Budget(_) | TooLarge(_) | Unsupported(_))
         )
+    }
+
+    /// Whether it was stopped, or its result was asked about and could not be checked.
+    pub fn is_undecided(&self) -> bool {
+        matches!(self.end, ProgramEnd::Stopped(_))
+            || matches!(self.result, ResultCheck::CannotTell { .. })
     }
 
     /// Whether a finding counts against it, or the program failed by itself.
@@ -135,14 +143,15 @@ pub enum Halt {
 }
 
 /// How far the result was checked.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum ResultCheck {
     /// No operation was named.
     NotAsked,
-    /// Lineage could not follow any upload to a fetch.
-    NotFollowed,
-    /// Lineage was checked, but no value was found right.
-    Followed,
-    /// A fetched value, or the fold of some, matches this reference.
-    Right(Answer),
+    /// What the host fetched, or the fold of it, matches this reference. The subject follows "the".
+    Right { subject: String, answer: Answer },
+    /// A finding says how. This is the reference's own description, if it has one.
+    Wrong(String),
+    /// `is_followed` says that lineage at least saw the data reach the host.
+    CannotTell { why: String, is_followed: bool },
 }

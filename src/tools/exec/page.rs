@@ -150,12 +150,22 @@ impl ExecPage<'_> {
             _ if self.failed() => {
                 format!("{} {faults}, which --strict does not allow.", paint(BAD, "Failed:"))
             }
+            _ if let ResultCheck::CannotTell { why, .. } = &run.result => {
+                let found = if warnings > 0 { &faults } else { "no error" };
+                let verdict = format!("{found}, but the result could not be checked, since {why}.");
+                format!("{} {}", paint(WARN, "Cannot tell:"), plain(&verdict))
+            }
             _ if warnings > 0 => {
                 format!("{} {}", paint(WARN, format!("Passed with {faults}:")), self.scope())
             }
             _ => format!("{} {}", paint(GOOD, "Passed:"), self.scope()),
         };
-        sentence(&verdict)
+        match &run.unchecked[..] {
+            [] => sentence(&verdict),
+            all => {
+                sentence(&format!("{verdict} A limit also left unchecked {}.", all.join("; and ")))
+            }
+        }
     }
 
     fn why_stopped(&self, halt: &Halt) -> String {
@@ -193,35 +203,29 @@ impl ExecPage<'_> {
         } else {
             "other inputs"
         };
-        match (&run.result, self.op) {
-            (ResultCheck::Right(_), Some(op)) if op.is_elementwise() => {
-                format!("{checked}. The host fetched the {op} of its data. Not checked: {rest}.")
-            }
-            (ResultCheck::Right(answer), Some(op)) => format!(
-                "{checked}. The host fetched the {op} of its data, {answer}, or the parts of it. Not \
-                 checked: what the host then does with it, and {rest}."
-            ),
-            (ResultCheck::Followed, _) => {
-                format!(
-                    "{checked}, and no input is lost. Not checked: the result's value, and {rest}."
-                )
-            }
-            (ResultCheck::NotFollowed, _) => format!(
-                "{checked}. Not checked: the result, since no value that the host fetched could be \
-                 matched to one uploaded array; and {rest}."
-            ),
-            _ => format!(
+        let ResultCheck::Right { subject, answer } = &run.result else {
+            return format!(
                 "{checked}. Not checked: the result (for a reduction, give --op), and {rest}."
-            ),
-        }
+            );
+        };
+        let value = answer.scalar().map(|value| format!(", {value}, or the parts of it"));
+        plain(&format!(
+            "{checked}. The host fetched the {subject}{}. Not checked: what the host then does with it, and {rest}.",
+            value.unwrap_or_default()
+        ))
     }
 
     pub fn json(&self) -> Json {
         let run = self.run;
-        let reference =
-            if let ResultCheck::Right(answer) = &run.result { answer.scalar() } else { None };
+        let reference = if let ResultCheck::Right { answer, .. } = &run.result {
+            answer.scalar()
+        } else {
+            None
+        };
         let mut simulated = run_json("sim", &run.end, &run.printed);
-        simulated["correct"] = json!(run.end == ProgramEnd::Exited(0) && !self.failed());
+        simulated["correct"] = json!(!run.is_undecided() && !self.failed());
+        simulated["result_check"] = json!(<&str>::from(&run.result));
+        simulated["unchecked"] = json!(run.unchecked);
         simulated["reference"] = json!(reference);
         simulated["schedule"] = json!(self.schedule);
         simulated["findings"] = json!(run.findings);

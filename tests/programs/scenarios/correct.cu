@@ -20,6 +20,7 @@ SCENARIO(streams_ordered_by_an_event) {
     int *values = upload(ramp()), *total = zero();
     cudaStream_t first, second;
     cudaEvent_t filled;
+    cudaDeviceSynchronize();
     cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking);
     cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking);
     cudaEventCreate(&filled);

@@ -91,11 +91,15 @@ SCENARIO(host_follows_a_device_pointer) {
     values[3] = 1;               // error: out-of-bounds
 }
 
-SCENARIO(more_fetched_than_written) {
-    int* values;
-    cudaMalloc(&values, BYTES);  // related
-    fill<<<1, BLOCK>>>(values, N, 5);
-    cudaMemcpy(ramp().data(), values, BYTES, cudaMemcpyDeviceToHost);  // warning: uninit-read
+SCENARIO(refused_launch_that_is_only_printed) {
+    fill<<<1, 2048>>>(zero(), 1, 5);  // error: launch-error
+    puts(cudaGetErrorString(cudaGetLastError()));
+}
+
+#define UNCHECKED(call) do { (void)(call); } while (0)
+
+SCENARIO(status_that_a_macro_drops) {
+    UNCHECKED(cudaMemset(zero(), 0, BYTES));  // error: api-error
 }
 
 __global__ void increment(int* total) {

@@ -3,6 +3,9 @@
 // A comment `// error: KIND` or `// warning: KIND` marks the line where a scenario must draw that
 // finding, and `// related` each other line that the finding must point to. It may draw no other.
 // The comments of a scenario are those since the end of the one before.
+//
+// Or its first line has a comment such as `// max --rows: right`, with its operation and its verdict:
+// `right`, `wrong`, `cannot-tell`, or the kind of its first error.
 #pragma once
 
 #include <cassert>

@@ -1,10 +1,10 @@
 //! Runs each scenario of a file, and holds its findings to the comments in it.
 
 use reduction_lab::base::finding::Severity;
-use reduction_lab::reduction::Op;
+use reduction_lab::reduction::{Along, Op, Policy};
 use reduction_lab::tools::exec::{ProgramEnd, RunOptions};
 
-use super::{build, faults, lines, unit, with_argument};
+use super::{build, faults, kinds, lines, unit, with_argument};
 
 #[derive(Default)]
 struct Scenario {
@@ -68,6 +68,54 @@ fn the_hosts_faults_are_named_at_their_lines() {
 #[ignore = "needs nvcc"]
 fn correct_programs_are_not_accused() {
     check("correct.cu", None);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn junk_is_an_error_where_it_is_used_and_nowhere_else() {
+    check("junk.cu", None);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn only_a_wait_orders_the_host_after_the_device() {
+    check("ordering.cu", None);
+}
+
+fn check_verdicts(file: &str) {
+    let path = format!("scenarios/{file}");
+    let executable = build(&path);
+    let mut problems = Vec::new();
+    for Scenario { name, finding, .. } in scenarios(unit(&path).text()) {
+        let (comment, _) = finding.unwrap();
+        let (asked, wanted) = comment.split_once(": ").unwrap();
+        let (op, flag) = asked.split_once(' ').unwrap_or((asked, ""));
+        let along = [Along::Rows, Along::Columns].into_iter().find(|it| it.flag() == Some(flag));
+        let options = RunOptions { op: Op::from_name(op), along, ..with_argument(&name) };
+        let run = executable.run(&options).unwrap();
+        let verdict = match (&run.result, kinds(&run).first()) {
+            (_, Some(kind)) if kind.is_about_values() && run.fails(Policy::Lenient) => "wrong",
+            (_, Some(kind)) => kind.name(),
+            (result, None) => result.into(),
+        };
+        if verdict != wanted || run.end != ProgramEnd::Exited(0) {
+            let messages: Vec<_> = faults(&run).iter().map(|found| &found.message).collect();
+            problems.push(format!("{name}: {:.200}, {messages:?}", format!("{:?}", run.result)));
+        }
+    }
+    assert!(problems.is_empty(), "{problems:#?}");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_result_is_right_or_wrong_or_cannot_be_told() {
+    check_verdicts("verdicts.cu");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn so_is_that_of_thrust_or_cub() {
+    check_verdicts("library_verdicts.cu");
 }
 
 #[test]

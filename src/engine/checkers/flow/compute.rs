@@ -7,6 +7,7 @@ use super::rules::{Operation, Rule};
 use crate::base::value::Type;
 use crate::engine::checkers::{Combine, numeric};
 use crate::engine::ptx::Usage;
+use crate::engine::ptx::op::{Code, Ty};
 use crate::engine::ptx::program::{Compute, Reg, ZERO};
 use crate::engine::sim::{Register, Step, lanes, lanes_where, leading_lanes};
 
@@ -17,7 +18,20 @@ pub struct TagTransfer {
     rule: Rule,
     copies_its_operand: bool,
     may_fault: bool,
+    /// It chooses by a test for equality, as `logf` does to give its ready-made infinity.
+    may_choose_pole: bool,
     narrow_type: Option<Type>,
+}
+
+impl TagTransfer {
+    /// `test` is the instruction before this one, which is `own`.
+    pub(super) fn follow_test(&mut self, test: &Compute, own: &Compute) {
+        let is_equality = matches!(test.op.code, Code::Compare(it) if !it.less && !it.greater);
+        self.may_choose_pole = own.op.code == Code::Select
+            && own.src[2] == test.dst
+            && is_equality
+            && [test, own].iter().all(|it| matches!(it.op.ty, Ty::F32 | Ty::F64));
+    }
 }
 
 impl Dataflow {
@@ -34,6 +48,7 @@ impl Dataflow {
             rule: self.rule_for(op),
             copies_its_operand: self.copies_its_operand(op),
             may_fault: usage.stored && !is_bit_trick && numeric::can_fault(op),
+            may_choose_pole: false,
             narrow_type: self.narrow_type(op, is_bit_trick),
         }
     }
@@ -43,7 +58,8 @@ impl Dataflow {
         if self.passes_by(&step.usage[compute.dst as usize]) {
             return;
         }
-        let may_fault = self.transfers[step.pc as usize].may_fault;
+        let TagTransfer { may_fault, may_choose_pole, .. } = self.transfers[step.pc as usize];
+        let may_fault = may_fault | may_choose_pole;
         let warp = self.warp(step);
         let notable = warp.summary_of(&compute.src, step.mask);
         if notable.lanes() == 0 && (!may_fault || numeric::is_plainly_sound(&compute.op, result)) {
@@ -73,6 +89,9 @@ impl Dataflow {
                 || numeric::is_suspect(&transfer.operation, operands, result, step.mask))
         {
             self.mark_numeric_faults(step, compute, transfer.operation, result);
+        }
+        if transfer.may_choose_pole && step.usage[compute.src[0] as usize].plain {
+            self.mark_poles(step, compute, result);
         }
         if let Some(ty) = transfer.narrow_type
             && notable.lanes() != 0
@@ -158,6 +177,18 @@ impl Dataflow {
         self.warp(step).write(compute.dst, step.mask, &tags);
     }
 
+    #[inline(never)]
+    fn mark_poles(&mut self, step: &Step, compute: &Compute, result: &Register) {
+        let mut tags = self.warp(step).rows[compute.dst as usize];
+        let chosen = lanes_where(step.mask, |lane| step.value(compute.src[2], lane) & 1 != 0);
+        for lane in lanes(chosen) {
+            if let Some(fault) = numeric::pole(compute.op.ty, result.lane(lane), tags[lane]) {
+                tags[lane] = self.mark_numeric_fault(fault, step, lane, tags[lane]);
+            }
+        }
+        self.warp(step).write(compute.dst, chosen, &tags);
+    }
+
     /// Marks the result, which already has its tags, in the lanes that have a fault.
     #[inline(never)]
     fn mark_numeric_faults(
@@ -171,7 +202,15 @@ impl Dataflow {
         let (a, b, c, result) = (&*a.row(), &*b.row(), &*c.row(), &*result.row());
         let mut tags = self.warp(step).rows[compute.dst as usize];
         let fault = |lane: usize, tag: Tag| {
-            numeric::unmarked_fault(&operation, [a[lane], b[lane], c[lane], 0], result[lane], tag)
+            let operands = [a[lane], b[lane], c[lane], 0];
+            // The result's tag is the other operand's, and the constant itself has none.
+            let is_given = !tag.is_junk()
+                && (0..3).any(|at| {
+                    step.usage[compute.src[at] as usize].plain
+                        && numeric::is_infinite(operation.op.from, operands[at])
+                });
+            let tag = if is_given { Tag::PLAIN } else { tag };
+            numeric::unmarked_fault(&operation, operands, result[lane], tag)
         };
         // Few lanes need a mark, and looking for them alone is the quicker loop.
         let faulty = lanes_where(step.mask, |lane| fault(lane, tags[lane]).is_some());

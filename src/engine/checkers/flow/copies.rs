@@ -15,6 +15,25 @@ pub struct HeldTags {
 }
 
 impl HeldTags {
+    /// Those under some of its bytes.
+    pub fn part(&self, bytes: Range<usize>) -> HeldTags {
+        let end = bytes.end.div_ceil(self.width).min(self.tags.len());
+        HeldTags { width: self.width, tags: self.tags[bytes.start / self.width..end].to_vec() }
+    }
+
+    /// Whether any is more than a constant.
+    pub fn has_history(&self) -> bool {
+        self.tags.iter().any(|tag| !tag.is_blank())
+    }
+
+    pub fn has_junk(&self) -> bool {
+        self.tags.iter().any(|tag| tag.is_junk())
+    }
+
+    pub(in crate::engine::checkers) fn iter(&self) -> impl Iterator<Item = Tag> {
+        self.tags.iter().copied()
+    }
+
     /// Feeds them to a hash function, piece by piece.
     pub fn digest(&self, mut update: impl FnMut(&[u8])) {
         for tags in self.tags.chunks(1 << 12) {
@@ -24,13 +43,13 @@ impl HeldTags {
     }
 }
 
-/// The runs of some memory that hold no proper value.
-#[derive(Debug, Default)]
-pub struct Flaws {
-    pub unwritten: Vec<Range<usize>>,
+/// Why some bytes hold no proper value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    Unwritten,
     /// Junk that a kernel moved here as it was, which is what happens to a struct's padding.
-    pub copied_junk: Vec<Range<usize>>,
-    pub computed_junk: Vec<Range<usize>>,
+    CopiedJunk,
+    ComputedJunk,
 }
 
 /// The widest cells that a run is made of.
@@ -127,42 +146,41 @@ impl Dataflow {
             .collect()
     }
 
-    pub fn flaws(&mut self, region: RegionId, bytes: &Range<usize>, memory: &Memory) -> Flaws {
-        let mut flaws = Flaws::default();
-        let is_variable = memory.regions[region].storage == Storage::Static;
-        let (cells, width) = self.cells(region, bytes, 8, memory);
-        for (start, &tag) in bytes.clone().step_by(width).zip(cells.iter()) {
-            let runs = match tag.origin() {
-                Origin::Plain if !is_variable => &mut flaws.unwritten,
-                Origin::Mark(_) if tag.is_junk() => &mut flaws.copied_junk,
-                _ if tag.is_junk() => &mut flaws.computed_junk,
-                _ => continue,
-            };
-            match runs.last_mut() {
-                Some(run) if run.end == start => run.end += width,
-                _ => runs.push(start..start + width),
-            }
-        }
-        flaws
-    }
-
-    /// The host uses whatever junk these bytes hold. Returns the launches that new junk began in.
-    pub fn use_junk_in(
+    /// Each run of bytes with a flaw, from the start of `bytes`.
+    pub fn flaws(
         &mut self,
         region: RegionId,
         bytes: &Range<usize>,
         memory: &Memory,
-    ) -> Vec<u32> {
-        let known = self.used_junk.len();
-        for tag in self.held_tags(region, bytes, memory).tags {
-            if tag.is_junk() {
-                self.use_junk(tag, JunkUse::Host);
+    ) -> Vec<(Range<usize>, Flaw)> {
+        let mut runs: Vec<(Range<usize>, Flaw)> = Vec::new();
+        let is_variable = memory.regions[region].storage == Storage::Static;
+        let (cells, width) = self.cells(region, bytes, 8, memory);
+        for (start, &tag) in (0..).step_by(width).zip(cells.iter()) {
+            let flaw = match tag.origin() {
+                Origin::Plain if !is_variable => Flaw::Unwritten,
+                Origin::Mark(_) if tag.is_junk() => Flaw::CopiedJunk,
+                _ if tag.is_junk() => Flaw::ComputedJunk,
+                _ => continue,
+            };
+            match runs.last_mut() {
+                Some((run, last)) if run.end == start && *last == flaw => run.end += width,
+                _ => runs.push((start..start + width, flaw)),
             }
         }
-        self.used_junk[known..]
-            .iter()
-            .map(|&(mark, _)| self.graph.marks[mark].thread.launch)
-            .collect()
+        runs
+    }
+
+    pub fn make_unwritten(&mut self, region: RegionId, bytes: &Range<usize>, memory: &Memory) {
+        self.cells(region, bytes, 8, memory).0.fill(Tag::PLAIN);
+    }
+
+    /// The host uses whatever junk these values hold. Returns the launches that new junk began in.
+    pub fn use_junk_in(&mut self, held: &HeldTags) -> Vec<u32> {
+        let known = self.used_junk.len();
+        held.iter().filter(|tag| tag.is_junk()).for_each(|tag| self.use_junk(tag, JunkUse::Host));
+        let marks = self.used_junk[known..].iter().map(|&(mark, _)| &self.graph.marks[mark]);
+        marks.map(|mark| mark.thread.launch).collect()
     }
 
     pub fn forget(&mut self, region: RegionId) {

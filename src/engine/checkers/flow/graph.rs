@@ -13,8 +13,9 @@ use crate::engine::checkers::numeric::NumericFault;
 use crate::engine::ptx::op::Ty;
 use crate::engine::sim::{Site, Storage};
 
-/// At up to 18 bytes each. Past this the graph stops growing, and lineage accuses no one.
-const MAX_NODES: usize = 1 << 26;
+/// Past either, the graph stops growing and lineage accuses no one. A run takes 36 bytes.
+const MAX_NODES: usize = Tag::MAX_INPUTS;
+const MAX_NODE_RUNS: usize = 1 << 25;
 
 /// How a node's parents enter it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -196,10 +197,15 @@ impl Graph {
         self.trail.keep_inputs(inputs);
     }
 
+    #[inline(always)]
+    fn has_room_for(&self, count: usize) -> bool {
+        self.nodes.count() + count <= MAX_NODES && self.nodes.0.runs() < MAX_NODE_RUNS
+    }
+
     #[inline]
     pub fn node(&mut self, link: Link, a: Tag, b: Tag) -> Tag {
         let index = self.nodes.count();
-        if index >= MAX_NODES {
+        if !self.has_room_for(1) {
             self.is_incomplete = true;
             return if b.is_junk() { b } else { a };
         }
@@ -211,7 +217,7 @@ impl Graph {
     #[inline]
     pub fn node_run(&mut self, link: Link, parents: [Tag; 2], count: usize) -> Option<Tag> {
         let index = self.nodes.count();
-        if index + count > MAX_NODES {
+        if !self.has_room_for(count) {
             return None;
         }
         let first = Node { parents, link, maker: self.here };

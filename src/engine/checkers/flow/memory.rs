@@ -9,8 +9,8 @@ use super::trail::Store;
 use super::{Dataflow, JunkUse};
 use crate::base::finding::ArrayElement;
 use crate::engine::checkers::{Combine, numeric};
-use crate::engine::ptx::op::Ty;
 use crate::engine::ptx::program::{Atomic, Reg, Update};
+use crate::engine::ptx::takes_numbers;
 use crate::engine::sim::{
     Memory, RegionId, Row, Site, Spread, Step, Storage, WarpAccess, for_lanes, lanes,
 };
@@ -144,9 +144,9 @@ impl Dataflow {
             return;
         }
         let mut tags = Tags::default();
-        let is_float = step.usage[dst as usize].float_operand;
+        let is_number = step.usage[dst as usize].is_number;
         for lane in lanes(warp_access.valid) {
-            let tag = self.fetch_lane(step, warp_access, lane, is_float, memory);
+            let tag = self.fetch_lane(step, warp_access, lane, is_number, memory);
             match tag.origin() {
                 Origin::Constant(site) if !follows_constants => {
                     // An input that looks its bin up in a table leaves no other trace.
@@ -286,9 +286,9 @@ impl Dataflow {
         let given = self.outgoing(step, warp_access, atomic.operand, memory);
         let array = self.trailed_array(warp_access, memory);
         let mut found = [self.junk_if_stray(step, warp_access); _];
+        let is_number = matches!(&atomic.update, Update::Apply(op) if takes_numbers(op));
         for lane in lanes(warp_access.valid) {
-            let is_float = matches!(warp_access.access.ty, Ty::F32 | Ty::F64);
-            let held = self.fetch_lane(step, warp_access, lane, is_float, memory);
+            let held = self.fetch_lane(step, warp_access, lane, is_number, memory);
             let values = [old[lane], step.value(atomic.operand, lane), 0, 0];
             let tag = match atomic.update {
                 Update::Apply(op) => {
@@ -340,6 +340,28 @@ impl Dataflow {
             found[lane] = held;
         }
         self.warp(step).write(atomic.dst, step.mask, &found);
+    }
+
+    /// A thread's `printf` shows this byte.
+    pub(super) fn printed(
+        &mut self,
+        step: &Step,
+        lane: usize,
+        byte: (RegionId, usize),
+        memory: &Memory,
+    ) {
+        let region = &memory.regions[byte.0];
+        let tag = match self.peek(byte.0, byte.1) {
+            Some(tag) => tag,
+            None if region.storage == Storage::Static => return,
+            None => {
+                let element = ArrayElement { array: region.name.clone(), index: None };
+                self.junk(step.site, step.thread(lane), Junk::Unwritten(element, region.storage))
+            }
+        };
+        if tag.is_junk() {
+            self.use_junk(tag, JunkUse::Print(step.site));
+        }
     }
 
     fn junk_if_stray(&mut self, step: &Step, warp_access: &WarpAccess) -> Tag {

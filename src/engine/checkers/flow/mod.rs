@@ -17,7 +17,7 @@ pub mod trail;
 use std::sync::Arc;
 
 use compute::TagTransfer;
-pub use copies::{Flaws, HeldTags};
+pub use copies::{Flaw, HeldTags};
 use graph::{Graph, Junk, Mark, MarkKind, Origin, Tag};
 use registers::{Summary, Tags, WarpTags};
 pub use rules::{ConstantWin, Operation};
@@ -54,6 +54,7 @@ enum MarkKey {
 pub enum JunkUse {
     Branch(Site),
     Address(Site),
+    Print(Site),
     Host,
 }
 
@@ -129,6 +130,7 @@ impl Observer for Dataflow {
             Event::Updated(step, warp_access, atomic, old, new) => {
                 self.updated(step, warp_access, atomic, [old, new], memory)
             }
+            Event::Printed(step, lane, byte) => self.printed(step, lane, byte, memory),
             Event::Collective(step, warp_op) => self.collective(step, warp_op),
         }
     }
@@ -143,6 +145,10 @@ impl Dataflow {
         self.warps_a_block = warps;
         let computes = program.code.iter().map(|instruction| instruction.action.arithmetic());
         self.transfers = computes.map(|it| self.transfer_of(&it, &program.usage)).collect();
+        for (pc, [test, choice]) in program.code.array_windows().enumerate() {
+            self.transfers[pc + 1]
+                .follow_test(&test.action.arithmetic(), &choice.action.arithmetic());
+        }
         let at_start =
             |usage: &Usage| if self.passes_by(usage) { Summary::default() } else { Summary::UNSET };
         self.initial = program.usage.iter().map(at_start).collect();

@@ -13,8 +13,6 @@ use crate::engine::ptx::op::{AluOp, Code, Ty};
 use crate::engine::ptx::program::{Access, Action, Guard, Preset, Reg, Space};
 use crate::engine::ptx::syntax::{File, Function, Operand, StateSpace, Statement, Variable};
 
-/// The stack that a recursive kernel gets beyond one frame for each function.
-pub const RECURSION_BYTES: usize = 32 << 10;
 const FRAME_ALIGN: usize = 16;
 
 #[derive(Default)]
@@ -132,6 +130,9 @@ impl Decoder<'_> {
         self.frame.saved = end.next_multiple_of(FRAME_ALIGN);
         let saved_bytes = if self.graph.recursive.contains(&index) { 8 * registers } else { 0 };
         self.frame.bytes = (self.frame.saved + saved_bytes).next_multiple_of(FRAME_ALIGN);
+        if self.graph.recursive.contains(&index) {
+            self.recursive.push((function.name.clone(), self.frame.bytes));
+        }
         // A kernel with no calls gets no padding, so that its local arrays have exact bounds.
         self.stack_bytes +=
             if self.graph.callees_first.len() == 1 { end } else { self.frame.bytes };

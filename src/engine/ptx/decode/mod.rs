@@ -104,6 +104,7 @@ struct Decoder<'a> {
     jump_tables: Vec<Vec<Option<u32>>>,
     frame: Frame,
     stack_bytes: usize,
+    recursive: Vec<(String, usize)>,
     guard: Option<Guard>,
     place: usize,
     /// Where in `code` the line being decoded starts.
@@ -129,6 +130,7 @@ pub fn decode(file: &File, kernel: usize, entry: Entry) -> Result<Program, Error
         jump_tables: vec![Vec::new(); file.functions.len()],
         frame: Frame::default(),
         stack_bytes: 0,
+        recursive: Vec::new(),
         guard: None,
         place: 0,
         line_start: 0,
@@ -297,9 +299,8 @@ impl Decoder<'_> {
             code: self.code,
             presets,
             shared: self.shared,
-            stack_bytes: self.stack_bytes
-                + if self.graph.recursive.is_empty() { 0 } else { calls::RECURSION_BYTES },
-            recursive: !self.graph.recursive.is_empty(),
+            stack_bytes: self.stack_bytes,
+            recursive: self.recursive,
             jump_tables: self.jump_tables,
         };
         intent::mark(&mut program);

@@ -20,9 +20,12 @@ impl Style<'_> {
         Style { flags, width: numbers.next().unwrap_or(0), precision: numbers.next() }
     }
 
+    pub fn shown(&self, text: &str) -> String {
+        text.chars().take(self.precision.unwrap_or(usize::MAX)).collect()
+    }
+
     pub fn text(&self, text: &str) -> String {
-        let shown: String = text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
-        self.padded("", &shown, false)
+        self.padded("", &self.shown(text), false)
     }
 
     pub fn signed(&self, value: i64) -> String {
@@ -45,6 +48,7 @@ impl Style<'_> {
         let digits = match conversion.to_ascii_lowercase() {
             _ if !size.is_finite() => size.to_string().to_lowercase(),
             'f' => format!("{size:.precision$}"),
+            'a' => self.hexadecimal(size),
             'e' => {
                 let (mantissa, exponent) = scientific(size, precision);
                 format!("{mantissa}e{exponent:+03}")
@@ -53,6 +57,22 @@ impl Style<'_> {
         };
         let digits = if conversion.is_uppercase() { digits.to_uppercase() } else { digits };
         self.padded(self.sign(value.is_sign_negative()), &digits, size.is_finite())
+    }
+
+    /// `%a`: the bits of the significand, and a power of two.
+    fn hexadecimal(&self, size: f64) -> String {
+        const DIGITS: usize = 13;
+        let biased = (size.to_bits() >> 52) as i32;
+        let significand = size.to_bits() % (1 << 52) + (u64::from(biased > 0) << 52);
+        let needed = DIGITS - (significand.trailing_zeros() as usize / 4).min(DIGITS);
+        let precision = self.precision.unwrap_or(needed);
+        let kept = precision.min(DIGITS);
+        let unit = (1u64 << (4 * (DIGITS - kept))) as f64;
+        let rounded = (significand as f64 / unit).round_ties_even() as u64;
+        let digits = format!("{rounded:00$x}", kept + 1);
+        let point = if precision > 0 { "." } else { "" };
+        let exponent = if size == 0.0 { 0 } else { biased.max(1) - 1023 };
+        format!("0x{}{point}{:0<precision$}p{exponent:+}", &digits[..1], &digits[1..])
     }
 
     /// `%g`: so many significant digits, with an exponent only if the number needs one.

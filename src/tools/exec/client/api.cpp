@@ -10,7 +10,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "channel.h"
+#include "accesses.h"
+#include "host_functions.h"
 
 namespace {
 
@@ -25,9 +26,24 @@ Word word(T value) {
     }
 }
 
+// For a call that neither issues work nor waits for it.
+template <typename... Arguments>
+cudaError_t ask(const char* name, Arguments... arguments) {
+    lab::settle_loads();
+    return static_cast<cudaError_t>(lab::request(name, {word(arguments)...}));
+}
+
 template <typename... Arguments>
 cudaError_t call(const char* name, Arguments... arguments) {
-    return static_cast<cudaError_t>(lab::request(name, {word(arguments)...}));
+    lab::finish_host_functions();
+    return ask(name, arguments...);
+}
+
+// It counts as a wait once it succeeds.
+cudaError_t query(const char* name, const void* handle) {
+    const cudaError_t status = ask(name, handle);
+    if (status == cudaSuccess) lab::finish_host_functions();
+    return status;
 }
 
 cudaError_t launch(const char* name, const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared,
@@ -37,7 +53,7 @@ cudaError_t launch(const char* name, const void* kernel, dim3 grid, dim3 block, 
 
 const char* text_of(const char* name, cudaError_t status) {
     char text[128] = {};
-    call(name, status, +text, sizeof text - 1);
+    ask(name, status, +text, sizeof text - 1);
     static std::mutex lock;
     static auto* const texts = new std::map<std::string, bool>;
     const std::lock_guard<std::mutex> held(lock);
@@ -60,12 +76,14 @@ char* corner(const cudaPitchedPtr& array, cudaPos position) {
     return static_cast<char*>(array.ptr) + (position.z * array.ysize + position.y) * array.pitch + position.x;
 }
 
-cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms& copy, cudaStream_t stream) {
+// Only an asynchronous copy has a stream.
+template <typename... Stream>
+cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms& copy, Stream... stream) {
     cudaError_t status = cudaSuccess;
     for (size_t z = 0; z < copy.extent.depth && status == cudaSuccess; z++) {
         status = call(name, corner(copy.dstPtr, {copy.dstPos.x, copy.dstPos.y, copy.dstPos.z + z}), copy.dstPtr.pitch,
                       corner(copy.srcPtr, {copy.srcPos.x, copy.srcPos.y, copy.srcPos.z + z}), copy.srcPtr.pitch,
-                      copy.extent.width, copy.extent.height, copy.kind, stream);
+                      copy.extent.width, copy.extent.height, copy.kind, stream...);
     }
     return status;
 }
@@ -225,7 +243,7 @@ FORWARD(cudaMemcpy2DAsync,
         (void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
          cudaMemcpyKind kind, cudaStream_t stream),
         to, to_pitch, from, from_pitch, width, height, kind, stream)
-cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) { return copy_3d("cudaMemcpy3D", *copy, nullptr); }
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) { return copy_3d("cudaMemcpy3D", *copy); }
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t stream) {
     return copy_3d("cudaMemcpy3DAsync", *copy, stream);
 }
@@ -260,38 +278,34 @@ FORWARD(cudaStreamCreateWithFlags, (cudaStream_t * stream, unsigned flags), stre
 FORWARD(cudaStreamCreateWithPriority, (cudaStream_t * stream, unsigned flags, int), stream, flags)
 FORWARD(cudaStreamDestroy, (cudaStream_t stream), stream)
 FORWARD(cudaStreamSynchronize, (cudaStream_t stream), stream)
-FORWARD(cudaStreamQuery, (cudaStream_t stream), stream)
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return query("cudaStreamQuery", stream); }
 FORWARD(cudaStreamWaitEvent, (cudaStream_t stream, cudaEvent_t event, unsigned), stream, event)
 FORWARD(cudaStreamGetFlags, (cudaStream_t stream, unsigned* flags), stream, flags)
 FORWARD(cudaDeviceGetStreamPriorityRange, (int* least, int* greatest), least, greatest)
 FORWARD(cudaEventCreate, (cudaEvent_t * event), event)
 FORWARD(cudaEventCreateWithFlags, (cudaEvent_t * event, unsigned flags), event, flags)
 FORWARD(cudaEventDestroy, (cudaEvent_t event), event)
-FORWARD(cudaEventRecord, (cudaEvent_t event, cudaStream_t stream), event, stream)
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return ask("cudaEventRecord", event, stream); }
 FORWARD(cudaEventRecordWithFlags, (cudaEvent_t event, cudaStream_t stream, unsigned), event, stream)
 FORWARD(cudaEventSynchronize, (cudaEvent_t event), event)
-FORWARD(cudaEventQuery, (cudaEvent_t event), event)
+cudaError_t cudaEventQuery(cudaEvent_t event) { return query("cudaEventQuery", event); }
 FORWARD(cudaEventElapsedTime, (float* ms, cudaEvent_t start, cudaEvent_t stop), ms, start, stop)
 cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
     *status = cudaStreamCaptureStatusNone;
     return cudaSuccess;
 }
-// A host function runs at once, so the host counts as having waited for the stream.
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-    const cudaError_t status = call("cudaLaunchHostFunc", stream);
-    if (status == cudaSuccess) function(data);
-    return status;
+    return static_cast<cudaError_t>(lab::add_host_function("cudaLaunchHostFunc", word(stream), [=] { function(data); }));
 }
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned /*flags*/) {
-    const cudaError_t status = call("cudaStreamAddCallback", stream);
-    callback(stream, status, data);
-    return status;
+    const auto function = [=] { callback(stream, cudaSuccess, data); };
+    return static_cast<cudaError_t>(lab::add_host_function("cudaStreamAddCallback", word(stream), function));
 }
 
 // Errors
 
-FORWARD(cudaGetLastError, ())
-FORWARD(cudaPeekAtLastError, ())
+cudaError_t cudaGetLastError() { return ask("cudaGetLastError"); }
+cudaError_t cudaPeekAtLastError() { return ask("cudaPeekAtLastError"); }
 const char* cudaGetErrorName(cudaError_t status) { return text_of("cudaGetErrorName", status); }
 const char* cudaGetErrorString(cudaError_t status) { return text_of("cudaGetErrorString", status); }
 

@@ -1,4 +1,4 @@
-// Connects the program to `lab`. While a call waits, `lab` reads, writes and protects the
+// Connects the program to `lab`. While a call waits, `lab` reads, writes and flags the
 // program's memory through this file, so no CUDA logic lives on this side.
 #include "channel.h"
 
@@ -17,6 +17,9 @@
 #include <cstring>
 #include <mutex>
 
+#include "accesses.h"
+#include "shadow.h"
+
 namespace lab {
 namespace {
 
@@ -34,12 +37,16 @@ struct Frame {
 struct Call {
     char name[48];
     Word thread;
+    Word count;
     Word arguments[12];
     Word depth;
     Frame frames[MAX_FRAMES];
 };
 
-enum class Verb : Word { Return, Read, Write, Map, Unmap, Protect, Print, FindHeapBlock };
+enum class Verb : Word { Return, Read, Write, Map, Unmap, Print, FindHeapBlock, Watch, Await, Survey, Hazards };
+
+// In place of a command's value: a byte follows for each byte of its range.
+constexpr Word LISTED = 1 << 8;
 
 struct Command {
     Verb verb;
@@ -49,9 +56,8 @@ struct Command {
 };
 
 std::mutex one_call_at_a_time;
-thread_local bool is_in_call = false;
 bool is_forked = false;
-char spare[1 << 16];
+Byte spare[PAGE_BYTES];
 
 // Returns how many bytes were moved. A bad address stops it, where a plain copy would crash.
 template <typename Move>
@@ -101,6 +107,50 @@ void print(Word bytes) {
     }
 }
 
+void watch(const Command& command) {
+    for_each_part(command.address, command.bytes, [&](Word start, Word count) {
+        if (command.value == LISTED) {
+            get(reinterpret_cast<Word>(spare), count);
+        } else {
+            std::memset(spare, static_cast<int>(command.value), count);
+        }
+        Page& page = watched_page_at(start);
+        Byte* const flags = page.flags + start % PAGE_BYTES;
+        for (Word at = 0; at < count; at++) flags[at] = (flags[at] & READ) | spare[at];
+        std::memcpy(page.values + start % PAGE_BYTES, reinterpret_cast<void*>(start), count);
+        page.is_written |= (spare[0] & WRITTEN) != 0;
+    });
+}
+
+void await(Word start, Word count) {
+    Byte* const flags = watched_page_at(start).flags + start % PAGE_BYTES;
+    for (Word at = 0; at < count; at++) flags[at] = (flags[at] & ~READ) | AWAITED;
+}
+
+void set_hazards(const Command& command) {
+    for_each_part(command.address, command.bytes, [&](Word start, Word count) {
+        Page& page = watched_page_at(start);
+        if (command.value == LISTED) get(reinterpret_cast<Word>(page.hazards + start % PAGE_BYTES), count);
+        page.knowledge = command.value == LISTED ? Hazards::Listed : static_cast<Hazards>(command.value);
+    });
+}
+
+// Runs go in batches, each after its count. An empty batch ends them.
+void send_survey(const Command& command) {
+    static Word batch[1 + 2 * 512];
+    static const auto flush = [] {
+        put(reinterpret_cast<Word>(batch), (1 + 2 * batch[0]) * sizeof(Word));
+        batch[0] = 0;
+    };
+    survey(static_cast<Survey>(command.value), command.address, command.bytes, [](Word start, Word bytes) {
+        batch[1 + 2 * batch[0]] = start;
+        batch[2 + 2 * batch[0]] = bytes;
+        if (++batch[0] == std::size(batch) / 2) flush();
+    });
+    if (batch[0] > 0) flush();
+    flush();
+}
+
 Word serve() {
     for (;;) {
         Command command{};
@@ -111,9 +161,11 @@ Word serve() {
                 return command.value;
             case Verb::Read:
                 move_all(command, put);
+                note_read(command.address, command.bytes);
                 break;
             case Verb::Write:
                 move_all(command, get);
+                note_written(command.address, command.bytes);
                 break;
             case Verb::Map:
                 put_value<Word>(mmap(address, command.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
@@ -121,15 +173,25 @@ Word serve() {
                 break;
             case Verb::Unmap:
                 munmap(address, command.bytes);
-                break;
-            case Verb::Protect:
-                mprotect(address, command.bytes, static_cast<int>(command.value));
+                unwatch(command.address, command.bytes);
                 break;
             case Verb::Print:
                 print(command.bytes);
                 break;
             case Verb::FindHeapBlock:
                 put_value(heap_block_at(command.address));
+                break;
+            case Verb::Watch:
+                watch(command);
+                break;
+            case Verb::Await:
+                for_each_part(command.address, command.bytes, await);
+                break;
+            case Verb::Survey:
+                send_survey(command);
+                break;
+            case Verb::Hazards:
+                set_hazards(command);
                 break;
         }
     }
@@ -145,13 +207,11 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* state) {
     return call.depth < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-// `lab` protects managed and pinned pages to learn of accesses, and then lets the program go on.
-// It sends SIGXCPU to ask where the program is.
+// `lab` names the line of a crash. It also sends SIGXCPU, to ask where the program is.
 void on_signal(int number, siginfo_t* info, void* /*context*/) {
     if (!is_in_call && !is_forked) {
         const Word address = info->si_code > 0 ? reinterpret_cast<Word>(info->si_addr) : 0;
-        const bool may_resume = request("signal", {static_cast<Word>(number), address}) != 0;
-        if (may_resume) return;
+        request("signal", {static_cast<Word>(number), address});
     } else if (number == SIGXCPU) {
         return;
     }
@@ -183,6 +243,13 @@ __attribute__((constructor(101))) void connect_to_lab() {
     for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU}) sigaction(number, &action, nullptr);
 }
 
+// This runs after the program's own destructors.
+__attribute__((destructor(101))) void take_leave() {
+    if (is_in_call) return;
+    settle_loads();
+    request("exit", {});
+}
+
 }  // namespace
 
 Word request(const char* name, std::initializer_list<Word> arguments) {
@@ -193,6 +260,7 @@ Word request(const char* name, std::initializer_list<Word> arguments) {
     Call call{};
     std::strncpy(call.name, name, sizeof call.name - 1);
     call.thread = static_cast<Word>(syscall(SYS_gettid));
+    call.count = arguments.size();
     std::copy(arguments.begin(), arguments.end(), call.arguments);
     _Unwind_Backtrace(add_frame, &call);
 

@@ -1,125 +1,145 @@
-// Stands between the program and a few functions of the C library.
-#include <sys/mman.h>
+// The C library has no hooks, so its accesses to the program's arrays are reported here. These
+// definitions also catch the calls that the C++ library makes. They are weak, so that a program may
+// bring its own.
+#undef _FORTIFY_SOURCE
+#include <printf.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-#include <cerrno>
+#include <cstdarg>
 #include <cstdio>
-#include <map>
-#include <memory_resource>
-#include <mutex>
-#include <new>
 
-#include "channel.h"
+#include "accesses.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): glibc's own names for its allocator
+using lab::Fate;
+using std::size_t;
+
+// glibc's other names for the functions that are replaced here.
 extern "C" {
-void* __libc_malloc(std::size_t);
-void* __libc_calloc(std::size_t, std::size_t);
-void* __libc_realloc(void*, std::size_t);
-void __libc_free(void*);
+void* checked_move(void*, const void*, size_t, size_t) __asm__("__memmove_chk");
+void* checked_set(void*, int, size_t, size_t) __asm__("__memset_chk");
+int compare(const void*, const void*, size_t) __asm__("bcmp");
+char* find_byte(const void*, int) __asm__("rawmemchr");
+int put_line(const char*) __asm__("_IO_puts");
+int put_text(const char*, FILE*) __asm__("_IO_fputs");
+size_t put_items(const void*, size_t, size_t, FILE*) __asm__("_IO_fwrite");
+size_t get_items(void*, size_t, size_t, FILE*) __asm__("_IO_fread");
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
-namespace lab {
 namespace {
 
-// The table of blocks lies apart from the heap, where the program's overruns cannot reach it.
-class Pages : public std::pmr::memory_resource {
-    void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
-        void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (pages == MAP_FAILED) __builtin_trap();
-        return pages;
+size_t use_text(const char* text, lab::Word site) {
+    const auto length = static_cast<size_t>(find_byte(text, 0) - text);
+    lab::on_read(text, length + 1, site, Fate::Used);
+    return length;
+}
+
+// The numbers have been loaded by the caller. The strings are read by `printf` itself.
+void use_arguments(const char* format, va_list given, lab::Word site) {
+    lab::settle_loads();
+    constexpr size_t MAX_ARGUMENTS = 32;
+    int types[MAX_ARGUMENTS];
+    const size_t count = parse_printf_format(format, MAX_ARGUMENTS, types);
+    va_list rest;
+    va_copy(rest, given);
+    for (size_t index = 0; index < count && index < MAX_ARGUMENTS; index++) {
+        // NOLINTBEGIN(bugprone-branch-clone): each takes an argument of another type
+        if (types[index] == (PA_DOUBLE | PA_FLAG_LONG_DOUBLE)) {
+            va_arg(rest, long double);
+        } else if (types[index] == PA_DOUBLE) {
+            va_arg(rest, double);
+        } else if (const char* text = va_arg(rest, const char*); types[index] == PA_STRING && text != nullptr) {
+            // A precision may end a string anywhere, so only its start is sure to be read.
+            lab::on_read(text, 1, site, Fate::Used);
+        }
+        // NOLINTEND(bugprone-branch-clone)
     }
-    void do_deallocate(void* pages, std::size_t bytes, std::size_t /*alignment*/) override { munmap(pages, bytes); }
-    bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-};
-
-// The size of each live block, so that a copy past the end of one can be named.
-struct Heap {
-    std::mutex lock;
-    Pages pages;
-    std::pmr::unsynchronized_pool_resource pool{&pages};
-    std::pmr::map<Word, Word> sizes{&pool};
-};
-
-// It is never destroyed, since `free` is called to the very end.
-Heap& heap() {
-    alignas(Heap) static char storage[sizeof(Heap)];
-    static Heap* const instance = new (storage) Heap;
-    return *instance;
+    va_end(rest);
 }
 
-void* remember(void* block, std::size_t bytes) {
-    if (block == nullptr) return nullptr;
-    const std::lock_guard<std::mutex> held(heap().lock);
-    heap().sizes[reinterpret_cast<Word>(block)] = bytes;
-    return block;
-}
-
-void* forget(void* block) {
-    const std::lock_guard<std::mutex> held(heap().lock);
-    heap().sizes.erase(reinterpret_cast<Word>(block));
-    return block;
-}
-
-// A system call fails on a protected page, where the program's own access would tell `lab` and go on.
-void touch_for_writing(void* buffer, std::size_t bytes) {
-    constexpr Word WINDOW_START = Word{1} << 44;
-    constexpr Word WINDOW_END = Word{5} << 44;
-    constexpr Word PAGE = 4096;
-    const Word start = reinterpret_cast<Word>(buffer);
-    if (start < WINDOW_START || start >= WINDOW_END) return;
-    for (Word at = start; at < start + bytes; at = (at / PAGE + 1) * PAGE) {
-        unsigned char is_resident = 0;
-        const bool is_mapped = mincore(reinterpret_cast<void*>(at / PAGE * PAGE), 1, &is_resident) == 0;
-        if (!is_mapped && errno == ENOMEM) return;
-        __atomic_fetch_add(reinterpret_cast<volatile char*>(at), 0, __ATOMIC_RELAXED);
-    }
+ssize_t note_received(void* to, ssize_t bytes, lab::Word site) {
+    if (bytes > 0) lab::on_write(to, static_cast<size_t>(bytes), site);
+    return bytes;
 }
 
 }  // namespace
 
-HeapBlock heap_block_at(Word address) {
-    const std::lock_guard<std::mutex> held(heap().lock);
-    auto block = heap().sizes.upper_bound(address);
-    if (block == heap().sizes.begin()) return {};
-    --block;
-    return address - block->first < block->second ? HeapBlock{block->first, block->second} : HeapBlock{};
-}
-
-}  // namespace lab
-
-// They are weak, so that a program may bring its own.
 extern "C" {
 
-[[gnu::weak]] void* malloc(std::size_t bytes) noexcept { return lab::remember(__libc_malloc(bytes), bytes); }
-
-[[gnu::weak]] void* calloc(std::size_t count, std::size_t each) noexcept {
-    return lab::remember(__libc_calloc(count, each), count * each);
+[[gnu::weak]] void* memmove(void* to, const void* from, size_t bytes) noexcept {
+    lab::on_copy(to, from, bytes, LAB_SITE);
+    return checked_move(to, from, bytes, bytes);
 }
 
-[[gnu::weak]] void* realloc(void* block, std::size_t bytes) noexcept {
-    return lab::remember(__libc_realloc(lab::forget(block), bytes), bytes);
+[[gnu::weak, gnu::alias("memmove")]] void* memcpy(void*, const void*, size_t) noexcept;
+
+[[gnu::weak]] void* memset(void* to, int value, size_t bytes) noexcept {
+    lab::on_write(to, bytes, LAB_SITE);
+    return checked_set(to, value, bytes, bytes);
 }
 
-[[gnu::weak]] void free(void* block) noexcept { __libc_free(lab::forget(block)); }
-
-[[gnu::weak]] ssize_t read(int file, void* buffer, std::size_t bytes) {
-    lab::touch_for_writing(buffer, bytes);
-    return syscall(SYS_read, file, buffer, bytes);
+[[gnu::weak]] int memcmp(const void* first, const void* second, size_t bytes) noexcept {
+    for (const void* side : {first, second}) lab::on_read(side, bytes, LAB_SITE, Fate::Used);
+    return compare(first, second, bytes);
 }
 
-[[gnu::weak]] ssize_t pread(int file, void* buffer, std::size_t bytes, off_t offset) {
-    lab::touch_for_writing(buffer, bytes);
-    return syscall(SYS_pread64, file, buffer, bytes, offset);
+[[gnu::weak]] size_t strlen(const char* text) noexcept { return use_text(text, LAB_SITE); }
+
+[[gnu::weak]] int puts(const char* text) {
+    use_text(text, LAB_SITE);
+    return put_line(text);
 }
 
-[[gnu::weak]] std::size_t fread(void* buffer, std::size_t each, std::size_t count, FILE* file) {
-    lab::touch_for_writing(buffer, each * count);
-    flockfile(file);
-    const std::size_t items = fread_unlocked(buffer, each, count, file);
-    funlockfile(file);
+[[gnu::weak]] int fputs(const char* text, FILE* file) {
+    use_text(text, LAB_SITE);
+    return put_text(text, file);
+}
+
+[[gnu::weak]] int printf(const char* format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    use_arguments(format, arguments, LAB_SITE);
+    const int printed = vprintf(format, arguments);
+    va_end(arguments);
+    return printed;
+}
+
+[[gnu::weak]] int fprintf(FILE* file, const char* format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    use_arguments(format, arguments, LAB_SITE);
+    const int printed = vfprintf(file, format, arguments);
+    va_end(arguments);
+    return printed;
+}
+
+[[gnu::weak]] size_t fwrite(const void* from, size_t each, size_t count, FILE* file) {
+    lab::on_read(from, each * count, LAB_SITE, Fate::Saved);
+    return put_items(from, each, count, file);
+}
+
+[[gnu::weak]] ssize_t write(int file, const void* from, size_t bytes) {
+    lab::on_read(from, bytes, LAB_SITE, Fate::Saved);
+    return syscall(SYS_write, file, from, bytes);
+}
+
+[[gnu::weak]] ssize_t writev(int file, const iovec* parts, int count) {
+    for (int at = 0; at < count; at++) lab::on_read(parts[at].iov_base, parts[at].iov_len, LAB_SITE, Fate::Saved);
+    return syscall(SYS_writev, file, parts, count);
+}
+
+[[gnu::weak]] size_t fread(void* to, size_t each, size_t count, FILE* file) {
+    const size_t items = get_items(to, each, count, file);
+    lab::on_write(to, each * items, LAB_SITE);
     return items;
+}
+
+[[gnu::weak]] ssize_t read(int file, void* to, size_t bytes) {
+    return note_received(to, syscall(SYS_read, file, to, bytes), LAB_SITE);
+}
+
+[[gnu::weak]] ssize_t pread(int file, void* to, size_t bytes, off_t offset) {
+    return note_received(to, syscall(SYS_pread64, file, to, bytes, offset), LAB_SITE);
 }
 }

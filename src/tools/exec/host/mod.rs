@@ -13,44 +13,13 @@ use gimli::{Dwarf, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
-use super::channel::StackFrame;
-use crate::base::finding::{Finding, Label};
+use super::program::{HostPlace, HostSymbols, StackFrame};
 use crate::base::source::{Sources, Span};
-use crate::compiler::nvcc::Objects;
-use statement::BlankedSource;
+use crate::compiler::nvcc::{KernelNeeds, Objects};
+use statement::{BlankedSource, WhichCall};
 use variables::Variables;
 
 type DwarfReader<'a> = EndianSlice<'a, LittleEndian>;
-
-/// The innermost line of the user's own code on a stack, and the user's line that called it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct HostPlace {
-    pub span: Option<Span>,
-    caller: Option<Span>,
-}
-
-impl HostPlace {
-    /// Makes this the finding's own place.
-    pub fn mark(&self, finding: &mut Finding, text: impl Into<String>) {
-        finding.place = self.span.clone().map(|span| Label { span, text: text.into() });
-        relate(finding, &self.caller, "called from here");
-    }
-
-    /// Adds this as a related place.
-    pub fn relate(&self, finding: &mut Finding, text: impl Into<String>) {
-        relate(finding, &self.span, text);
-    }
-}
-
-/// A line is marked once.
-pub fn relate(finding: &mut Finding, span: &Option<Span>, text: impl Into<String>) {
-    let mut labels = finding.place.iter().chain(&finding.related);
-    if let Some(span) = span
-        && !labels.any(|label| label.span.same_line(span))
-    {
-        finding.related.push(Label { span: span.clone(), text: text.into() });
-    }
-}
 
 pub struct HostCode<'a> {
     objects: &'a Objects,
@@ -62,7 +31,11 @@ pub struct HostCode<'a> {
     /// The user's name for each path; `None` for a library's.
     names: FxHashMap<String, Option<Arc<str>>>,
     code: FxHashMap<Arc<str>, BlankedSource>,
-    pub sources: Sources,
+    /// The same with its macros expanded, which is needed only once a call has failed.
+    expanded: OnceCell<FxHashMap<String, BlankedSource>>,
+    /// The calls on each line that have allocated memory, in the order that they first did.
+    allocating_calls: FxHashMap<Span, Vec<u64>>,
+    sources: Sources,
 }
 
 impl<'a> HostCode<'a> {
@@ -83,25 +56,10 @@ impl<'a> HostCode<'a> {
             lines: FxHashMap::default(),
             names: FxHashMap::default(),
             code: FxHashMap::default(),
+            expanded: OnceCell::new(),
+            allocating_calls: FxHashMap::default(),
             sources: Sources::default(),
         })
-    }
-
-    pub fn place(&mut self, stack: &[StackFrame]) -> HostPlace {
-        let mut spans: Vec<Span> = Vec::new();
-        // A damaged stack may hold anything, and no code lies in the upper half of the addresses.
-        for frame in stack.iter().take_while(|frame| frame.instruction < 1 << 63) {
-            if !self.lines.contains_key(&frame.instruction) {
-                let lines = self.look_up(frame.instruction);
-                self.lines.insert(frame.instruction, lines);
-            }
-            spans.extend_from_slice(&self.lines[&frame.instruction]);
-            if spans.len() >= 2 {
-                break;
-            }
-        }
-        let mut spans = spans.into_iter();
-        HostPlace { span: spans.next(), caller: spans.next() }
     }
 
     fn look_up(&mut self, instruction: u64) -> Vec<Span> {
@@ -127,28 +85,92 @@ impl<'a> HostCode<'a> {
         name.clone()
     }
 
-    /// The user's name for the memory that `function` allocates at a place.
-    pub fn buffer_name(&self, function: &str, place: &HostPlace) -> String {
+    /// How many other calls on its line allocated memory before this one did.
+    fn rank(&mut self, span: &Option<Span>, instruction: u64) -> usize {
+        let Some(span) = span else { return 0 };
+        let calls = self.allocating_calls.entry(span.clone()).or_default();
+        calls.iter().position(|&call| call == instruction).unwrap_or_else(|| {
+            calls.push(instruction);
+            calls.len() - 1
+        })
+    }
+}
+
+impl HostSymbols for HostCode<'_> {
+    fn place(&mut self, stack: &[StackFrame]) -> HostPlace {
+        let mut found: Vec<(Span, u64)> = Vec::new();
+        // A damaged stack may hold anything, and no code lies in the upper half of the addresses.
+        for &StackFrame { instruction, .. } in
+            stack.iter().take_while(|it| it.instruction < 1 << 63)
+        {
+            if !self.lines.contains_key(&instruction) {
+                let lines = self.look_up(instruction);
+                self.lines.insert(instruction, lines);
+            }
+            found.extend(self.lines[&instruction].iter().map(|span| (span.clone(), instruction)));
+            if found.len() >= 2 {
+                break;
+            }
+        }
+        let [span, caller] = [0, 1].map(|at| found.get(at).map(|(span, _)| span.clone()));
+        HostPlace {
+            span,
+            caller,
+            instructions: [0, 1].map(|at| found.get(at).map_or(0, |it| it.1)),
+        }
+    }
+
+    fn buffer_name(&mut self, function: &str, place: &HostPlace, holder: Option<&str>) -> String {
+        let [own, outer] = place.instructions;
+        let ranks = [self.rank(&place.span, own), self.rank(&place.caller, outer)];
         let statement = |span: &Option<Span>| {
             span.as_ref().and_then(|span| self.code.get(&span.file)?.statement(span.line))
         };
+        let which = WhichCall { ranks, holder };
         let named = statement(&place.span)
-            .and_then(|own| own.buffer_name(function, statement(&place.caller)));
-        named.unwrap_or_else(|| match &place.span {
+            .and_then(|own| own.buffer_name(function, statement(&place.caller), which));
+        let in_macro = || {
+            let is_named =
+                |name: &&str| statement(&place.span).is_some_and(|own| own.mentions(name));
+            holder.filter(is_named).map(str::to_owned)
+        };
+        named.or_else(in_macro).unwrap_or_else(|| match &place.span {
             Some(span) => format!("buffer of line {}", span.line),
             None => "buffer".into(),
         })
     }
 
-    /// Whether the status that `function` returns at a place is plainly thrown away.
-    pub fn discards_status(&self, function: &str, place: &HostPlace) -> bool {
-        let span = place.span.as_ref();
-        span.and_then(|span| self.code.get(&span.file)?.statement(span.line))
+    fn discards_status(&mut self, function: &str, place: &HostPlace) -> bool {
+        let Some(span) = &place.span else { return false };
+        let expanded = self.expanded.get_or_init(|| {
+            let files = self.objects.expanded_sources().into_iter();
+            files.map(|(name, text)| (name, BlankedSource::new(&text))).collect()
+        });
+        let code = expanded.get(&*span.file).or(self.code.get(&span.file));
+        code.and_then(|code| code.statement(span.line))
             .is_some_and(|statement| statement.discards_status(function))
     }
 
-    /// The global variable, or the local one on this stack, that holds an address.
-    pub fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<(&str, Range<u64>)> {
-        self.variables.get_or_init(|| Variables::of(&self.dwarf)).at(address, stack)
+    fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<(String, Range<u64>)> {
+        let found = self.variables.get_or_init(|| Variables::of(&self.dwarf)).at(address, stack);
+        found.map(|(name, extent)| (name.to_owned(), extent))
+    }
+
+    fn name_sources(&mut self, ptx: &str) -> String {
+        let compiled = self.objects.name_sources(ptx);
+        self.sources.extend(&compiled.sources);
+        compiled.ptx
+    }
+
+    fn sources(&self) -> Sources {
+        self.sources.clone()
+    }
+
+    fn arch(&self) -> u32 {
+        self.objects.arch()
+    }
+
+    fn kernel_needs(&self, ptx: &str, symbol: &str) -> Option<KernelNeeds> {
+        self.objects.kernel_needs(ptx, symbol)
     }
 }

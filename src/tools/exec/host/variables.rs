@@ -7,7 +7,7 @@ use std::ops::Range;
 use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Operation, UnitRef, constants};
 
 use super::DwarfReader;
-use crate::tools::exec::channel::StackFrame;
+use crate::tools::exec::program::StackFrame;
 
 type DwarfEntry<'a> = DebuggingInformationEntry<DwarfReader<'a>>;
 

@@ -8,13 +8,11 @@ use std::ops::{Index, IndexMut, Range};
 use rustc_hash::FxHashMap;
 
 use super::status::{CudaStatus, Failure};
-use crate::base::finding::ArrayElement;
-use crate::base::finding::Kind;
+use crate::base::finding::{ArrayElement, Finding, Kind};
 use crate::base::value::Type;
 use crate::engine::sim::RegionId;
-use crate::tools::exec::host::HostPlace;
+use crate::tools::exec::program::HostPlace;
 
-/// `client/libc.cpp` has the same range.
 const WINDOW: Range<u64> = 1 << 44..5 << 44;
 /// A multiple of any page size.
 const ALIGNMENT: u64 = 64 << 10;
@@ -66,6 +64,8 @@ pub struct ProgramAllocation {
     pub element: Option<Type>,
     /// The latest copy or memset into it, and the bytes that it filled.
     pub last_filled: Option<(HostPlace, Range<usize>)>,
+    /// It is from `cudaMallocAsync`.
+    pub is_stream_ordered: bool,
     /// It changes with every write.
     pub version: u64,
 }
@@ -81,6 +81,7 @@ impl ProgramAllocation {
             freed_at: None,
             element: None,
             last_filled: None,
+            is_stream_ordered: false,
             version: 0,
         }
     }
@@ -92,6 +93,19 @@ impl ProgramAllocation {
 
     pub fn origin_label(&self) -> String {
         format!("`{}` gets its {} bytes here", self.name, self.bytes)
+    }
+
+    /// Shows why some of it may be unwritten.
+    pub fn relate_origin(&self, finding: &mut Finding) {
+        if let Some((place, filled)) = &self.last_filled
+            && filled.len() < self.bytes
+        {
+            place.relate(
+                finding,
+                format!("this fills {} of its {} bytes", filled.len(), self.bytes),
+            );
+        }
+        self.place.relate(finding, self.origin_label());
     }
 
     pub fn freed_label(&self) -> String {

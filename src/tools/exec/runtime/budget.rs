@@ -6,7 +6,7 @@
 use crate::base::words::{counted, counted_as, large_count};
 use crate::engine::observers::accesses::AccessRecorder;
 use crate::engine::sim::{Event, Memory, Observer};
-use crate::tools::exec::process::ProgramProcess;
+use crate::tools::exec::program::ProgramMemory;
 use crate::tools::exec::{Console, Halt, ProgramEnd};
 
 /// Before this many steps, a few heavy blocks could mislead the estimate.
@@ -14,7 +14,7 @@ const STEPS_BEFORE_ESTIMATING: u64 = 8_000_000;
 
 pub struct Supervisor<'a> {
     pub recorder: AccessRecorder,
-    pub process: &'a ProgramProcess<'a>,
+    pub program: &'a dyn ProgramMemory,
     pub console: &'a dyn Console,
     pub kernel: &'a str,
     /// Which launch of the program this is, from 1.
@@ -54,9 +54,8 @@ impl Observer for Supervisor<'_> {
         let finished = self.progress.blocks_finished;
         self.console
             .progress(&format!("launch {number}, `{kernel}`: {finished} of {blocks} blocks"));
-        let halt = self.process.halt().or_else(|| self.overrun(steps));
-        // Another of its threads may end the program meanwhile.
-        self.progress.end = self.process.ending().or(halt.map(ProgramEnd::Stopped));
+        self.progress.end =
+            self.program.end().or_else(|| self.overrun(steps).map(ProgramEnd::Stopped));
         // A GPU stops at the first illegal address too.
         self.progress.end.is_none() && self.recorder.fatal().is_none()
     }

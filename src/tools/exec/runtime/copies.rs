@@ -2,13 +2,15 @@
 //!
 //! Every copy is one of rows. Which calls wait for their stream was measured on a GPU: a plain copy
 //! does unless it stays in device memory, and an asynchronous one only if it ends in pageable memory
-//! or never involves the device.
+//! or never involves the device. A plain copy from pageable memory to the device's waits for earlier
+//! work, and returns once its own bytes are on their way.
 
 use super::Runtime;
 use super::allocations::MemoryKind;
 use super::status::{CallResult, CudaStatus};
 use crate::engine::observers::accesses::{AccessKind, Accesses, ByteSet};
 use crate::engine::sim::RegionId;
+use crate::tools::exec::program::ProgramMemory;
 
 /// A copy between two host buffers passes through `lab` in pieces of this size.
 const PIECE_BYTES: u64 = 1 << 20;
@@ -86,7 +88,7 @@ impl CopyEnd {
     }
 }
 
-impl Runtime<'_> {
+impl<P: ProgramMemory> Runtime<'_, P> {
     /// Finds `bytes` bytes at an address. `role` is what a refusal calls them.
     pub(super) fn side(&self, address: u64, bytes: u64, role: &str) -> CallResult<CopyEnd> {
         if address == 0 {
@@ -143,12 +145,18 @@ impl Runtime<'_> {
                 accesses.add(region, how, rows.bytes_from(offset));
             }
         }
-        self.issue(queue, self.work_of_call(accesses));
-        self.device_time += (to.width.saturating_mul(to.count)).div_ceil(BYTES_A_STEP);
+        let is_staged =
+            source.kind().is_none() && target.kind().is_some_and(MemoryKind::is_device_only);
+        if is_staged && stream.is_none() {
+            self.wait_for_stream(queue)?;
+        }
+        self.issue(queue, self.work_of_call(accesses))?;
+        self.launches.device_time += (to.width.saturating_mul(to.count)).div_ceil(BYTES_A_STEP);
         if self.unseen_fault.is_none() {
             self.move_rows((target, to), (source, from))?;
         }
         let waits = match stream {
+            None if is_staged => false,
             None => ![target, source]
                 .iter()
                 .all(|end| end.kind().is_some_and(MemoryKind::is_device_only)),
@@ -211,20 +219,22 @@ impl Runtime<'_> {
             let [to_step, from_step] = [to, from].map(|rows| row * rows.pitch);
             let [to_address, from_address] = [to.address + to_step, from.address + from_step];
             let width = to.width.min(room.saturating_sub(to_step)) as usize;
+            if width == 0 {
+                break;
+            }
             let target = target.on_device().map(|(region, at)| (region, at + to_step as usize));
             let source = source.on_device().map(|(region, at)| (region, at + from_step as usize));
             match (target, source) {
                 (Some((to, to_offset)), Some((from, from_offset))) => {
                     let contents = self.simulator.snapshot(from, from_offset..from_offset + width);
                     self.simulator.restore(to, to_offset, &contents);
+                    self.record.copy((to, to_offset), from, from_offset..from_offset + width);
                 }
                 (Some((region, offset)), None) => {
-                    let bytes = self.take_from_host(from_address, width)?;
-                    self.upload(region, offset, &bytes);
+                    self.upload(region, offset..offset + width, from_address)?
                 }
                 (None, Some((region, offset))) => {
-                    let bytes = self.fetch(region, offset..offset + width);
-                    self.hand_to_host(to_address, &bytes)?;
+                    self.fetch(region, offset..offset + width, to_address)?
                 }
                 (None, None) => {
                     for start in (0..width as u64).step_by(PIECE_BYTES as usize) {
@@ -259,8 +269,8 @@ impl Runtime<'_> {
         };
         let mut accesses = Accesses::default();
         accesses.add(region, AccessKind::Write, rows.bytes_from(offset));
-        self.issue(queue, self.work_of_call(accesses));
-        self.device_time += (rows.width * rows.count).div_ceil(BYTES_A_STEP);
+        self.issue(queue, self.work_of_call(accesses))?;
+        self.launches.device_time += (rows.width * rows.count).div_ceil(BYTES_A_STEP);
 
         self.pull(region)?;
         let rows = if rows.is_dense() { rows.joined() } else { rows };

@@ -2,21 +2,21 @@
 
 use super::Runtime;
 use super::launches::SimulatedLaunch;
-use super::lineage::{self, Suspect};
 use crate::base::finding::{Finding, Kind, Severity};
 use crate::base::words::listed;
 use crate::engine::checkers::Correctness;
+use crate::tools::exec::result::{self, Suspect};
 use crate::tools::exec::{Halt, ProgramEnd, ProgramRun, ResultCheck};
 
 use super::allocations::{Allocations, ProgramAllocation};
-use crate::tools::exec::host::relate;
+use crate::tools::exec::program::{ProgramMemory, relate};
 
 /// Whether only lineage and the reference give it.
 fn is_of_the_result(kind: Kind) -> bool {
     kind.is_about_values() && kind != Kind::OrderDependent
 }
 
-impl Runtime<'_> {
+impl<P: ProgramMemory> Runtime<'_, P> {
     /// Adds a finding of the host's, or counts it if its lines have one already.
     pub(super) fn report(&mut self, finding: Finding) {
         let lines = |finding: &Finding| {
@@ -33,21 +33,30 @@ impl Runtime<'_> {
         }
     }
 
-    pub(super) fn finish(mut self, end: ProgramEnd) -> ProgramRun {
+    /// What the program printed is left for the caller to add.
+    pub fn finish(mut self, end: ProgramEnd) -> ProgramRun {
         let has_exited = matches!(end, ProgramEnd::Exited(_));
-        let is_unwaited = has_exited && !self.unfinished.is_empty();
-        let has_failed_launch = self.simulated.iter().any(|launch| launch.fault.is_some());
+        let is_unwaited = has_exited && self.unfinished.has_kernel();
+        let has_failed_launch = self.launches.simulated.iter().any(|launch| launch.fault.is_some());
         if has_exited && !has_failed_launch {
             self.report_lost_output();
         }
+        self.report_junk();
+        let non_finite = self.non_finite_finding();
+        if self.simulator.dataflow().has_stopped() {
+            self.leave_unchecked("whether an input is lost or a number overflows, since the kernels do more arithmetic than lineage can follow");
+        }
+        self.unchecked.extend(std::mem::take(&mut self.record.unchecked));
         // Inputs that a failure or an early end left behind are not lost.
-        let ran_whole =
-            has_exited && !is_unwaited && !has_failed_launch && !self.errors.any_ignored();
+        let ran_whole = has_exited && !has_failed_launch && !self.errors.any_ignored();
         let op = self.options.op;
         let (result, suspect) = match op {
-            _ if ran_whole => lineage::judge(&mut self.inputs, &mut self.simulator, op),
-            Some(_) => (ResultCheck::NotFollowed, None),
-            None => (ResultCheck::NotAsked, None),
+            None if !ran_whole || is_unwaited => (ResultCheck::NotAsked, None),
+            _ if ran_whole => result::judge(&mut self.record, &mut self.simulator),
+            _ => {
+                let why = "the program did not run to its end".into();
+                (ResultCheck::CannotTell { why, is_followed: false }, None)
+            }
         };
         let correctness =
             suspect.as_ref().map_or(Correctness::Stopped, |suspect| suspect.correctness.clone());
@@ -83,41 +92,64 @@ impl Runtime<'_> {
                         .notes
                         .push("if every input should count once, say so with `--op`".into());
                 }
-                relate_result(&mut finding, suspect, &self.simulated, &self.allocations);
+                relate_result(&mut finding, suspect, &self.launches.simulated);
                 if matches!(finding.kind, Kind::DroppedInput | Kind::RepeatedInput) {
                     relate(&mut finding, &reader, "the kernel reads inputs here");
                 }
             } else if finding.kind == Kind::Hang && end != ProgramEnd::Stopped(Halt::Hang) {
                 continue;
             } else if let Some(launch) =
-                finding.first.and_then(|at| self.simulated.get(at.launch as usize))
+                finding.first.and_then(|at| self.launches.simulated.get(at.launch as usize))
             {
                 relate_launch(&mut finding, launch, &self.allocations);
-                let fetched_at = finding.first.and_then(|at| self.junk_fetches.get(&at.launch));
+                let fetched_at = finding.first.and_then(|at| self.junk.uses.get(&at.launch));
                 if let (Kind::UninitRead, Some(place)) = (finding.kind, fetched_at) {
-                    place.relate(&mut finding, "the host gets a value made from junk here");
+                    place.relate(&mut finding, "the host uses a value made from junk here");
                 }
             }
             findings.push(finding);
         }
 
+        let has_error =
+            |findings: &[Finding]| findings.iter().any(|it| it.severity == Severity::Error);
+        if let (ResultCheck::Wrong(description), false) = (&result, has_error(&findings)) {
+            findings.push(Finding::error(Kind::WrongResult, description));
+        }
+        // An error explains it, and a right result may well be infinite.
+        if !has_error(&findings) && !matches!(result, ResultCheck::Right { .. }) {
+            findings.extend(non_finite);
+        }
+
         let is_stopped = matches!(end, ProgramEnd::Stopped(_));
-        let places = [self.halted_in_kernel, self.place.span];
+        let places = [self.launches.halted_at, self.place.span];
         ProgramRun {
             stopped_at: places.into_iter().flatten().filter(|_| is_stopped).collect(),
             end,
-            printed: self.channel.process.finish(),
+            printed: Default::default(),
             findings,
             result,
-            launches: self.launches,
-            launch_count: self.launch_count,
-            repeats: self.repeats,
+            unchecked: self.unchecked,
+            launches: self.launches.listed,
+            launch_count: self.launches.count,
+            repeats: self.launches.repeats,
             records: diagnosis.launches,
-            steps: self.steps,
-            has_timed: self.has_timed,
+            steps: self.launches.steps,
+            has_timed: self.streams.has_timed,
             is_unwaited,
-            sources: self.host.sources,
+            sources: self.symbols.sources(),
         }
+    }
+
+    fn non_finite_finding(&self) -> Option<Finding> {
+        let place = self.junk.non_finite_place.as_ref()?;
+        let is_data_finite = !self.record.has_non_finite_data;
+        let mut finding = self.simulator.non_finite(&self.junk.non_finite, is_data_finite)?;
+        finding.severity = Severity::Warning;
+        finding.message += ", which reaches the host";
+        let launch = self.launches.simulated.get(finding.first?.launch as usize)?;
+        relate_launch(&mut finding, launch, &self.allocations);
+        place.relate(&mut finding, "the host gets it here");
+        Some(finding)
     }
 }
 
@@ -161,15 +193,7 @@ fn relate_launch(finding: &mut Finding, launch: &SimulatedLaunch, allocations: &
                 listed(&launch.host_pointers)
             ));
         }
-        (Kind::UninitRead, Some(allocation)) => {
-            if let Some((place, filled)) = &allocation.last_filled
-                && filled.len() < allocation.bytes
-            {
-                let text = format!("this fills {} of its {} bytes", filled.len(), allocation.bytes);
-                place.relate(finding, text);
-            }
-            allocation.place.relate(finding, allocation.origin_label());
-        }
+        (Kind::UninitRead, Some(allocation)) => allocation.relate_origin(finding),
         _ => {}
     }
     let is_cause =
@@ -179,14 +203,9 @@ fn relate_launch(finding: &mut Finding, launch: &SimulatedLaunch, allocations: &
     }
 }
 
-fn relate_result(
-    finding: &mut Finding,
-    suspect: &Suspect,
-    launches: &[SimulatedLaunch],
-    allocations: &Allocations,
-) {
+fn relate_result(finding: &mut Finding, suspect: &Suspect, launches: &[SimulatedLaunch]) {
     let upload = suspect.upload;
-    let name = &allocations[upload.region].name;
+    let name = &upload.name;
     let Some(fetch) =
         suspect.fetches.iter().rfind(|fetch| fetch.fetched.has_data()).or(suspect.fetches.last())
     else {
@@ -210,8 +229,9 @@ fn relate_result(
     }
     fetch.place.relate(finding, "the host gets the result here");
     if matches!(finding.kind, Kind::DroppedInput | Kind::RepeatedInput) {
-        upload.place.relate(finding, format!("the inputs are copied to `{name}` here"));
-        let first = upload.bytes.start / upload.values.ty.size();
+        let verb = if upload.is_generated { "made in" } else { "copied to" };
+        upload.place.relate(finding, format!("the inputs are {verb} `{name}` here"));
+        let first = upload.runs[0].start / upload.values.ty.size();
         if first > 0 {
             finding.notes.push(format!("element 0 is `{name}[{first}]`"));
         }

@@ -2,27 +2,59 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::Runtime;
 use super::budget::Supervisor;
 use super::memo::{LaunchEffects, LaunchKey};
 use super::parameters::PassedPointers;
-use super::races::Work;
+use super::races::{Work, WorkKind};
+use super::resources::PRINTF_LIMIT;
 use super::status::{CallResult, CudaStatus, Failure};
 use crate::base::dims::Dims;
 use crate::base::finding::{Finding, Kind};
+use crate::base::source::Span;
 use crate::base::value::from_bytes;
 use crate::device::{Arg, Kernel, Launch, LaunchEnd};
 use crate::engine::observers::accesses::{AccessRecorder, FatalAccess};
 use crate::engine::sim::{MULTIPROCESSORS, RegionId};
-use crate::tools::exec::host::HostPlace;
+use crate::tools::exec::call::LaunchCall;
+use crate::tools::exec::program::{HostPlace, ProgramMemory};
+use crate::tools::exec::result::LaunchSizes;
 use crate::tools::exec::{Halt, ProgramLaunch};
 
-/// The name of the call that `kernel<<<…>>>(…)` makes.
-pub const CHEVRONS: &str = "launch";
 /// Later launches are counted, but not listed.
 const MAX_LISTED: usize = 100_000;
-/// As much as CUDA's own buffer holds by default.
-const MAX_UNPRINTED_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub struct Launches {
+    /// For each thread, the places of the `<<<…>>>` whose arguments it is evaluating.
+    configured: FxHashMap<u64, Vec<HostPlace>>,
+    /// The launch in progress, or the last one if it was refused.
+    attempt: Option<LaunchKey>,
+    /// The refusals of that launch, in each shape that it has been tried in.
+    pub refusals: Vec<usize>,
+    pub listed: Vec<ProgramLaunch>,
+    pub simulated: Vec<SimulatedLaunch>,
+    pub count: usize,
+    pub repeats: usize,
+    /// Warp instructions that were simulated, and that events count, repeats included.
+    pub steps: u64,
+    pub device_time: u64,
+    /// What kernels have printed since the host last waited, and the first one's launch.
+    pub unprinted: Option<(String, HostPlace)>,
+    pub halted_at: Option<Span>,
+}
+
+impl Launches {
+    /// Only a launch of the same kernel on the same arguments makes up for one that was refused.
+    fn begin(&mut self, key: &LaunchKey) {
+        let last = self.attempt.replace(key.clone());
+        if last.is_none_or(|last| (last.kernel, &last.arguments) != (key.kernel, &key.arguments)) {
+            self.refusals.clear();
+        }
+    }
+}
 
 /// What findings need to know of a launch that the simulator was given.
 pub struct SimulatedLaunch {
@@ -36,65 +68,81 @@ pub struct SimulatedLaunch {
     pub fault: Option<CudaStatus>,
 }
 
-impl Runtime<'_> {
+impl<P: ProgramMemory> Runtime<'_, P> {
     pub(super) fn push_launch(&mut self) {
-        self.pushed.entry(self.call.thread).or_default().push(self.place.clone());
+        self.launches.configured.entry(self.request.thread).or_default().push(self.place.clone());
     }
 
     pub(super) fn pop_launch(&mut self) {
-        if let Some(place) = self.pushed.get_mut(&self.call.thread).and_then(Vec::pop) {
+        if let Some(place) =
+            self.launches.configured.get_mut(&self.request.thread).and_then(Vec::pop)
+        {
             self.place = place;
         }
     }
 
-    pub(super) fn launch(&mut self, cooperative: bool) -> CallResult {
-        let [function, gx, gy, gz, bx, by, bz, pointers, shared, stream, ..] = self.call.arguments;
-        let kernel = self.kernel(function)?;
-        let stream = self.stream(stream)?;
-        let key = LaunchKey {
-            kernel: function,
-            grid: [gx, gy, gz].map(|side| side as u32),
-            block: [bx, by, bz].map(|side| side as u32),
-            shared_bytes: shared as usize,
-            cooperative,
-            arguments: self.arguments(&kernel, pointers)?,
-        };
+    pub(super) fn launch(&mut self, call: LaunchCall, cooperative: bool) -> CallResult {
+        let LaunchCall { grid, block, shared_bytes, .. } = call;
+        let kernel = self.kernel(call.kernel)?;
+        let stream = self.stream(call.stream)?;
+        let arguments = self.arguments(&kernel, call.arguments)?;
+        let key =
+            LaunchKey { kernel: call.kernel, grid, block, shared_bytes, cooperative, arguments };
+        self.launches.begin(&key);
+        self.require_registers(call.kernel, Dims(block).volume())?;
         if cooperative {
             self.require_resident(&key)?;
         }
         if self.unseen_fault.is_some() {
             return Ok(());
         }
-        let given = self.given(&kernel, &key);
+        let (given, numbers) = self.given(&kernel, &key);
         self.pull_exposed()?;
-        self.follow_inputs(&key, &given);
+        let arrays: Vec<_> = given.regions.iter().map(|&region| self.known_array(region)).collect();
+        let sizes = LaunchSizes { numbers, grid, block };
+        for region in self.record.before_launch(&mut self.simulator, &arrays, sizes) {
+            self.allocations[region].version += 1;
+        }
 
         self.list(&kernel, &key);
         let (effects, is_repeat) = match self.repeat(&key)? {
             Some(effects) => (effects, true),
             None => (self.simulate(&kernel, key, given)?, false),
         };
-        self.repeats += usize::from(is_repeat);
-        if let Some(listed) = self.launches.get_mut(self.launch_count - 1) {
+        self.launches.repeats += usize::from(is_repeat);
+        if let Some(listed) = self.launches.listed.get_mut(self.launches.count - 1) {
             listed.record = Some(effects.simulated);
         }
-        self.device_time += effects.steps;
-        self.inputs.after_launch(&effects.accesses);
-        if !effects.printed.is_empty() {
-            let (text, _) =
-                self.unprinted.get_or_insert_with(|| (String::new(), self.place.clone()));
-            if text.len() < MAX_UNPRINTED_BYTES {
-                *text += &effects.printed;
-            }
-        }
+        self.launches.device_time += effects.steps;
+        self.launches.attempt = None;
+        self.launches.refusals.drain(..).for_each(|refusal| self.errors.note_retry(refusal));
+        self.record.after_launch(&effects.accesses, self.launches.simulated.len() - 1, &self.place);
+        self.keep_printed(&effects.printed);
         let work = Work {
             name: short_name(&kernel).into(),
+            kind: WorkKind::Kernel { talks_to_host: kernel.entry().has_system_scope },
             place: self.place.clone(),
             accesses: effects.accesses,
-            talks_to_host: kernel.entry().has_system_scope,
         };
-        self.issue(stream, work);
-        Ok(())
+        self.issue(stream, work)
+    }
+
+    /// CUDA's buffer is emptied only when the host waits.
+    fn keep_printed(&mut self, printed: &str) {
+        if printed.is_empty() {
+            return;
+        }
+        let room = self.limit(PRINTF_LIMIT) as usize;
+        let (text, _) =
+            self.launches.unprinted.get_or_insert_with(|| (String::new(), self.place.clone()));
+        if text.len() < room.min(self.options.limits.output_bytes + 1) {
+            *text += printed;
+        }
+        if text.len() >= room {
+            self.leave_unchecked(
+                "what kernels printed once CUDA's buffer was full, which was dropped",
+            );
+        }
     }
 
     fn arguments(&mut self, kernel: &Kernel, pointers: u64) -> CallResult<Vec<Vec<u8>>> {
@@ -104,7 +152,11 @@ impl Runtime<'_> {
     }
 
     fn require_resident(&mut self, key: &LaunchKey) -> CallResult {
-        let each = self.occupancy(key.kernel, Dims(key.block).volume(), key.shared_bytes as u64)?;
+        let each = self.occupancy(
+            key.kernel,
+            Dims(key.block).volume().min(1 << 20) as i32,
+            key.shared_bytes,
+        )?;
         let most = each * MULTIPROCESSORS as usize;
         let blocks = Dims(key.grid).count();
         if each > 0 && blocks > most {
@@ -115,9 +167,9 @@ impl Runtime<'_> {
     }
 
     fn list(&mut self, kernel: &Kernel, key: &LaunchKey) {
-        self.launch_count += 1;
-        if self.launches.len() < MAX_LISTED {
-            self.launches.push(ProgramLaunch {
+        self.launches.count += 1;
+        if self.launches.listed.len() < MAX_LISTED {
+            self.launches.listed.push(ProgramLaunch {
                 kernel: kernel.clone(),
                 grid: key.grid,
                 block: key.block,
@@ -135,7 +187,7 @@ impl Runtime<'_> {
         given: PassedPointers,
     ) -> CallResult<LaunchEffects> {
         let before = self.digests_before(&key, &given.regions);
-        let max_shared = self.max_shared(key.kernel)?;
+        let allowed = self.kernel_limits(key.kernel)?;
         let LaunchKey { grid, block, shared_bytes, cooperative, .. } = key;
         let args = key.arguments.iter().cloned().map(Arg).collect();
         let launch =
@@ -143,28 +195,28 @@ impl Runtime<'_> {
         let name = short_name(kernel);
         let mut supervisor = Supervisor {
             recorder: AccessRecorder::new(self.simulator.memory()),
-            process: &self.channel.process,
+            program: self.program,
             console: self.options.console,
             kernel: &name,
-            number: self.launch_count,
+            number: self.launches.count,
             blocks: Dims(grid).volume(),
             budget: self.options.limits.steps,
-            spent: self.steps,
+            spent: self.launches.steps,
             progress: Default::default(),
         };
-        let outcome = self.simulator.launch_supervised(&launch, max_shared, &mut supervisor);
+        let outcome = self.simulator.launch_supervised(&launch, allowed, &mut supervisor);
         let Supervisor { recorder, progress, .. } = supervisor;
-        self.channel.process.skip_time();
+        self.program.excuse_wait();
         let (end, steps) =
             outcome.inspect_err(|_| self.note_launch(&name, &key, PassedPointers::default()))?;
-        self.steps += steps;
+        self.launches.steps += steps;
 
         let fatal = recorder.fatal();
         let effects = LaunchEffects {
             accesses: Rc::new(recorder.finish()),
             printed: self.simulator.take_printed().into(),
             steps,
-            simulated: self.simulated.len(),
+            simulated: self.launches.simulated.len(),
         };
         let regions = given.regions.iter().copied().chain(effects.accesses.regions()).collect();
         self.note_launch(&name, &key, PassedPointers { regions, ..given });
@@ -175,7 +227,9 @@ impl Runtime<'_> {
         }
         let fault = match (end, fatal) {
             (LaunchEnd::Refused(finding), _) => return Err(self.refusal(finding)),
-            (_, Some(FatalAccess::Unmapped)) => CudaStatus::ILLEGAL_ADDRESS,
+            (_, Some(FatalAccess::Unmapped)) | (LaunchEnd::StackOverflowed, None) => {
+                CudaStatus::ILLEGAL_ADDRESS
+            }
             (_, Some(FatalAccess::Misaligned)) => CudaStatus::MISALIGNED_ADDRESS,
             (LaunchEnd::Finished, None) => {
                 self.remember(key, &before, &effects);
@@ -194,7 +248,7 @@ impl Runtime<'_> {
             }
             (LaunchEnd::Hung, None) => return Err(Halt::Hang.into()),
             (LaunchEnd::Halted(span), None) => {
-                self.halted_in_kernel = span;
+                self.launches.halted_at = span;
                 return Err(progress
                     .end
                     .expect("the supervisor says why it halts a launch")
@@ -202,18 +256,18 @@ impl Runtime<'_> {
             }
         };
         self.unseen_fault = Some(fault);
-        self.simulated[effects.simulated].fault = Some(fault);
+        self.launches.simulated[effects.simulated].fault = Some(fault);
         Ok(effects)
     }
 
     /// Short launches end before their supervisor looks.
     fn require_budget(&self) -> CallResult {
-        if self.simulated.len().is_multiple_of(64) {
-            self.options.console.progress(&format!("launch {}", self.launch_count));
+        if self.launches.simulated.len().is_multiple_of(64) {
+            self.options.console.progress(&format!("launch {}", self.launches.count));
         }
         let budget = self.options.limits.steps;
-        if self.steps > budget {
-            return Err(super::budget::spent(self.launch_count, budget).into());
+        if self.launches.steps > budget {
+            return Err(super::budget::spent(self.launches.count, budget).into());
         }
         Ok(())
     }
@@ -223,7 +277,7 @@ impl Runtime<'_> {
             0 => String::new(),
             bytes => format!(", {bytes}"),
         };
-        self.simulated.push(SimulatedLaunch {
+        self.launches.simulated.push(SimulatedLaunch {
             label: format!(
                 "`{name}<<<{}, {}{shared}>>>` is launched here",
                 Dims(key.grid),

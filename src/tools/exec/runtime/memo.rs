@@ -14,6 +14,7 @@ use super::status::CallResult;
 use crate::device::Snapshot;
 use crate::engine::observers::accesses::Accesses;
 use crate::engine::sim::RegionId;
+use crate::tools::exec::program::ProgramMemory;
 
 /// Digests and copies may cost this much for each warp instruction that they could save.
 const BYTES_A_STEP: u64 = 512;
@@ -92,7 +93,7 @@ impl KnownRun {
     }
 }
 
-impl Runtime<'_> {
+impl<P: ProgramMemory> Runtime<'_, P> {
     pub(super) fn digest(&mut self, region: RegionId) -> u128 {
         let version = self.allocations[region].version;
         match self.memo.digests.get(&region) {

@@ -4,17 +4,18 @@ use std::rc::Rc;
 
 use super::Runtime;
 use super::allocations::{MemoryKind, ProgramAllocation};
-use super::races::Work;
+use super::races::{Work, WorkKind};
 use super::status::{CallResult, CudaStatus};
 use crate::device::{MAX_MEMORY_BYTES, PITCH_BYTES};
 use crate::engine::observers::accesses::{AccessKind, Accesses, ByteSet};
 use crate::engine::sim::RegionId;
 use crate::tools::exec::Halt;
+use crate::tools::exec::program::ProgramMemory;
 
 /// An H100's memory. A larger request fails as it would there; a smaller one may be past our limit.
 const CARD_BYTES: u64 = 80 << 30;
 
-impl Runtime<'_> {
+impl<P: ProgramMemory> Runtime<'_, P> {
     /// The allocation nearest to an address, and the offset from its start.
     pub(super) fn resolve(&self, address: u64) -> Option<(RegionId, i64)> {
         let (region, offset) = self.simulator.memory().resolve(address);
@@ -29,7 +30,13 @@ impl Runtime<'_> {
         holds.then_some((region, allocation))
     }
 
-    pub(super) fn allocate(&mut self, out: u64, bytes: u64, kind: MemoryKind) -> CallResult {
+    /// No bytes get no region.
+    pub(super) fn allocate(
+        &mut self,
+        out: u64,
+        bytes: u64,
+        kind: MemoryKind,
+    ) -> CallResult<Option<RegionId>> {
         self.give(out, 0u64)?;
         if bytes > CARD_BYTES {
             let failure = CudaStatus::OUT_OF_MEMORY.because(format!("no GPU has {bytes} bytes"));
@@ -40,19 +47,29 @@ impl Runtime<'_> {
             });
         }
         if bytes == 0 {
-            return Ok(());
+            return Ok(None);
         }
-        let region = self.add_region(bytes as usize)?;
+        let region = self.add_region(bytes as usize, out)?;
         let address = self.place_region(region, bytes as usize)?;
         self.add_allocation(region, kind, address, bytes as usize);
         if kind != MemoryKind::Device {
             self.share_with_host(region)?;
         }
-        self.give(out, address)
+        self.give(out, address).map(|()| Some(region))
     }
 
-    fn add_region(&mut self, bytes: usize) -> CallResult<RegionId> {
-        let name = self.host.buffer_name(&self.call.name, &self.place);
+    /// Work in other streams may use it only once it follows this one.
+    pub(super) fn allocate_in_stream(&mut self, out: u64, bytes: u64, stream: u64) -> CallResult {
+        let stream = self.stream(stream)?;
+        let Some(region) = self.allocate(out, bytes, MemoryKind::Device)? else { return Ok(()) };
+        self.allocations[region].is_stream_ordered = true;
+        self.issue(stream, self.work_on_all(region, WorkKind::Allocation))
+    }
+
+    /// `holder` is the address of the pointer to it.
+    fn add_region(&mut self, bytes: usize, holder: u64) -> CallResult<RegionId> {
+        let holder = self.symbols.variable_at(holder, &self.request.stack).map(|(name, _)| name);
+        let name = self.symbols.buffer_name(&self.request.function, &self.place, holder.as_deref());
         Ok(self.simulator.allocate(&name, bytes)?)
     }
 
@@ -81,7 +98,7 @@ impl Runtime<'_> {
                 CudaStatus::INVALID_VALUE.because(format!("{flags} is no way to attach memory"))
             );
         }
-        self.allocate(out, bytes, MemoryKind::Managed)
+        self.allocate(out, bytes, MemoryKind::Managed).map(drop)
     }
 
     pub(super) fn allocate_pitched(&mut self, outs: [u64; 2], width: u64, rows: u64) -> CallResult {
@@ -95,10 +112,12 @@ impl Runtime<'_> {
         if address == 0 || bytes == 0 || bytes > CARD_BYTES {
             return Err(CudaStatus::INVALID_VALUE.because("it is given no memory"));
         }
-        if self.simulator.memory().is_any_mapped(&range) {
+        if self.simulator.memory().mapped_in(range.clone()).next().is_some() {
             return Err(CudaStatus::ALREADY_REGISTERED.because("CUDA has this memory already"));
         }
-        let region = self.add_region(bytes as usize)?;
+        self.take_from_host(address, 1)?;
+        self.take_from_host(range.end - 1, 1)?;
+        let region = self.add_region(bytes as usize, address)?;
         self.simulator.map(region, address, range);
         self.add_allocation(region, MemoryKind::Registered, address, bytes as usize);
         self.share_with_host(region)
@@ -147,7 +166,11 @@ impl Runtime<'_> {
 
     pub(super) fn free(&mut self, address: u64, kinds: &[MemoryKind]) -> CallResult {
         let Some(region) = self.to_free(address, kinds)? else { return Ok(()) };
-        self.wait_for_device()?;
+        if self.allocations[region].is_stream_ordered {
+            self.check_beside_host(&self.work_on_all(region, WorkKind::Release));
+        } else {
+            self.wait_for_device()?;
+        }
         self.release(region)
     }
 
@@ -155,24 +178,29 @@ impl Runtime<'_> {
     pub(super) fn free_in_stream(&mut self, address: u64, stream: u64) -> CallResult {
         let stream = self.stream(stream)?;
         let Some(region) = self.to_free(address, &[MemoryKind::Device])? else { return Ok(()) };
+        self.issue(stream, self.work_on_all(region, WorkKind::Release))?;
+        self.release(region)
+    }
+
+    fn work_on_all(&self, region: RegionId, kind: WorkKind) -> Work {
         let mut accesses = Accesses::default();
         accesses.add(region, AccessKind::Write, ByteSet::from(0..self.allocations[region].bytes));
-        self.issue(stream, self.work_of_call(accesses));
-        self.release(region)
+        Work { kind, ..self.work_of_call(accesses) }
     }
 
     pub(super) fn work_of_call(&self, accesses: Accesses) -> Work {
         Work {
-            name: self.call.name.as_str().into(),
+            name: self.request.function.as_str().into(),
             place: self.place.clone(),
             accesses: Rc::new(accesses),
-            talks_to_host: false,
+            kind: WorkKind::Transfer,
         }
     }
 
     pub(super) fn release(&mut self, region: RegionId) -> CallResult {
         self.stop_sharing(region)?;
         self.memo.forget(region);
+        self.record.forget(region);
         let allocation = &mut self.allocations[region];
         allocation.freed_at = Some(self.place.clone());
         self.simulator.free(region);

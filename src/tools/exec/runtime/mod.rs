@@ -6,199 +6,159 @@
 
 mod allocations;
 mod budget;
-mod calls;
 mod copies;
+mod dispatch;
 mod errors;
 mod findings;
-mod inputs;
+mod hazards;
+mod host_functions;
+mod junk;
 mod launches;
-mod lineage;
 mod memo;
 mod memory;
 mod modules;
-mod pages;
 mod parameters;
 mod queries;
 mod races;
+mod resources;
 mod shared;
 mod signals;
 mod status;
 mod streams;
 mod transfers;
-mod value;
 mod waiting;
 
-use rustc_hash::FxHashMap;
-
-use super::channel::{ProgramChannel, RuntimeCall};
-use super::host::{HostCode, HostPlace};
-use super::{ProgramEnd, ProgramLaunch, ProgramRun, RunOptions};
-use crate::base::finding::Finding;
-use crate::base::source::Span;
-use crate::compiler::nvcc::Objects;
+use super::call::{Call, Request};
+use super::program::{HostPlace, HostSymbols, ProgramMemory};
+use super::result::ResultRecord;
+use super::{ProgramEnd, RunOptions};
+use crate::base::finding::{Finding, Kind};
 use crate::device::{Simulator, SimulatorOptions};
 use crate::engine::checkers::Combine;
 use crate::engine::observers::Instrument;
 use crate::reduction::Op;
-use allocations::Allocations;
-use status::{CallResult, CudaStatus, Failure};
+use status::{CudaStatus, Failure};
 
-pub struct Runtime<'a> {
-    channel: ProgramChannel<'a>,
-    host: HostCode<'a>,
-    objects: &'a Objects,
+pub struct Runtime<'a, P> {
+    pub program: &'a mut P,
+    symbols: &'a mut dyn HostSymbols,
     options: &'a RunOptions<'a>,
     simulator: Simulator,
 
     /// The call in progress, and where the user's code makes it.
-    call: RuntimeCall,
+    request: Request,
     place: HostPlace,
-    /// For each thread, the places of the `<<<…>>>` whose arguments it is evaluating.
-    pushed: FxHashMap<u64, Vec<HostPlace>>,
 
     modules: modules::Modules,
-    allocations: Allocations,
+    resources: resources::Resources,
+    allocations: allocations::Allocations,
     shared: shared::SharedMemory,
     streams: streams::Streams,
-    unfinished: Vec<races::Unfinished>,
+    host_functions: host_functions::HostFunctions,
+    unfinished: races::Unfinished,
+    launches: launches::Launches,
     memo: memo::Memo,
-    inputs: inputs::Inputs,
-    dynamic_shared_limits: FxHashMap<u64, usize>,
-    limits: FxHashMap<u64, u64>,
 
     errors: errors::Errors,
     /// A kernel's failure, before and after the host has waited for it.
     unseen_fault: Option<CudaStatus>,
     sticky: Option<CudaStatus>,
-    /// What kernels have printed since the host last waited, and the first one's launch.
-    unprinted: Option<(String, HostPlace)>,
 
+    junk: junk::HostJunk,
+    record: ResultRecord,
+    awaited: Vec<transfers::AwaitedResult>,
     findings: Vec<Finding>,
-    /// Where the host first got junk that began in each simulated launch.
-    junk_fetches: FxHashMap<u32, HostPlace>,
-    halted_in_kernel: Option<Span>,
-    launches: Vec<ProgramLaunch>,
-    simulated: Vec<launches::SimulatedLaunch>,
-    launch_count: usize,
-    repeats: usize,
-    /// Warp instructions that were simulated, and that events count, repeats included.
-    steps: u64,
-    device_time: u64,
-    has_timed: bool,
+    /// What a limit has kept from being checked.
+    unchecked: Vec<String>,
 }
 
-/// Serves the program until it ends.
-pub fn serve<'a>(
-    channel: ProgramChannel<'a>,
-    host: HostCode<'a>,
-    objects: &'a Objects,
-    options: &'a RunOptions<'a>,
-) -> ProgramRun {
-    // Counting additions is the most that can be done for an operation that is not known.
-    let combine = options.op.map_or(Combine::Sum, Op::combine);
-    let instrument = options.profile.then_some(Instrument::Profile);
-    let simulator = SimulatorOptions { combine, schedule: options.schedule, instrument };
-    let mut runtime = Runtime {
-        channel,
-        host,
-        objects,
-        options,
-        simulator: Simulator::new(simulator),
-        call: RuntimeCall::default(),
-        place: HostPlace::default(),
-        pushed: FxHashMap::default(),
-        modules: Default::default(),
-        allocations: Default::default(),
-        shared: Default::default(),
-        streams: Default::default(),
-        unfinished: Vec::new(),
-        memo: Default::default(),
-        inputs: Default::default(),
-        dynamic_shared_limits: FxHashMap::default(),
-        limits: (0..).zip(queries::DEFAULT_LIMITS).collect(),
-        errors: Default::default(),
-        unseen_fault: None,
-        sticky: None,
-        unprinted: None,
-        findings: Vec::new(),
-        junk_fetches: FxHashMap::default(),
-        halted_in_kernel: None,
-        launches: Vec::new(),
-        simulated: Vec::new(),
-        launch_count: 0,
-        repeats: 0,
-        steps: 0,
-        device_time: 0,
-        has_timed: false,
-    };
-    loop {
-        if let Err(end) = runtime.serve_call() {
-            return runtime.finish(end);
+impl<'a, P: ProgramMemory> Runtime<'a, P> {
+    pub fn new(
+        program: &'a mut P,
+        symbols: &'a mut dyn HostSymbols,
+        options: &'a RunOptions<'a>,
+    ) -> Self {
+        // Counting additions is the most that can be done for an operation that is not known.
+        let combine = options.op.map_or(Combine::Sum, Op::combine);
+        let instrument = options.profile.then_some(Instrument::Profile);
+        let simulator = SimulatorOptions { combine, schedule: options.schedule, instrument };
+        Runtime {
+            program,
+            symbols,
+            options,
+            simulator: Simulator::new(simulator),
+            request: Default::default(),
+            place: Default::default(),
+            modules: Default::default(),
+            resources: Default::default(),
+            allocations: Default::default(),
+            shared: Default::default(),
+            streams: Default::default(),
+            host_functions: Default::default(),
+            unfinished: Default::default(),
+            launches: Default::default(),
+            memo: Default::default(),
+            errors: Default::default(),
+            unseen_fault: None,
+            sticky: None,
+            junk: Default::default(),
+            record: ResultRecord::new(options.op, options.along),
+            awaited: Vec::new(),
+            findings: Vec::new(),
+            unchecked: Vec::new(),
         }
     }
-}
 
-impl Runtime<'_> {
-    fn serve_call(&mut self) -> Result<(), ProgramEnd> {
+    /// Returns what the program's call returns, unless the program ends or is stopped in it.
+    pub fn serve(&mut self, request: Request) -> Result<u64, ProgramEnd> {
+        self.place = self.symbols.place(&request.stack);
+        self.request = request;
+        if let Some(end) = self.program.end() {
+            return Err(end);
+        }
+        let value = match self.dispatch(self.request.call) {
+            Ok(value) => value,
+            Err(failure) => self.status_of(failure)?.0.into(),
+        };
         // If the program ends between calls, the last one's place says nothing of where.
         self.place = HostPlace::default();
-        self.call = self.channel.next_call()?;
-        self.place = self.host.place(&self.call.stack);
-        if let Some(halt) = self.channel.process.halt() {
-            return Err(ProgramEnd::Stopped(halt));
-        }
-        let thread = self.call.thread;
-        let value = match self.call.name.as_str() {
-            "signal" => {
-                let [number, address, ..] = self.call.arguments;
-                self.signal(number as i32, address).into()
+        Ok(value)
+    }
+
+    fn status_of(&mut self, failure: Failure) -> Result<CudaStatus, ProgramEnd> {
+        let is_configured = matches!(self.request.call, Call::LaunchConfigured { .. });
+        let (status, mut finding) = match failure {
+            Failure::Ended(end) => return Err(end),
+            Failure::Silent(status) => {
+                self.errors.set_last(self.request.thread, status);
+                return Ok(status);
             }
-            "cudaPeekAtLastError" => self.errors.peek(thread, self.is_status_ignored()).0,
-            "cudaGetLastError" => {
-                let status = self.errors.peek(thread, self.is_status_ignored());
-                self.errors.clear(thread);
-                status.0
-            }
-            _ => {
-                let outcome = self.dispatch();
-                self.status_of(outcome)?.0
+            Failure::RefusedLaunch(status, finding) => (status, finding),
+            Failure::Refused(status, mut finding) => {
+                let function = &self.request.function;
+                let call = if is_configured { "a launch".into() } else { format!("`{function}`") };
+                finding.message = format!("{call} fails: {}", finding.message);
+                (status, finding)
             }
         };
-        let updated = self.update_protection();
-        self.status_of(updated)?;
-        self.channel.reply(value.into())
-    }
-
-    fn is_status_ignored(&self) -> bool {
-        self.errors.is_pending(self.call.thread)
-            && self.host.discards_status(&self.call.name, &self.place)
-    }
-
-    fn status_of(&mut self, outcome: CallResult) -> Result<CudaStatus, ProgramEnd> {
-        match outcome {
-            Ok(()) => Ok(CudaStatus::SUCCESS),
-            Err(Failure::Ended(end)) => Err(end),
-            Err(Failure::Sticky(status)) => {
-                self.errors.set_last(self.call.thread, status);
-                Ok(status)
-            }
-            Err(Failure::Refused(status, mut finding)) => {
-                let call = match self.call.name.as_str() {
-                    launches::CHEVRONS => "a launch".into(),
-                    name => format!("`{name}`"),
-                };
-                finding.message = format!("{call} fails: {}", finding.message);
-                Ok(self.refuse(status, *finding))
-            }
-            Err(Failure::RefusedLaunch(status, finding)) => Ok(self.refuse(status, *finding)),
-        }
-    }
-
-    fn refuse(&mut self, status: CudaStatus, mut finding: Finding) -> CudaStatus {
         self.place.mark(&mut finding, format!("CUDA refuses this with `{status}`"));
-        let is_ignored = self.call.name == launches::CHEVRONS
-            || self.host.discards_status(&self.call.name, &self.place);
-        self.errors.refuse(self.call.thread, &self.place, (status, finding), is_ignored);
-        status
+        let is_ignored = is_configured || self.discards_status();
+        let is_launch = finding.kind == Kind::LaunchError;
+        let refusal = self.errors.refuse(&self.place, status, *finding, is_ignored);
+        self.launches.refusals.extend(is_launch.then_some(refusal));
+        self.errors.leave_as_last(self.request.thread, refusal);
+        Ok(status)
+    }
+
+    fn discards_status(&mut self) -> bool {
+        let discards = self.symbols.discards_status(&self.request.function, &self.place);
+        self.program.excuse_wait();
+        discards
+    }
+
+    fn leave_unchecked(&mut self, what: &str) {
+        if !self.unchecked.iter().any(|known| known == what) {
+            self.unchecked.push(what.into());
+        }
     }
 }

@@ -7,14 +7,15 @@ use rustc_hash::FxHashMap;
 use super::Runtime;
 use super::allocations::{MemoryKind, ProgramAllocation};
 use super::status::{CallResult, CudaStatus, Failure};
-use crate::compiler::MAX_PTX_BYTES;
 use crate::device::{self, Kernel};
 use crate::engine::ptx::Module;
 use crate::engine::ptx::program::layout;
 use crate::engine::sim::RegionId;
-use crate::tools::exec::{Halt, fatbin};
+use crate::tools::exec::Halt;
+use crate::tools::exec::call::HostText;
+use crate::tools::exec::program::ProgramMemory;
 
-const MAX_NAME_BYTES: u64 = 1 << 16;
+const MAX_NAME_BYTES: usize = 1 << 16;
 
 /// Each is known by an address in the program.
 #[derive(Default)]
@@ -28,7 +29,7 @@ pub struct Modules {
 
 /// A module is read and loaded when it is first used.
 enum Registered {
-    FatBinary(u64),
+    Unread(u64),
     Loaded { module: Arc<Module>, first_variable: RegionId },
 }
 
@@ -39,9 +40,9 @@ pub struct DeviceSymbol {
 }
 
 impl Modules {
-    pub fn add_module(&mut self, handle: u64, fat_binary: u64, cuda_version: u64) {
-        self.modules.insert(handle, Registered::FatBinary(fat_binary));
-        self.cuda_version = cuda_version as u32;
+    pub fn add_module(&mut self, handle: u64, image: u64, cuda_version: u32) {
+        self.modules.insert(handle, Registered::Unread(image));
+        self.cuda_version = cuda_version;
     }
 
     pub fn add_kernel(&mut self, address: u64, symbol: DeviceSymbol) {
@@ -61,14 +62,14 @@ fn unreadable() -> Failure {
     Halt::Unsupported("this nvcc embeds device code in a form that cannot be read".into()).into()
 }
 
-impl Runtime<'_> {
-    pub(super) fn text(&mut self, address: u64, len: u64) -> CallResult<String> {
-        let bytes = self.take_from_host(address, len.min(MAX_NAME_BYTES) as usize)?;
+impl<P: ProgramMemory> Runtime<'_, P> {
+    pub(super) fn text(&mut self, text: HostText) -> CallResult<String> {
+        let bytes = self.take_from_host(text.address, text.bytes.min(MAX_NAME_BYTES))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    pub(super) fn symbol(&mut self, module: u64, name: u64, len: u64) -> CallResult<DeviceSymbol> {
-        Ok(DeviceSymbol { module, name: self.text(name, len)? })
+    pub(super) fn symbol(&mut self, module: u64, name: HostText) -> CallResult<DeviceSymbol> {
+        Ok(DeviceSymbol { module, name: self.text(name)? })
     }
 
     fn load(&mut self, handle: u64) -> CallResult<(Arc<Module>, RegionId)> {
@@ -76,22 +77,11 @@ impl Runtime<'_> {
             Registered::Loaded { module, first_variable } => {
                 return Ok((module.clone(), *first_variable));
             }
-            Registered::FatBinary(address) => *address,
+            Registered::Unread(address) => *address,
         };
-        let mut header = [0; fatbin::HEADER_BYTES];
-        self.channel.read(address, &mut header)?;
-        let size = fatbin::entries_bytes(&header).ok_or_else(unreadable)?;
-        if size > MAX_PTX_BYTES {
-            let why = format!(
-                "a file compiles to more than {} MiB of PTX: split it",
-                MAX_PTX_BYTES >> 20
-            );
-            return Err(Halt::TooLarge(why).into());
-        }
-        let entries = self.take_from_host(address + header.len() as u64, size as usize)?;
-        let compiled = self.objects.name_sources(&fatbin::ptx(&entries).ok_or_else(unreadable)?);
-        self.host.sources.extend(&compiled.sources);
-        let module = Arc::new(Module::parse(compiled.ptx).map_err(device::Error::from)?);
+        let ptx = self.program.ptx_at(address)?.ok_or_else(unreadable)?;
+        let module = Module::parse(self.symbols.name_sources(&ptx)).map_err(device::Error::from)?;
+        let module = Arc::new(module);
         let first_variable = self.simulator.load(&module)?;
         for (region, variable) in (first_variable..).zip(module.variables()) {
             let address = layout::global_base(region);

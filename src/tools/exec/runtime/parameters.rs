@@ -1,45 +1,79 @@
 //! What a launch's arguments mean, as far as the kernel's C++ signature says.
 
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
+
 use super::Runtime;
 use super::memo::LaunchKey;
 use crate::base::cpp_types::{CppType, pointee};
-use crate::base::value::{bits_of, from_bytes};
+use crate::base::value::{Type, Value, bits_of, from_bytes};
 use crate::device::Kernel;
 use crate::engine::sim::RegionId;
+use crate::tools::exec::program::ProgramMemory;
+
+/// A template's first argument, or a pointer among its others: `device_ptr<float>`, `pair<int, float*>`.
+static TEMPLATE_ARGUMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"<([\w ]+)[,>]|([\w ]+)\*").unwrap());
 
 /// What a launch's arguments say of the allocations that they point to.
 #[derive(Default)]
 pub struct PassedPointers {
     pub regions: Vec<RegionId>,
-    /// The values of its integer parameters.
-    pub integers: Vec<u64>,
     /// The parameters, from 1, that point to the host's pageable memory.
     pub host_pointers: Vec<usize>,
 }
 
-impl Runtime<'_> {
-    pub(super) fn given(&mut self, kernel: &Kernel, key: &LaunchKey) -> PassedPointers {
+/// The type of the numbers behind each of the pointers in a parameter, if it names one for each.
+fn element_types(declared: &str, pointers: usize) -> Vec<Type> {
+    let element = |declared: &str| match CppType::of(declared) {
+        CppType::Pointer { element, .. } => element,
+        _ => None,
+    };
+    if pointee(declared).is_some() {
+        return element(declared).into_iter().collect();
+    }
+    let named = TEMPLATE_ARGUMENT.captures_iter(declared).filter_map(|it| it.get(1).or(it.get(2)));
+    let types: Vec<Type> =
+        named.filter_map(|name| element(&format!("{}*", name.as_str().trim()))).collect();
+    match types.iter().all_equal_value() {
+        Ok(&only) => vec![only; pointers],
+        Err(_) if types.len() == pointers => types,
+        Err(_) => Vec::new(),
+    }
+}
+
+impl<P: ProgramMemory> Runtime<'_, P> {
+    /// Also returns the numbers among the arguments.
+    pub(super) fn given(
+        &mut self,
+        kernel: &Kernel,
+        key: &LaunchKey,
+    ) -> (PassedPointers, Vec<Value>) {
         let mut given = PassedPointers::default();
+        let mut numbers = Vec::new();
         for (index, bytes) in key.arguments.iter().enumerate() {
             self.expose(bytes);
             let declared = kernel.entry().cpp_params.as_ref().and_then(|types| types.get(index));
-            let is_pointer = declared.is_some_and(|name| pointee(name).is_some());
-            let declared = declared.map(|name| CppType::of(name));
+            let declared = declared.map_or("", String::as_str);
             // A struct may hold pointers too.
-            for word in from_bytes::<u64>(bytes) {
-                if let Some((region, _)) = self.resolve(word) {
-                    given.regions.push(region);
-                    if let Some(CppType::Pointer { element: Some(ty), .. }) = declared {
-                        self.allocations[region].element = Some(ty);
-                    }
-                } else if is_pointer && word != 0 {
-                    given.host_pointers.push(index + 1);
+            let words = from_bytes::<u64>(bytes);
+            let regions: Vec<RegionId> =
+                words.iter().filter_map(|&word| Some(self.resolve(word)?.0)).collect();
+            if !regions.is_empty() {
+                for (&region, ty) in regions.iter().zip(element_types(declared, regions.len())) {
+                    self.allocations[region].element = Some(ty);
                 }
+            } else if pointee(declared).is_some() && words != [0] {
+                given.host_pointers.push(index + 1);
+            } else if let CppType::Scalar(ty) = CppType::of(declared) {
+                numbers.extend(
+                    (bytes.len() == ty.size()).then(|| Value::from_bits(ty, bits_of(bytes))),
+                );
             }
-            if matches!(declared, Some(CppType::Scalar(ty)) if !ty.is_float()) && bytes.len() <= 8 {
-                given.integers.push(bits_of(bytes));
-            }
+            given.regions.extend(regions);
         }
-        given
+        (given, numbers)
     }
 }

@@ -2,33 +2,94 @@
 //!
 //! A launch, copy or memset is unfinished until the host has waited for it. New work races with
 //! unfinished work that it does not follow, if they share a byte, one writes it, and they are not
-//! both atomic. Only the latest [`MAX_UNFINISHED`] are kept, so a race can be missed but not invented.
+//! both atomic. Only the latest [`MAX_UNFINISHED`] are kept, and the report says if that could matter.
 
+use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::Runtime;
-use super::streams::{StreamId, WorkId};
+use super::status::CallResult;
+use super::streams::{Clock, StreamId, Streams, WorkId};
 use crate::base::finding::{Finding, Kind, Severity};
 use crate::engine::observers::accesses::{AccessKind, Accesses};
 use crate::engine::sim::RegionId;
-use crate::tools::exec::host::{HostPlace, relate};
+use crate::tools::exec::program::{HostPlace, ProgramMemory, relate};
 
-const MAX_UNFINISHED: usize = 512;
+const MAX_UNFINISHED: usize = 4096;
 
-/// A launch, a copy or a memset.
 #[derive(Clone)]
 pub struct Work {
     /// The kernel or the function.
     pub name: Rc<str>,
+    pub kind: WorkKind,
     pub place: HostPlace,
     pub accesses: Rc<Accesses>,
-    /// It is a kernel that uses fences or atomics which reach the host.
-    pub talks_to_host: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WorkKind {
+    /// It talks to the host if it has fences or atomics that reach it.
+    Kernel {
+        talks_to_host: bool,
+    },
+    /// A copy or a memset.
+    Transfer,
+    Allocation,
+    Release,
+}
+
+#[derive(Default)]
 pub struct Unfinished {
-    pub id: WorkId,
-    pub work: Work,
+    /// Oldest first.
+    kept: VecDeque<(WorkId, Work)>,
+    /// The latest of each stream that was not kept, with the regions that those used.
+    forgotten: Vec<(WorkId, BTreeSet<RegionId>)>,
+    /// All that each kernel which talks to the host follows, itself included.
+    followed_by: FxHashMap<WorkId, Clock>,
+    /// What a host function that is running follows.
+    hidden: Clock,
+}
+
+impl Unfinished {
+    /// What the host's own code may run beside, latest first.
+    pub fn beside_host(&self) -> impl Iterator<Item = &Work> {
+        self.kept.iter().rev().filter(|(id, _)| !self.hidden.covers(*id)).map(|(_, work)| work)
+    }
+
+    pub fn is_writing(&self, region: RegionId) -> bool {
+        self.beside_host().any(|work| work.accesses.written_span(region).is_some())
+    }
+
+    pub fn has_kernel(&self) -> bool {
+        self.kept.iter().any(|(_, work)| matches!(work.kind, WorkKind::Kernel { .. }))
+    }
+
+    /// Returns the regions whose hazards that changes.
+    pub fn hide_from_host(&mut self, follows: Clock) -> BTreeSet<RegionId> {
+        let changed =
+            self.kept.iter().filter(|(id, _)| follows.covers(*id) != self.hidden.covers(*id));
+        let regions = changed.flat_map(|(_, work)| work.accesses.regions()).collect();
+        self.hidden = follows;
+        regions
+    }
+
+    /// Returns the work that it forgets to make room.
+    fn push(&mut self, id: WorkId, work: Work) -> Option<Work> {
+        // A repeat stands for the work that it repeats.
+        self.kept.retain(|(earlier, other)| {
+            earlier.stream != id.stream || !Rc::ptr_eq(&other.accesses, &work.accesses)
+        });
+        self.kept.push_back((id, work));
+        let is_full = self.kept.len() > MAX_UNFINISHED;
+        let (id, work) = self.kept.pop_front_if(|_| is_full)?;
+        let own = self.forgotten.extract_if(.., |(other, _)| other.stream == id.stream).next();
+        let mut regions = own.map(|(_, regions)| regions).unwrap_or_default();
+        regions.extend(work.accesses.regions());
+        self.forgotten.push((id, regions));
+        Some(work)
+    }
 }
 
 /// One side of a race.
@@ -37,66 +98,110 @@ struct RacingWork<'a> {
     how: AccessKind,
 }
 
-impl Runtime<'_> {
-    pub(super) fn issue(&mut self, stream: StreamId, work: Work) {
+impl<P: ProgramMemory> Runtime<'_, P> {
+    pub(super) fn issue(&mut self, stream: StreamId, work: Work) -> CallResult {
         let (id, follows) = self.streams.issue(stream);
-        let unordered = self.unfinished.iter().filter(|earlier| !follows.covers(earlier.id));
-        let races: Vec<_> = unordered
-            .filter_map(|earlier| Some((earlier, earlier.work.accesses.conflict(&work.accesses)?)))
-            .collect();
-        let mut findings = Vec::new();
-        for (earlier, conflict) in races {
-            let first = RacingWork { work: &earlier.work, how: conflict.kinds[0] };
-            let second = RacingWork { work: &work, how: conflict.kinds[1] };
-            let mut finding = self.race(conflict.region, conflict.offset, &first, Some(&second));
-            let advice = if self.streams.is_default_and_non_blocking([earlier.id.stream, stream]) {
+        let follows = follows.clone();
+        self.check_order(&work, &follows, |streams, earlier| {
+            if streams.is_default_and_non_blocking([earlier, stream]) {
                 "the default stream and a `cudaStreamNonBlocking` stream do not wait for each other"
             } else {
                 "they are in different streams, and no event or wait orders them"
-            };
-            finding.notes.push(advice.into());
+            }
+        });
+        if work.kind == (WorkKind::Kernel { talks_to_host: true }) {
+            self.unfinished.followed_by.insert(id, follows);
+        }
+        self.forget_hazards(work.accesses.regions())?;
+        let forgotten = self.unfinished.push(id, work);
+        if forgotten.is_some_and(|old| old.accesses.regions().any(|region| self.shared.has(region)))
+        {
+            self.note_forgotten_work();
+        }
+        Ok(())
+    }
+
+    /// For what the host does at once, in no stream.
+    pub(super) fn check_beside_host(&mut self, work: &Work) {
+        let advice =
+            "`cudaFree` does not wait if the memory is from `cudaMallocAsync`: use `cudaFreeAsync`";
+        self.check_order(work, &self.streams.host.clone(), |_, _| advice);
+    }
+
+    fn check_order(
+        &mut self,
+        work: &Work,
+        follows: &Clock,
+        advice: impl Fn(&Streams, StreamId) -> &'static str,
+    ) {
+        let mut findings = Vec::new();
+        for (id, earlier) in self.unfinished.kept.iter().filter(|(id, _)| !follows.covers(*id)) {
+            let Some(conflict) = earlier.accesses.conflict(&work.accesses) else { continue };
+            let first = RacingWork { work: earlier, how: conflict.kinds[0] };
+            let second = RacingWork { work, how: conflict.kinds[1] };
+            let mut finding =
+                self.race(conflict.region, conflict.offset, &first, Some(&second), false);
+            if &*earlier.name == "cudaMemcpy" {
+                let why =
+                    "`cudaMemcpy` may return before its bytes have reached the device's memory";
+                finding.notes.push(why.into());
+            }
+            finding.notes.push(advice(&self.streams, id.stream).into());
             findings.push(finding);
         }
         findings.into_iter().for_each(|finding| self.report(finding));
-
-        for region in work.accesses.regions() {
-            self.shared.start_work(region);
+        let could_race = |(id, regions): &(WorkId, BTreeSet<RegionId>)| {
+            !follows.covers(*id) && work.accesses.regions().any(|region| regions.contains(&region))
+        };
+        if self.unfinished.forgotten.iter().any(could_race) {
+            self.note_forgotten_work();
         }
-        // A repeat stands for the work that it repeats.
-        self.unfinished.retain(|earlier| {
-            earlier.id.stream != stream || !Rc::ptr_eq(&earlier.work.accesses, &work.accesses)
-        });
-        if self.unfinished.len() == MAX_UNFINISHED {
-            self.unfinished.remove(0);
-        }
-        self.unfinished.push(Unfinished { id, work });
     }
 
-    pub(super) fn retire_finished_work(&mut self) {
-        let host = &self.streams.host;
-        let finished: Vec<_> =
-            self.unfinished.extract_if(.., |work| host.covers(work.id)).collect();
-        for Unfinished { work, .. } in finished {
-            work.accesses.regions().for_each(|region| self.finish_work_on(region));
-        }
+    fn note_forgotten_work(&mut self) {
+        self.leave_unchecked(&format!(
+            "races with work that was unfinished for more than {MAX_UNFINISHED} launches and copies"
+        ));
+    }
+
+    pub(super) fn retire_finished_work(&mut self) -> CallResult {
+        let mut regions = BTreeSet::new();
+        self.unfinished.kept.retain(|(id, work)| {
+            let is_finished = self.streams.host.covers(*id);
+            regions.extend(work.accesses.regions().filter(|_| is_finished));
+            !is_finished
+        });
+        regions.iter().try_for_each(|&region| self.finish_work_on(region))?;
+        self.forget_hazards(regions)
     }
 
     /// Returns whether the host's access to a byte races with unfinished work, and reports it.
-    pub(super) fn check_host_access(&mut self, region: RegionId, at: usize, writes: bool) -> bool {
-        let works = self.unfinished.iter().rev().map(|unfinished| &unfinished.work);
-        let conflict = works.filter(|work| !work.talks_to_host).find_map(|work| {
+    pub(super) fn check_host_access(
+        &mut self,
+        region: RegionId,
+        at: usize,
+        is_store: bool,
+        synchronises: bool,
+    ) -> CallResult<bool> {
+        let conflict = self.unfinished.kept.iter().rev().find_map(|(id, work)| {
             let mut kinds = work.accesses.kinds_at(region, at);
-            kinds.find(|&how| writes || how != AccessKind::Read).map(|how| RacingWork { work, how })
+            let how = kinds.find(|&how| is_store || how != AccessKind::Read)?;
+            (!self.unfinished.hidden.covers(*id)).then_some((*id, RacingWork { work, how }))
         });
-        let Some(side) = conflict else { return false };
-        let mut finding = self.race(region, at, &side, None);
+        let Some((id, side)) = conflict else { return Ok(false) };
+        // The kernel has ended here, so a flag that it raises for the host is up, and stands for a wait.
+        if synchronises && side.work.kind == (WorkKind::Kernel { talks_to_host: true }) {
+            self.streams.host.join(&self.unfinished.followed_by[&id]);
+            return self.retire_finished_work().map(|()| false);
+        }
+        let mut finding = self.race(region, at, &side, None, is_store);
         finding.notes.push(
             "launches and asynchronous copies return before their work is done: wait with \
              `cudaDeviceSynchronize` or `cudaStreamSynchronize` first"
                 .into(),
         );
         self.report(finding);
-        true
+        Ok(true)
     }
 
     /// With no `second`, the host itself is the other side.
@@ -106,15 +211,22 @@ impl Runtime<'_> {
         at: usize,
         first: &RacingWork,
         second: Option<&RacingWork>,
+        is_store: bool,
     ) -> Finding {
-        let allocation = &self.allocations[region];
-        let element = allocation.element_at(at);
+        let element = self.allocations[region].element_at(at);
         let subject = match second {
-            Some(second) => format!("`{}` {}", second.work.name, second.how.verb()),
-            None if first.how == AccessKind::Read => "the host writes".into(),
-            None => "the host uses".into(),
+            Some(side) if side.work.kind == WorkKind::Release => {
+                format!("`{}` frees", side.work.name)
+            }
+            Some(side) => format!("`{}` {}", side.work.name, side.how.verb()),
+            None => format!("the host {}", if is_store { "writes" } else { "reads" }),
         };
-        let (name, doing) = (&first.work.name, first.how.participle());
+        let name = &first.work.name;
+        let doing = if first.work.kind == WorkKind::Allocation {
+            "allocating"
+        } else {
+            first.how.participle()
+        };
         let message = format!("{subject} `{element}` while `{name}` may still be {doing} it");
         let mut finding = Finding::error(Kind::DataRace, message);
         second
@@ -122,8 +234,7 @@ impl Runtime<'_> {
             .mark(&mut finding, "this does not wait");
         first.work.place.relate(&mut finding, format!("`{name}` starts here"));
         for side in [Some(first), second].into_iter().flatten() {
-            let site = side.work.accesses.site(region, side.how);
-            let span = self.simulator.span_of(site);
+            let span = self.simulator.span_of(side.work.accesses.site(region, side.how));
             relate(
                 &mut finding,
                 &span,

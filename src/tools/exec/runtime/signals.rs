@@ -4,19 +4,15 @@ use rustix::process::Signal;
 
 use super::Runtime;
 use crate::base::finding::{Finding, Kind};
+use crate::tools::exec::program::ProgramMemory;
 
 /// A null pointer plus an index lands below this.
 const NULL_REACH: u64 = 1 << 20;
 
-impl Runtime<'_> {
-    /// Returns whether the program may go on.
-    pub(super) fn signal(&mut self, number: i32, address: u64) -> bool {
-        let signal = Signal::from_named_raw(number);
-        if signal == Some(Signal::SEGV) && self.handle_fault(address) {
-            return true;
-        }
+impl<P: ProgramMemory> Runtime<'_, P> {
+    pub(super) fn signal(&mut self, number: i32, address: u64) {
         let crash = |message: &str| Finding::error(Kind::Crash, message);
-        let mut finding = match signal {
+        let mut finding = match Signal::from_named_raw(number) {
             Some(Signal::SEGV | Signal::BUS) => self.bad_access(address),
             Some(Signal::FPE) => crash("the host divides an integer by zero"),
             Some(Signal::ABORT) => {
@@ -26,16 +22,15 @@ impl Runtime<'_> {
                 finding
             }
             Some(Signal::ILL) => crash("the host runs an illegal instruction"),
-            _ => return false,
+            _ => return,
         };
         self.place.mark(&mut finding, "the program dies here");
         self.findings.push(finding);
-        false
     }
 
-    fn bad_access(&self, address: u64) -> Finding {
+    pub(super) fn bad_access(&self, address: u64) -> Finding {
         let Some((region, _)) = self.resolve(address) else {
-            let stack_top = self.call.stack.last().map_or(0, |frame| frame.stack_pointer);
+            let stack_top = self.request.stack.last().map_or(0, |frame| frame.stack_pointer);
             let message = if address < NULL_REACH {
                 "the host follows a null or wild pointer"
             } else if stack_top.wrapping_sub(address) < 1 << 32 || self.is_below_stack(address) {
@@ -67,6 +62,6 @@ impl Runtime<'_> {
     }
 
     fn is_below_stack(&self, address: u64) -> bool {
-        self.call.stack.iter().any(|frame| frame.stack_pointer.abs_diff(address) < 1 << 12)
+        self.request.stack.iter().any(|frame| frame.stack_pointer.abs_diff(address) < 1 << 12)
     }
 }

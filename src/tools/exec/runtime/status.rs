@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::base::finding::{Finding, Kind};
-use crate::tools::exec::host::HostPlace;
+use crate::tools::exec::program::HostPlace;
 use crate::tools::exec::{Halt, ProgramEnd};
 
 /// A `cudaError_t`.
@@ -23,12 +23,14 @@ impl CudaStatus {
     pub const INVALID_HANDLE: CudaStatus = CudaStatus(400);
     pub const NOT_READY: CudaStatus = CudaStatus(600);
     pub const ILLEGAL_ADDRESS: CudaStatus = CudaStatus(700);
+    pub const OUT_OF_RESOURCES: CudaStatus = CudaStatus(701);
     pub const ASSERT: CudaStatus = CudaStatus(710);
     pub const ALREADY_REGISTERED: CudaStatus = CudaStatus(712);
     pub const NOT_REGISTERED: CudaStatus = CudaStatus(713);
     pub const MISALIGNED_ADDRESS: CudaStatus = CudaStatus(716);
     pub const LAUNCH_FAILURE: CudaStatus = CudaStatus(719);
     pub const COOPERATIVE_TOO_LARGE: CudaStatus = CudaStatus(720);
+    pub const NOT_PERMITTED: CudaStatus = CudaStatus(800);
 
     /// What `cudaGetErrorName` and `cudaGetErrorString` return.
     pub fn texts(self) -> [&'static str; 2] {
@@ -75,6 +77,7 @@ impl CudaStatus {
             716 => ["cudaErrorMisalignedAddress", "misaligned address"],
             719 => ["cudaErrorLaunchFailure", "unspecified launch failure"],
             720 => ["cudaErrorCooperativeLaunchTooLarge", "too many blocks in cooperative launch"],
+            800 => ["cudaErrorNotPermitted", "operation not permitted"],
             801 => ["cudaErrorNotSupported", "operation not supported"],
             999 => ["cudaErrorUnknown", "unknown error"],
             _ => ["unrecognized error code"; 2],
@@ -101,8 +104,8 @@ pub enum Failure {
     Refused(CudaStatus, Box<Finding>),
     /// The same for a launch that the simulator refuses, whose message names the launch already.
     RefusedLaunch(CudaStatus, Box<Finding>),
-    /// A kernel has failed, and has a finding of its own.
-    Sticky(CudaStatus),
+    /// It needs no finding: a kernel has failed and has its own, or a query says "not yet".
+    Silent(CudaStatus),
     Ended(ProgramEnd),
 }
 

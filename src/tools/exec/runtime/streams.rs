@@ -17,7 +17,7 @@ const FIRST_EVENT_HANDLE: u64 = 2 << 32;
 pub type StreamId = usize;
 
 /// One piece of work: its stream, and its number there from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WorkId {
     pub stream: StreamId,
     number: u64,
@@ -67,6 +67,9 @@ pub struct Streams {
     streams: Vec<Stream>,
     per_thread: FxHashMap<u64, StreamId>,
     events: Vec<CudaEvent>,
+    queries: FxHashMap<u64, (Clock, u32)>,
+    /// The program read the time between two events.
+    pub has_timed: bool,
 }
 
 impl Default for Streams {
@@ -78,6 +81,8 @@ impl Default for Streams {
             streams: vec![Stream::default()],
             per_thread: FxHashMap::default(),
             events: Vec::new(),
+            queries: FxHashMap::default(),
+            has_timed: false,
         }
     }
 }
@@ -137,6 +142,26 @@ impl Streams {
         }
         self.streams[id].clock = clock;
         &self.streams[id].clock
+    }
+
+    /// What the host has waited for once it has waited for the stream. An idle stream of its own holds
+    /// nothing that would wait for the default one.
+    pub fn contents(&mut self, id: StreamId) -> Clock {
+        match id {
+            LEGACY => self.advance(id, &Clock::default()).clone(),
+            _ => self.streams[id].clock.clone(),
+        }
+    }
+
+    /// Counts a query of a stream or an event, and returns how many there have been since its
+    /// work was last known to be done.
+    pub fn count_query(&mut self, handle: u64, work: &Clock) -> u32 {
+        let (known, count) = self.queries.entry(handle).or_default();
+        if self.host.covers_all(known) {
+            (*known, *count) = (work.clone(), 0);
+        }
+        *count += 1;
+        *count
     }
 
     /// Adds work to a stream, and returns it with all that it follows.

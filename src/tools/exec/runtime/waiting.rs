@@ -4,6 +4,7 @@ use super::Runtime;
 use super::status::{CallResult, CudaStatus, Failure};
 use super::streams::{Clock, StreamId};
 use crate::base::finding::{Finding, Kind, Severity};
+use crate::tools::exec::program::ProgramMemory;
 
 const NON_BLOCKING: u64 = 1;
 const EVENT_FLAGS: u64 = 0b111;
@@ -11,9 +12,12 @@ const DISABLE_TIMING: u64 = 2;
 /// An event counts a warp instruction as a microsecond: far too slow to pass for any GPU.
 const STEPS_A_MILLISECOND: f32 = 1000.0;
 
-impl Runtime<'_> {
+/// A query finds its work unfinished this many times, so that only a program that polls has waited.
+const BUSY_QUERIES: u32 = 3;
+
+impl<P: ProgramMemory> Runtime<'_, P> {
     pub(super) fn stream(&mut self, handle: u64) -> CallResult<StreamId> {
-        self.streams.find(handle, self.call.thread)
+        self.streams.find(handle, self.request.thread)
     }
 
     pub(super) fn create_stream(&mut self, out: u64, flags: u64) -> CallResult {
@@ -40,8 +44,10 @@ impl Runtime<'_> {
 
     pub(super) fn record_event(&mut self, event: u64, stream: u64) -> CallResult {
         let stream = self.stream(stream)?;
-        let clock = self.streams.advance(stream, &Clock::default()).clone();
-        self.streams.event(event)?.recorded = Some((clock, self.device_time));
+        self.streams.event(event)?;
+        // It is work like any other, which even an idle stream takes time to do.
+        let clock = self.streams.issue(stream).1.clone();
+        self.streams.event(event)?.recorded = Some((clock, self.launches.device_time));
         Ok(())
     }
 
@@ -69,12 +75,12 @@ impl Runtime<'_> {
             };
             if !self.streams.host.covers_all(&clock) {
                 return Err(CudaStatus::NOT_READY
-                    .because("the work before an event may not have finished")
+                    .because("an event may not have happened yet")
                     .with_note("call `cudaEventSynchronize` on the later event first"));
             }
             *time = recorded_at as i64;
         }
-        self.has_timed = true;
+        self.streams.has_timed = true;
         self.give(out, (times[1] - times[0]) as f32 / STEPS_A_MILLISECOND)
     }
 
@@ -84,8 +90,28 @@ impl Runtime<'_> {
     }
 
     pub(super) fn wait_for_stream(&mut self, stream: StreamId) -> CallResult {
-        let clock = self.streams.advance(stream, &Clock::default()).clone();
+        let clock = self.streams.contents(stream);
         self.wait(&clock)
+    }
+
+    pub(super) fn query_stream(&mut self, handle: u64) -> CallResult {
+        let stream = self.stream(handle)?;
+        let clock = self.streams.contents(stream);
+        self.query(handle, &clock)
+    }
+
+    pub(super) fn query_event(&mut self, event: u64) -> CallResult {
+        let clock = self.event_clock(event)?;
+        self.query(event, &clock)
+    }
+
+    fn query(&mut self, handle: u64, work: &Clock) -> CallResult {
+        if !self.streams.host.covers_all(work)
+            && (self.streams.count_query(handle, work) <= BUSY_QUERIES || self.discards_status())
+        {
+            return Err(Failure::Silent(CudaStatus::NOT_READY));
+        }
+        self.wait(work)
     }
 
     pub(super) fn wait_for_device(&mut self) -> CallResult {
@@ -95,20 +121,20 @@ impl Runtime<'_> {
     /// Only now does the host see what kernels printed, and whether one failed.
     fn wait(&mut self, clock: &Clock) -> CallResult {
         self.streams.host.join(clock);
-        self.retire_finished_work();
-        if let Some((text, _)) = self.unprinted.take() {
-            self.channel.print(&text)?;
+        self.retire_finished_work()?;
+        if let Some((text, _)) = self.launches.unprinted.take() {
+            self.program.print(&text)?;
         }
         if let Some(status) = self.unseen_fault.take() {
             self.sticky = Some(status);
-            return Err(Failure::Sticky(status));
+            return Err(Failure::Silent(status));
         }
         Ok(())
     }
 
     /// A GPU drops what kernels print if the program ends first.
     pub(super) fn report_lost_output(&mut self) {
-        let Some((_, place)) = self.unprinted.take() else { return };
+        let Some((_, place)) = self.launches.unprinted.take() else { return };
         let message = "the program ends without waiting for a kernel, so what it prints is lost";
         let mut finding = Finding::new(Kind::DataRace, Severity::Warning, message);
         place.mark(&mut finding, "this launch prints");

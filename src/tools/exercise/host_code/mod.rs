@@ -222,7 +222,9 @@ impl Grader<'_> {
             let fault = difference.or_else(|| idle_gpu(&ran, trial, &data));
             ran.findings.extend(fault.map(|why| Finding::error(Kind::WrongResult, why)));
         }
-        let is_unfollowed = ran.result == ResultCheck::NotFollowed && trial.values() > ONE_BLOCK;
+        let is_unfollowed =
+            matches!(ran.result, ResultCheck::CannotTell { is_followed: false, .. })
+                && trial.values() > ONE_BLOCK;
         if run.correct && is_unfollowed && !ran.findings.iter().any(Finding::is_fault) {
             let why =
                 "its result is right, but the lab cannot follow the input through a kernel to it";

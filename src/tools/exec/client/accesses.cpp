@@ -1,0 +1,344 @@
+// Host code is compiled as for ThreadSanitizer, so it calls a hook before each access to memory that
+// another function could reach. These are the hooks. `lab` hears only of an access to a byte that it
+// has flagged, and only once from each site.
+//
+// A hook cannot see what becomes of a loaded value. So a load of junk is held for a few accesses: if
+// one of them stores the same bits, the junk was copied and its flags go with it. Otherwise it was used.
+#include "accesses.h"
+
+#include <sys/mman.h>
+
+#include "shadow.h"
+
+namespace lab {
+namespace {
+
+// The widest value that passes through registers.
+constexpr Word MAX_HELD_BYTES = 16;
+constexpr int MAX_HELD = 8;
+// In accesses. A `push_back` makes about half as many between its load and its store.
+constexpr int PATIENCE = 16;
+
+struct HeldLoad {
+    Word site;
+    Word bytes;
+    int patience;
+    Byte value[MAX_HELD_BYTES];
+    Byte flaws[MAX_HELD_BYTES];
+};
+
+struct Recent {
+    int held_count;
+    // The last access, if it was a store. Otherwise it has no bytes.
+    Word stored;
+    Word stored_bytes;
+    HeldLoad held[MAX_HELD];
+};
+
+thread_local Recent recent;
+
+// `Synchronising` is atomic or volatile.
+enum class Access : Word { Plain, Synchronising };
+enum class News : Word { Used, Copied, Saved, Loaded, NonFinite, RacingLoad, RacingStore };
+
+// Where to note that `lab` has been told this of a site.
+std::atomic<Word>& slot_for(Word key) {
+    constexpr Word SLOTS = 1 << 12;
+    static std::atomic<Word> told[SLOTS];
+    Word index = key % SLOTS;
+    for (int tries = 0; tries < 8 && told[index] != 0 && told[index] != key; tries++) index = (index + 1) % SLOTS;
+    return told[index];
+}
+
+Word key_of(Word site, News news) { return site * 8 + static_cast<Word>(news); }
+
+bool is_told(Word site, News news) { return slot_for(key_of(site, news)) == key_of(site, news); }
+
+bool is_new(Word site, News news) {
+    if (is_told(site, news)) return false;
+    slot_for(key_of(site, news)) = key_of(site, news);
+    return true;
+}
+
+void tell_fate(Word site, Fate fate, Word to = 0) {
+    if (is_new(site, static_cast<News>(fate))) request("hostHandlesJunk", {site, static_cast<Word>(fate), to});
+}
+
+void check_hazards(Word address, Word bytes, Word site, Hazard hazard, Access access) {
+    for_each_part(address, bytes, [&](Word start, Word count) {
+        Page* page = page_at(start);
+        if (page == nullptr || page->knowledge == Hazards::None) return;
+        if (page->knowledge == Hazards::Unknown) {
+            request("listHazards", {start - start % PAGE_BYTES, PAGE_BYTES});
+        }
+        const Byte* first = page->hazards + start % PAGE_BYTES;
+        const Byte* found = std::find_if(first, first + count, [&](Byte own) { return (own & hazard) != 0; });
+        const News news = hazard == ON_STORE ? News::RacingStore : News::RacingLoad;
+        if (page->knowledge == Hazards::None || found == first + count || is_told(site, news)) return;
+        const Word at = start + static_cast<Word>(found - first);
+        if (request("hostMeetsHazard", {at, hazard == ON_STORE, static_cast<Word>(access)}) != 0) is_new(site, news);
+    });
+}
+
+struct Flaws {
+    Byte any = 0;
+    Word junk_bytes = 0;
+    Word first_junk = 0;
+};
+
+// All that a read does, but for what becomes of its junk.
+Flaws read(Word address, Word bytes, Word site, Access access) {
+    check_hazards(address, bytes, site, ON_LOAD, access);
+    note_read(address, bytes);
+    Flaws flaws;
+    for_each_part(address, bytes, [&](Word start, Word count) {
+        const Page* page = page_at(start);
+        for (Word at = start; page != nullptr && at < start + count; at++) {
+            if ((page->flags[at % PAGE_BYTES] & (JUNK | NON_FINITE)) == 0) continue;
+            const Byte own = flaws_at(at);
+            if ((own & ~flaws.any & NON_FINITE) != 0 && is_new(site, News::NonFinite)) {
+                request("hostReadsNonFinite", {at});
+            }
+            flaws.any |= own;
+            if ((own & JUNK) != 0 && flaws.junk_bytes++ == 0) flaws.first_junk = at;
+        }
+    });
+    return flaws;
+}
+
+// Unwritten bytes beside written ones are a struct's padding, unless `lab` knows better.
+bool is_spoilt(const Flaws& flaws, Word bytes) { return flaws.junk_bytes == bytes || (flaws.any & SPOILS) != 0; }
+
+void tell_load(Word site, const Flaws& flaws) {
+    if (is_new(site, News::Loaded)) request("hostLoadsJunk", {site, flaws.first_junk, flaws.junk_bytes});
+}
+
+void put_junk(Word to, const Byte* flaws, const Byte* values, Word bytes) {
+    for (Word at = 0; at < bytes; at++) {
+        if ((flaws[at] & JUNK) == 0) continue;
+        Page& page = watched_page_at(to + at);
+        page.flags[(to + at) % PAGE_BYTES] |= flaws[at];
+        page.values[(to + at) % PAGE_BYTES] = values[at];
+    }
+}
+
+void drop_held(int index) {
+    recent.held_count--;
+    for (; index < recent.held_count; index++) recent.held[index] = recent.held[index + 1];
+}
+
+void settle_oldest() {
+    const Word site = recent.held[0].site;
+    drop_held(0);
+    tell_fate(site, Fate::Used);
+}
+
+bool was_stored(const HeldLoad& load) {
+    if (load.bytes != recent.stored_bytes) return false;
+    Byte differences = 0;
+    for (Word at = 0; at < load.bytes; at++) differences |= load.value[at] ^ reinterpret_cast<Byte*>(recent.stored)[at];
+    return differences == 0;
+}
+
+// One store excuses one load: in `if (x[i] > best) best = x[i]`, the first is still a use.
+void match_last_store() {
+    for (int index = recent.held_count - 1; index >= 0; index--) {
+        if (!was_stored(recent.held[index])) continue;
+        const HeldLoad load = recent.held[index];
+        drop_held(index);
+        recent.stored_bytes = 0;
+        put_junk(recent.stored, load.flaws, load.value, load.bytes);
+        return tell_fate(load.site, Fate::Copied, recent.stored);
+    }
+}
+
+[[gnu::noinline]] void catch_up() {
+    match_last_store();
+    for (int index = 0; index < recent.held_count; index++) recent.held[index].patience--;
+    while (recent.held_count > 0 && recent.held[0].patience <= 0) settle_oldest();
+}
+
+// The flags go by way of a buffer, since the two ranges may overlap.
+void copy_junk(Word to, Word from, Word bytes, Word site, const Flaws& flaws) {
+    void* buffer = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (buffer == MAP_FAILED) __builtin_trap();
+    auto* own = static_cast<Byte*>(buffer);
+    for (Word at = flaws.first_junk - from; at < bytes; at++) own[at] = flaws_at(from + at);
+    tell_load(site, flaws);
+    note_written(to, bytes);
+    put_junk(to, own, reinterpret_cast<const Byte*>(from), bytes);
+    munmap(buffer, bytes);
+    tell_fate(site, Fate::Copied, to + (flaws.first_junk - from));
+}
+
+// A struct's assignment reports its store first and its load second, and then does both.
+[[gnu::noinline]] void load_watched(Word address, Word bytes, Word site, Access access) {
+    const Flaws flaws = read(address, bytes, site, access);
+    const bool follows_store = recent.stored_bytes == bytes;
+    if (bytes > MAX_HELD_BYTES && follows_store && flaws.junk_bytes > 0) {
+        copy_junk(recent.stored, address, bytes, site, flaws);
+    } else if (is_spoilt(flaws, bytes)) {
+        tell_load(site, flaws);
+        if (bytes > MAX_HELD_BYTES) return tell_fate(site, Fate::Used);
+        if (recent.held_count == MAX_HELD) settle_oldest();
+        HeldLoad& load = recent.held[recent.held_count++];
+        load = {site, bytes, PATIENCE, {}, {}};
+        for (Word at = 0; at < bytes; at++) {
+            load.value[at] = reinterpret_cast<const Byte*>(address)[at];
+            load.flaws[at] = flaws_at(address + at);
+        }
+        if (!was_stored(load)) return;
+    }
+    recent.stored_bytes = 0;
+}
+
+[[gnu::noinline]] void store_watched(Word address, Word bytes, Word site, Access access) {
+    check_hazards(address, bytes, site, ON_STORE, access);
+    note_written(address, bytes);
+}
+
+bool may_be_watched(Word address, Word bytes) {
+    return page_at(address) != nullptr || address % PAGE_BYTES + bytes > PAGE_BYTES;
+}
+
+[[gnu::always_inline]] inline void load(const volatile void* from, Word bytes, Word site, Access access) {
+    const auto address = reinterpret_cast<Word>(from);
+    if (recent.held_count > 0) catch_up();
+    if (may_be_watched(address, bytes)) return load_watched(address, bytes, site, access);
+    recent.stored_bytes = 0;
+}
+
+[[gnu::always_inline]] inline void store(const volatile void* to, Word bytes, Word site, Access access) {
+    const auto address = reinterpret_cast<Word>(to);
+    if (recent.held_count > 0) catch_up();
+    if (access == Access::Synchronising) on_signal_to_threads();
+    if (may_be_watched(address, bytes)) store_watched(address, bytes, site, access);
+    recent.stored = address;
+    recent.stored_bytes = bytes;
+}
+
+void update(const volatile void* at, Word bytes, Word site) {
+    load(at, bytes, site, Access::Synchronising);
+    store(at, bytes, site, Access::Synchronising);
+    recent.stored_bytes = 0;
+}
+
+}  // namespace
+
+void on_read(const void* from, Word bytes, Word site, Fate fate) {
+    if (is_in_call || bytes == 0) return;
+    check_last_store();
+    const Flaws flaws = read(reinterpret_cast<Word>(from), bytes, site, Access::Plain);
+    // Padding is shorter than this.
+    if (flaws.junk_bytes < 8 && !is_spoilt(flaws, bytes)) return;
+    tell_load(site, flaws);
+    tell_fate(site, fate);
+}
+
+void on_write(const void* to, Word bytes, Word site) {
+    if (is_in_call) return;
+    check_last_store();
+    store_watched(reinterpret_cast<Word>(to), bytes, site, Access::Plain);
+}
+
+void on_copy(const void* to, const void* from, Word bytes, Word site) {
+    if (is_in_call) return;
+    check_last_store();
+    const auto [target, source] = std::pair(reinterpret_cast<Word>(to), reinterpret_cast<Word>(from));
+    const Flaws flaws = read(source, bytes, site, Access::Plain);
+    check_hazards(target, bytes, site, ON_STORE, Access::Plain);
+    if (flaws.junk_bytes > 0) return copy_junk(target, source, bytes, site, flaws);
+    note_written(target, bytes);
+}
+
+void check_last_store() {
+    if (recent.held_count > 0 && !is_in_call) match_last_store();
+    recent.stored_bytes = 0;
+}
+
+void settle_loads() {
+    check_last_store();
+    while (recent.held_count > 0) settle_oldest();
+}
+
+void on_signal_to_threads() {
+    if (may_signal_to_threads && !is_in_call) {
+        may_signal_to_threads = false;
+        request("hostFunctionSignals", {});
+    }
+}
+
+}  // namespace lab
+
+using lab::Access;
+
+#define ACCESS_HOOKS(kind, bytes, access)                                                          \
+    void __tsan_##kind##read##bytes(void* at) { lab::load(at, bytes, LAB_SITE, Access::access); } \
+    void __tsan_##kind##write##bytes(void* at) { lab::store(at, bytes, LAB_SITE, Access::access); }
+
+#define HOOKS_OF_SIZE(bytes)                      \
+    ACCESS_HOOKS(, bytes, Plain)                  \
+    ACCESS_HOOKS(unaligned_, bytes, Plain)        \
+    ACCESS_HOOKS(volatile_, bytes, Synchronising)
+
+// An atomic's hook stands in for it. The strongest order will do for any.
+#define UPDATE_HOOK(bits, name, builtin)                                                                   \
+    std::uint##bits##_t __tsan_atomic##bits##_##name(volatile std::uint##bits##_t* at, std::uint##bits##_t value) { \
+        lab::update(at, sizeof value, LAB_SITE);                                                           \
+        return builtin(at, value, __ATOMIC_SEQ_CST);                                                       \
+    }
+
+#define SWAP_HOOK(bits, name)                                                                                  \
+    bool __tsan_atomic##bits##_##name(volatile std::uint##bits##_t* at, std::uint##bits##_t* expected,         \
+                                      std::uint##bits##_t value) {                                             \
+        lab::update(at, sizeof value, LAB_SITE);                                                               \
+        return __atomic_compare_exchange_n(at, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);    \
+    }
+
+#define ATOMIC_HOOKS(bits)                                                                          \
+    std::uint##bits##_t __tsan_atomic##bits##_load(const volatile std::uint##bits##_t* at) {        \
+        lab::load(at, sizeof *at, LAB_SITE, Access::Synchronising);                                 \
+        return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                               \
+    }                                                                                               \
+    void __tsan_atomic##bits##_store(volatile std::uint##bits##_t* at, std::uint##bits##_t value) { \
+        lab::store(at, sizeof value, LAB_SITE, Access::Synchronising);                              \
+        __atomic_store_n(at, value, __ATOMIC_SEQ_CST);                                              \
+    }                                                                                               \
+    UPDATE_HOOK(bits, exchange, __atomic_exchange_n)                                                \
+    UPDATE_HOOK(bits, fetch_add, __atomic_fetch_add)                                                \
+    UPDATE_HOOK(bits, fetch_sub, __atomic_fetch_sub)                                                \
+    UPDATE_HOOK(bits, fetch_and, __atomic_fetch_and)                                                \
+    UPDATE_HOOK(bits, fetch_or, __atomic_fetch_or)                                                  \
+    UPDATE_HOOK(bits, fetch_xor, __atomic_fetch_xor)                                                \
+    UPDATE_HOOK(bits, fetch_nand, __atomic_fetch_nand)                                              \
+    SWAP_HOOK(bits, compare_exchange_strong)                                                        \
+    SWAP_HOOK(bits, compare_exchange_weak)
+
+// NOLINTBEGIN(bugprone-reserved-identifier): these are the names that the compiler's code calls
+extern "C" {
+
+HOOKS_OF_SIZE(1)
+HOOKS_OF_SIZE(2)
+HOOKS_OF_SIZE(4)
+HOOKS_OF_SIZE(8)
+HOOKS_OF_SIZE(16)
+ATOMIC_HOOKS(8)
+ATOMIC_HOOKS(16)
+ATOMIC_HOOKS(32)
+ATOMIC_HOOKS(64)
+
+void __tsan_read_range(void* at, std::size_t bytes) {
+    if (bytes > 0) lab::load(at, bytes, LAB_SITE, Access::Plain);
+}
+void __tsan_write_range(void* at, std::size_t bytes) { lab::store(at, bytes, LAB_SITE, Access::Plain); }
+void __tsan_vptr_update(void** at, void* /*table*/) { lab::store(at, sizeof *at, LAB_SITE, Access::Plain); }
+void __tsan_atomic_thread_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+void __tsan_atomic_signal_fence() {}
+void __tsan_init() {}
+
+// CUB has errors of its own, which pass through no call of the runtime.
+void labNoteCubStatus(int status) {
+    if (lab::request != nullptr) lab::request("cubFails", {static_cast<lab::Word>(status)});
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)

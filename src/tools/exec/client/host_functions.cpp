@@ -1,0 +1,98 @@
+#include "host_functions.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "accesses.h"
+
+namespace lab {
+namespace {
+
+struct Queue {
+    std::mutex lock;
+    std::condition_variable changed;
+    // The first stays here while it runs.
+    std::deque<std::function<void()>> functions;
+    bool has_worker = false;
+    int waiting_calls = 0;
+};
+
+// It is never destroyed, since its worker waits to the very end.
+Queue& queue() {
+    static auto* const instance = new Queue;
+    return *instance;
+}
+
+thread_local bool is_in_host_function = false;
+
+void run_first(std::unique_lock<std::mutex>& held) {
+    const std::function<void()> function = queue().functions.front();
+    held.unlock();
+    request("hostFunctionStarts", {});
+    is_in_host_function = may_signal_to_threads = true;
+    function();
+    is_in_host_function = may_signal_to_threads = false;
+    settle_loads();
+    request("hostFunctionEnds", {});
+    held.lock();
+    queue().functions.pop_front();
+    queue().changed.notify_all();
+}
+
+void* work(void* /*unused*/) {
+    std::chrono::milliseconds pause(100);
+    std::unique_lock<std::mutex> held(queue().lock);
+    for (;;) {
+        queue().changed.wait(held, [] { return !queue().functions.empty(); });
+        // A program that has waited by other means once is not kept waiting again.
+        if (!queue().changed.wait_for(held, pause, [] { return queue().waiting_calls > 0; })) pause = {};
+        run_first(held);
+    }
+}
+
+}  // namespace
+
+Word add_host_function(const char* name, Word stream, std::function<void()> function) {
+    const std::lock_guard<std::mutex> held(queue().lock);
+    const Word status = request(name, {stream});
+    if (status != 0) return status;
+    queue().functions.push_back(std::move(function));
+    pthread_t worker{};
+    queue().has_worker = queue().has_worker || pthread_create(&worker, nullptr, work, nullptr) == 0;
+    queue().changed.notify_all();
+    return status;
+}
+
+void finish_host_functions() {
+    if (is_in_host_function) return;
+    std::unique_lock<std::mutex> held(queue().lock);
+    // A confined program can start no thread.
+    while (!queue().has_worker && !queue().functions.empty()) run_first(held);
+    queue().waiting_calls++;
+    queue().changed.notify_all();
+    queue().changed.wait(held, [] { return queue().functions.empty(); });
+    queue().waiting_calls--;
+}
+
+}  // namespace lab
+
+// The linker sends the program's calls of these functions here.
+#define SIGNALS(name, type)              \
+    int __real_##name(type);             \
+    int __wrap_##name(type object) {     \
+        lab::on_signal_to_threads();     \
+        return __real_##name(object);    \
+    }
+
+// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names
+extern "C" {
+SIGNALS(pthread_mutex_unlock, pthread_mutex_t*)
+SIGNALS(pthread_barrier_wait, pthread_barrier_t*)
+SIGNALS(sem_post, sem_t*)
+}
+// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)

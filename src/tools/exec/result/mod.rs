@@ -1,0 +1,95 @@
+//! Which of a program's arrays are its data and its result, and whether that result is right.
+//!
+//! The runtime only tells a [`ResultRecord`] what is uploaded, launched and fetched. All the guessing is
+//! here, and none of the judging: values are compared by `reduction`'s references.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `record`, `pending` | Makes inputs of uploads, and keeps the fetches |
+//! | `lineage` | Whether each input reached a fetch once |
+//! | `claims` | Which fetches claim to be the result, of which uploads |
+//! | `readings`, `layouts`, `bins` | The ways to read one such claim, and how far each can be trusted |
+
+mod bins;
+mod claims;
+mod layouts;
+mod lineage;
+mod pending;
+mod readings;
+mod record;
+
+pub use lineage::Suspect;
+pub use record::{FetchPart, KnownArray, LaunchSizes, ResultRecord};
+
+use super::ResultCheck;
+use crate::base::finding::Kind;
+use crate::device::Simulator;
+use crate::engine::checkers::Correctness;
+use crate::reduction::{Answer, Op};
+use claims::Claims;
+use readings::Comparison;
+
+const OF_A_WRONG_VALUE: [Kind; 5] =
+    [Kind::DroppedInput, Kind::ForeignValue, Kind::Overflow, Kind::NonFinite, Kind::WrongResult];
+
+/// A right index or array may owe nothing to many inputs, so only its value can accuse it.
+fn counts_inputs(op: Option<Op>) -> bool {
+    !op.is_some_and(|op| op.is_index() || op.is_elementwise())
+}
+
+/// Leaves the simulator focused on the suspect, if there is one.
+pub fn judge<'a>(
+    record: &'a mut ResultRecord,
+    simulator: &mut Simulator,
+) -> (ResultCheck, Option<Suspect<'a>>) {
+    let flow = simulator.dataflow();
+    record.close(flow);
+    let record = &*record;
+    let traced = lineage::Traces::of(record, flow);
+    let suspect = traced.as_ref().filter(|_| counts_inputs(record.op)).and_then(|it| it.suspect());
+    let Some(op) = record.op else {
+        return (ResultCheck::NotAsked, suspect.inspect(|suspect| suspect.focus(flow)));
+    };
+    let is_followed = traced.as_ref().is_some_and(lineage::Traces::reaches_a_fetch);
+    let claims = Claims::new(op, record, traced.as_ref(), flow.greatest_depth());
+    let (wrong, claimed) = match claims.verdict() {
+        (Comparison::Wrong(wrong), Some(claimed)) => (wrong, claimed),
+        (Comparison::Right(right), _) => {
+            // A right histogram has counted everything, whatever path the counts took.
+            let suspect = suspect.filter(|_| op != Op::Histogram);
+            return (right.into(), suspect.inspect(|suspect| suspect.focus(flow)));
+        }
+        (other, _) => {
+            let why = match other {
+                Comparison::Unknown(why) => why,
+                _ => format!(
+                    "no value that the host fetched could be the {op} of an array of its own"
+                ),
+            };
+            let check = ResultCheck::CannotTell { why, is_followed };
+            return (check, suspect.inspect(|suspect| suspect.focus(flow)));
+        }
+    };
+
+    let is_scalar = |answer: &Answer| !answer.shape.is_array();
+    let mut suspect = match suspect {
+        Some(other) if is_scalar(&wrong.result) && !other.shares_a_fetch(&claimed) => {
+            other.focus(flow);
+            return (ResultCheck::Wrong(String::new()), Some(other));
+        }
+        Some(same) if is_scalar(&wrong.result) => same,
+        _ => claimed,
+    };
+    suspect.focus(flow);
+    // The kernel's own roundings may yet excuse it.
+    let correctness = wrong.reference.judge(simulator, &wrong.result).correctness;
+    suspect.kinds.push(Kind::LostPrecision);
+    let Correctness::Wrong { description, .. } = &correctness else {
+        return (wrong.into(), Some(suspect));
+    };
+    let check = ResultCheck::Wrong(description.clone());
+    suspect.kinds.extend(OF_A_WRONG_VALUE);
+    suspect.kinds.extend((!suspect.upload.is_reloaded).then_some(Kind::RepeatedInput));
+    suspect.correctness = correctness;
+    (check, Some(suspect))
+}

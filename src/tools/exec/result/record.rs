@@ -1,0 +1,474 @@
+//! What the host uploads and fetches, which is where lineage begins and ends.
+//!
+//! A copy has no type, so an upload becomes inputs only when a kernel first takes it as an array of
+//! numbers. Of the arrays that one launch takes, the longest are the data, and the rest are its
+//! parameters or starting values. A program that uploads no data may make it with a kernel.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::pending::Pending;
+use super::{counts_inputs, layouts};
+use crate::base::dims::Dims;
+use crate::base::value::{Column, Type, Value};
+use crate::device::Simulator;
+use crate::engine::checkers::{Dataflow, Fetched, HostAccess};
+use crate::engine::observers::accesses::{AccessKind, Accesses};
+use crate::engine::sim::RegionId;
+use crate::reduction::{Along, Op};
+use crate::tools::exec::program::HostPlace;
+
+const MAX_UPLOADS: usize = 4096;
+const MAX_FETCHES: usize = 4096;
+const MAX_FETCHED_ELEMENTS: usize = 1 << 28;
+/// Of the launches that take one upload.
+const MAX_SIZES: usize = 64;
+/// An upload this small holds a few parameters, and no flag or index for each input.
+const PARAMETER_BYTES: usize = 64;
+
+#[derive(Default)]
+pub struct ResultRecord {
+    pub(super) op: Option<Op>,
+    pub(super) along: Option<Along>,
+    pending: FxHashMap<RegionId, Pending>,
+    pub(super) uploads: Vec<Upload>,
+    pub(super) fetches: Vec<Fetch>,
+    /// The shorter arrays beside a layer norm's data, which may be its gain and bias.
+    pub(super) parameters: Vec<Column>,
+    /// The uploads that launches have taken afresh since the last fetch, in order.
+    taken: Vec<usize>,
+    inputs: usize,
+    fetched_elements: usize,
+    /// The last launch, among those simulated, and whether any has come since the last fetch.
+    launch: Option<usize>,
+    has_launched_since_fetch: bool,
+    /// Where the last fetch ended, if the next may continue it.
+    open_fetch: Option<(RegionId, usize)>,
+    /// A kernel read data that lineage does not follow.
+    pub(super) has_unfollowed_data: bool,
+    pub has_non_finite_data: bool,
+    /// What lineage has left out, and why.
+    pub unchecked: BTreeSet<String>,
+    /// Some uploads or fetches were not kept.
+    pub(super) is_incomplete: bool,
+}
+
+pub struct KnownArray {
+    pub region: RegionId,
+    pub name: String,
+    /// The type as which a kernel last took it.
+    pub element: Option<Type>,
+}
+
+/// What a launch says of its data's size.
+#[derive(Clone, PartialEq)]
+pub struct LaunchSizes {
+    /// Its arguments that are numbers.
+    pub numbers: Vec<Value>,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+}
+
+impl LaunchSizes {
+    pub(super) fn integers(&self) -> impl Iterator<Item = usize> {
+        self.numbers.iter().filter_map(|number| usize::try_from(number.to_integer()?).ok())
+    }
+}
+
+pub struct Upload {
+    pub region: RegionId,
+    pub name: String,
+    pub runs: Vec<Range<usize>>,
+    pub inputs: Range<usize>,
+    pub values: Column,
+    pub place: HostPlace,
+    pub is_generated: bool,
+    /// It is the longest array of the launch that first took it.
+    pub(super) is_data: bool,
+    pub(super) was_read: bool,
+    /// The host has since changed a part of it, so some inputs are lost on purpose.
+    pub(super) is_patched: bool,
+    /// The same values were uploaded again, and may then rightly count again.
+    pub(super) is_reloaded: bool,
+    pub(super) sizes: Vec<LaunchSizes>,
+    length: LengthGiven,
+    is_in_memory: bool,
+}
+
+impl Upload {
+    fn span(&self) -> Range<usize> {
+        self.runs[0].start..self.runs[self.runs.len() - 1].end
+    }
+}
+
+/// What the launches since the last fetch were told of an upload's length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum LengthGiven {
+    /// They have integer parameters, and none is the length.
+    Other,
+    /// They have no integer parameter, so their shape says how much they cover.
+    Implied,
+    Exact,
+}
+
+pub struct Fetch {
+    pub fetched: Fetched,
+    pub place: HostPlace,
+    /// The last launch before it.
+    pub launch: Option<usize>,
+    pub(super) region: RegionId,
+    /// Whether a kernel's parameter gave the values' type.
+    pub(super) is_typed: bool,
+    /// Otherwise it lay in memory that the host shares, and may be a kernel's scratch.
+    is_copy: bool,
+    /// For each value, whether the host read it. Empty if it is not known to have read any.
+    pub(super) is_read: Vec<bool>,
+    /// It is the data itself, come back.
+    pub(super) is_input: bool,
+    /// For each upload so far.
+    pub(super) lengths: Vec<LengthGiven>,
+    pub(super) taken: Vec<usize>,
+    /// These two are set once the program has ended. If every value is a part of some other fetch's,
+    /// this has those that carry inputs.
+    pub(super) inner: Option<Column>,
+    pub(super) is_partly_read: bool,
+}
+
+/// The values of a fetch that one copy brought, from the first.
+#[derive(Clone, Copy)]
+pub struct FetchPart {
+    fetch: usize,
+    first: usize,
+}
+
+impl ResultRecord {
+    pub fn new(op: Option<Op>, along: Option<Along>) -> ResultRecord {
+        ResultRecord { op, along, ..ResultRecord::default() }
+    }
+
+    pub fn overwrite(&mut self, region: RegionId, bytes: &Range<usize>) {
+        if let Some(pending) = self.pending.get_mut(&region) {
+            pending.remove(bytes);
+        }
+        for upload in self.uploads.iter_mut().filter(|it| it.region == region && it.is_in_memory) {
+            let own = &upload.runs[upload.runs.partition_point(|run| run.end <= bytes.start)..];
+            if own.first().is_some_and(|run| run.start < bytes.end) {
+                upload.is_in_memory = false;
+                upload.is_patched |=
+                    bytes.start > upload.runs[0].start || bytes.end < upload.runs[0].end;
+            }
+        }
+    }
+
+    pub fn upload(&mut self, region: RegionId, bytes: Range<usize>, place: &HostPlace) {
+        let fresh = || Pending { runs: Vec::new(), place: place.clone(), is_generated: false };
+        let pending = self.pending.entry(region).or_insert_with(fresh);
+        if pending.runs.is_empty() {
+            *pending = fresh();
+        }
+        pending.add(bytes);
+    }
+
+    /// A copy within the device, which may be how an upload reaches a kernel.
+    pub fn copy(&mut self, (to, offset): (RegionId, usize), from: RegionId, bytes: Range<usize>) {
+        let source = self.pending.get(&from).cloned();
+        if let Some(pending) = self.pending.get_mut(&to) {
+            pending.remove(&(offset..offset + bytes.len()));
+        }
+        let Some(source) = source else { return };
+        let moved = |at: usize| at.clamp(bytes.start, bytes.end) - bytes.start + offset;
+        let runs = source.runs.iter().map(|run| moved(run.start)..moved(run.end));
+        runs.filter(|run| !run.is_empty()).for_each(|run| self.upload(to, run, &source.place));
+    }
+
+    /// The array is freed.
+    pub fn forget(&mut self, region: RegionId) {
+        self.pending.remove(&region);
+    }
+
+    /// Makes inputs of the uploads that a launch is about to take. Returns the arrays that this changes.
+    pub fn before_launch(
+        &mut self,
+        simulator: &mut Simulator,
+        arrays: &[KnownArray],
+        sizes: LaunchSizes,
+    ) -> Vec<RegionId> {
+        let mut offered: Vec<(&KnownArray, Column)> = Vec::new();
+        for array in arrays {
+            let Some((pending, ty)) = self.pending.get(&array.region).zip(array.element) else {
+                continue;
+            };
+            let is_whole = |run: &Range<usize>| (run.start | run.end).is_multiple_of(ty.size());
+            if !pending.runs.iter().all(is_whole)
+                || offered.iter().any(|(it, _)| it.region == array.region)
+            {
+                continue;
+            }
+            let held = &simulator.memory().regions[array.region].bytes;
+            let runs: Vec<&[u8]> = pending.runs.iter().map(|run| &held[run.clone()]).collect();
+            let values = Column { ty, bytes: runs.concat() };
+            self.has_non_finite_data |= ty.is_float() && !values.floats().all(f64::is_finite);
+            // Zeros, or one value alone, are a starting value.
+            if values.len() <= 1 || values.bytes.iter().all(|&byte| byte == 0) {
+                self.pending.remove(&array.region);
+            } else {
+                offered.push((array, values));
+            }
+        }
+        self.has_non_finite_data |= sizes.numbers.iter().any(|it| !it.to_f64().is_finite());
+        let is_generated = |(array, _): &(&KnownArray, _)| self.pending[&array.region].is_generated;
+        if !offered.iter().all(is_generated) || self.uploads.iter().any(|it| !it.is_generated) {
+            offered.retain(|array| !is_generated(array));
+        }
+        // Images and matrices seldom reduce to a few values, and cost the most to follow.
+        if self.op.is_none() && !(Dims(sizes.grid).is_flat() && Dims(sizes.block).is_flat()) {
+            if !std::mem::take(&mut offered).is_empty() {
+                self.unchecked
+                    .insert("whether a launch in two or three dimensions loses an input".into());
+            }
+        }
+
+        let longest = offered.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
+        let mut partner = None;
+        let mut changed = Vec::new();
+        for (array, values) in offered {
+            let is_data = values.len() == longest;
+            if is_data || self.op.is_none() {
+                let first = self.take(simulator, array, values, is_data, partner);
+                partner = first.filter(|_| self.op.is_some_and(|op| op.inputs() == 2));
+                changed.push(array.region);
+            } else if self.op == Some(Op::Layernorm) {
+                self.pending.remove(&array.region);
+                self.parameters.retain(|known| *known != values);
+                self.parameters.push(values);
+            }
+        }
+        self.note_sizes(arrays, sizes);
+        changed
+    }
+
+    /// Returns the number of its first input. The second vector of a product shares the first's numbers.
+    fn take(
+        &mut self,
+        simulator: &mut Simulator,
+        array: &KnownArray,
+        values: Column,
+        is_data: bool,
+        partner: Option<usize>,
+    ) -> Option<usize> {
+        let Pending { runs, place, is_generated } = self.pending[&array.region].clone();
+        let ty = values.ty;
+        // The same data again is the same inputs, so that a repeated launch meets the same memory.
+        let is_same = |known: &Upload| {
+            (known.region, &known.runs, &known.values) == (array.region, &runs, &values)
+                && partner.is_none_or(|first| first == known.inputs.start)
+        };
+        let known = self.uploads.iter().position(is_same);
+        if known.is_none() {
+            let first = partner.unwrap_or(self.inputs);
+            let inputs = first..first + values.len();
+            if inputs.end > Dataflow::MAX_INPUTS || self.uploads.len() == MAX_UPLOADS {
+                let most = Dataflow::MAX_INPUTS;
+                self.give_up(format!("more than {most} inputs or {MAX_UPLOADS} uploads"));
+                return None;
+            }
+            self.inputs = self.inputs.max(inputs.end);
+            self.uploads.push(Upload {
+                region: array.region,
+                name: array.name.clone(),
+                runs: runs.clone(),
+                inputs,
+                values,
+                place,
+                is_generated,
+                is_data,
+                was_read: false,
+                is_patched: false,
+                is_reloaded: false,
+                sizes: Vec::new(),
+                length: LengthGiven::Other,
+                is_in_memory: true,
+            });
+        }
+        let index = known.unwrap_or(self.uploads.len() - 1);
+        let upload = &mut self.uploads[index];
+        (upload.is_in_memory, upload.is_patched) = (true, false);
+        upload.is_reloaded |= known.is_some();
+        let mut next = upload.inputs.start;
+        for bytes in runs {
+            let access = HostAccess { region: array.region, bytes, ty };
+            simulator.mark_inputs(&access, next);
+            next += access.elements();
+        }
+        self.taken.push(index);
+        self.pending.remove(&array.region);
+        Some(upload.inputs.start)
+    }
+
+    fn give_up(&mut self, excess: String) {
+        self.is_incomplete = true;
+        self.unchecked.insert(format!("whether an input is lost, since there are {excess}"));
+    }
+
+    fn note_sizes(&mut self, arrays: &[KnownArray], sizes: LaunchSizes) {
+        let is_first_since_fetch = !std::mem::replace(&mut self.has_launched_since_fetch, true);
+        for upload in self.uploads.iter_mut().filter(|upload| upload.is_in_memory) {
+            if arrays.iter().all(|array| array.region != upload.region) {
+                continue;
+            }
+            let length = match sizes.integers().next() {
+                None => LengthGiven::Implied,
+                _ if sizes.integers().any(|it| it == upload.inputs.len()) => LengthGiven::Exact,
+                _ => LengthGiven::Other,
+            };
+            upload.length = if is_first_since_fetch { length } else { length.max(upload.length) };
+            if upload.sizes.len() < MAX_SIZES && !upload.sizes.contains(&sizes) {
+                upload.sizes.push(sizes.clone());
+            }
+        }
+    }
+
+    /// `launch` is its place among those that were simulated.
+    pub fn after_launch(&mut self, accesses: &Accesses, launch: usize, place: &HostPlace) {
+        self.launch = Some(launch);
+        self.open_fetch = None;
+        let reads = |region| accesses.spans(region).any(|(how, _)| how != AccessKind::Write);
+        for region in accesses.regions() {
+            if let Some(left) = self.pending.remove(&region).filter(|left| !left.is_generated) {
+                self.has_unfollowed_data |= left.bytes() > PARAMETER_BYTES && reads(region);
+            }
+        }
+        for upload in self.uploads.iter_mut().filter(|upload| upload.is_in_memory) {
+            let mut runs = accesses.runs(upload.region, upload.span());
+            upload.was_read = upload.was_read || runs.any(|(how, _)| how != AccessKind::Write);
+        }
+        if self.op.is_some() && !accesses.regions().any(reads) {
+            for region in accesses.regions() {
+                let runs = accesses.runs(region, 0..usize::MAX).map(|(_, run)| run).collect();
+                self.pending
+                    .insert(region, Pending { runs, place: place.clone(), is_generated: true });
+            }
+        }
+    }
+
+    /// The part of an array that the host shares which counts as fetched, once kernels have written
+    /// `fresh`. They need not touch an empty bin, or the first output of a scan.
+    pub fn extent_of_result(&self, fresh: Range<usize>, bytes: usize) -> Range<usize> {
+        let is_array = self.op.is_some_and(|op| op == Op::Histogram || op.is_elementwise());
+        if is_array && (self.op == Some(Op::Histogram) || 2 * fresh.len() > bytes) {
+            0..bytes
+        } else {
+            fresh
+        }
+    }
+
+    /// Returns a part if it matters which of its values the host reads.
+    pub fn fetch(
+        &mut self,
+        simulator: &mut Simulator,
+        array: KnownArray,
+        bytes: Range<usize>,
+        place: &HostPlace,
+        is_copy: bool,
+    ) -> Option<FetchPart> {
+        self.has_launched_since_fetch = false;
+        if self.uploads.is_empty() || self.is_incomplete {
+            return None;
+        }
+        let fits = |ty: &Type| (bytes.start | bytes.end).is_multiple_of(ty.size());
+        let declared = array.element.filter(fits);
+        let likely = [self.uploads[0].values.ty, Type::U32].into_iter().find(fits);
+        let ty = declared.or(likely).unwrap_or(Type::U8);
+        let access = HostAccess { region: array.region, bytes: bytes.clone(), ty };
+        let fetched = simulator.fetched(&access);
+
+        // The rows of a pitched array, or partial results that are fetched one by one, are one fetch.
+        let open = self.open_fetch.replace((array.region, bytes.end));
+        let continues =
+            open.is_some_and(|(region, end)| region == array.region && end <= bytes.start);
+        let count = self.fetches.len();
+        let part = if let Some(last) =
+            self.fetches.last_mut().filter(|it| continues && it.fetched.values.ty == ty)
+        {
+            let first = last.fetched.values.len();
+            last.fetched.append(fetched);
+            FetchPart { fetch: count - 1, first }
+        } else if let Some(fetch) = self.fetches.iter().rposition(|known| known.fetched == fetched)
+        {
+            self.open_fetch = None;
+            self.taken.clear();
+            return self.op.map(|_| FetchPart { fetch, first: 0 });
+        } else {
+            self.fetches.push(Fetch {
+                is_input: fetched.is_input()
+                    && self.uploads.iter().any(|it| it.values == fetched.values),
+                fetched,
+                place: place.clone(),
+                launch: self.launch,
+                region: array.region,
+                is_typed: declared.is_some(),
+                is_copy,
+                is_read: Vec::new(),
+                lengths: self.uploads.iter().map(|upload| upload.length).collect(),
+                taken: std::mem::take(&mut self.taken),
+                inner: None,
+                is_partly_read: false,
+            });
+            FetchPart { fetch: count, first: 0 }
+        };
+        self.fetched_elements += access.elements();
+        if self.fetches.len() > MAX_FETCHES || self.fetched_elements > MAX_FETCHED_ELEMENTS {
+            self.give_up(format!(
+                "more than {MAX_FETCHES} fetches or {MAX_FETCHED_ELEMENTS} values in them"
+            ));
+        }
+        self.op.map(|_| part)
+    }
+
+    /// `runs` are the bytes of a part that the host has read.
+    pub fn note_reads(&mut self, part: FetchPart, runs: &[Range<usize>]) {
+        let Fetch { fetched, is_read, .. } = &mut self.fetches[part.fetch];
+        let size = fetched.values.ty.size();
+        for run in runs {
+            is_read.resize(fetched.values.len(), false);
+            is_read[part.first..][run.start / size..run.end.div_ceil(size)].fill(true);
+        }
+    }
+
+    /// Leaves of each fetch the values that count as the result. The program has ended.
+    pub(super) fn close(&mut self, flow: &Dataflow) {
+        if self.fetches.iter().any(|fetch| !fetch.is_read.is_empty() && fetch.fetched.has_data()) {
+            self.fetches.retain(|fetch| fetch.is_copy || !fetch.is_read.is_empty());
+        }
+        // A host that reads a few rows of many has lost nothing, but one that reads a few partials has.
+        let mut data = self.uploads.iter().filter(|upload| upload.is_data && upload.was_read);
+        let is_one_value = counts_inputs(self.op)
+            && self.op != Some(Op::Histogram)
+            && self.along.is_none()
+            && data.all(layouts::is_plainly_flat);
+        for fetch in self.fetches.iter_mut().filter(|fetch| !fetch.is_read.is_empty()) {
+            fetch.is_read.resize(fetch.fetched.values.len(), false);
+            if is_one_value {
+                fetch.fetched.keep(&fetch.is_read);
+            }
+        }
+        if self.op.is_none() {
+            return flow
+                .keep_outermost(self.fetches.iter_mut().map(|it| &mut it.fetched).collect());
+        }
+        let mut outer: Vec<Fetched> = self.fetches.iter().map(|it| it.fetched.clone()).collect();
+        flow.keep_outermost(outer.iter_mut().collect());
+        for (fetch, outer) in self.fetches.iter_mut().zip(outer) {
+            fetch.inner =
+                (fetch.fetched.has_data() && !outer.has_data()).then(|| fetch.fetched.data());
+            let mut read = outer.clone();
+            read.keep(&fetch.is_read);
+            fetch.is_partly_read = read.data_count() < outer.data_count();
+            if counts_inputs(self.op) {
+                fetch.fetched = outer;
+            }
+        }
+    }
+}

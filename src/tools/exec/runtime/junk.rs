@@ -1,0 +1,255 @@
+//! Values that should not reach the host: junk, and numbers that are not finite.
+//!
+//! Their bytes are flagged in the program, which says what it does with them. Junk is an error where it
+//! is used, a warning where it is saved to a file, and nothing where it is only copied or left alone.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Runtime;
+use super::status::CallResult;
+use crate::base::finding::{Finding, Kind, Severity};
+use crate::base::value::{Type, Value, bits_of};
+use crate::engine::checkers::{Flaw, HeldTags};
+use crate::engine::sim::RegionId;
+use crate::tools::exec::call::JunkFate;
+use crate::tools::exec::program::{ByteMap, HostPlace, ProgramMemory, Survey, flag};
+
+/// Enough to find where the first of them was made.
+const MAX_NON_FINITE: usize = 64;
+
+#[derive(Default)]
+pub struct HostJunk {
+    /// The fetches that brought junk, by the host's address. A later one replaces those within it.
+    deliveries: BTreeMap<u64, Delivery>,
+    /// The first load at each site, in order.
+    loads: Vec<JunkLoad>,
+    /// Where each site first put a copy, and which load that was.
+    copies: Vec<(u64, usize)>,
+    /// Where the host first used junk that began in each simulated launch.
+    pub uses: FxHashMap<u32, HostPlace>,
+    pub non_finite: Vec<HeldTags>,
+    pub non_finite_place: Option<HostPlace>,
+}
+
+struct Delivery {
+    region: RegionId,
+    bytes: Range<usize>,
+    tags: HeldTags,
+    place: HostPlace,
+}
+
+struct JunkLoad {
+    site: u64,
+    place: HostPlace,
+    source: Option<JunkOrigin>,
+    /// With none, the program ended while it held the junk, which counts as a use.
+    fates: Vec<JunkFate>,
+}
+
+/// Where some of the host's junk lay on the device.
+#[derive(Clone)]
+struct JunkOrigin {
+    region: RegionId,
+    offset: usize,
+    tags: HeldTags,
+    fetched_at: Option<HostPlace>,
+}
+
+impl<P: ProgramMemory> Runtime<'_, P> {
+    /// `None` if none of the bytes is junk.
+    fn junk_flags(&mut self, region: RegionId, bytes: &Range<usize>) -> Option<Vec<u8>> {
+        let flaws = self.simulator.flaws(region, bytes);
+        let mut flags = vec![0; flaws.first().map(|_| bytes.len())?];
+        let size = self.allocations[region].element.map_or(1, Type::size);
+        for (run, flaw) in flaws {
+            let spoils = if flaw == Flaw::ComputedJunk { flag::SPOILS } else { 0 };
+            flags[run.clone()].fill(flag::JUNK | spoils);
+            // A run that ends inside a number leaves it half written.
+            for (edge, byte) in [(run.start, run.start), (run.end, run.end - 1)] {
+                if !(bytes.start + edge).is_multiple_of(size) {
+                    flags[byte] |= flag::SPOILS;
+                }
+            }
+        }
+        Some(flags)
+    }
+
+    /// The bytes of each float that is not finite.
+    fn non_finite_elements(&self, region: RegionId, bytes: &Range<usize>) -> Vec<Range<usize>> {
+        let Some(ty) = self.allocations[region].element.filter(|ty| ty.is_float()) else {
+            return Vec::new();
+        };
+        let (size, first) = (ty.size(), bytes.start.next_multiple_of(ty.size()).min(bytes.end));
+        let held = &self.simulator.memory().regions[region].bytes[first..bytes.end];
+        let elements = held.chunks_exact(size).zip((first..).step_by(size));
+        elements
+            .filter(|(element, _)| !Value::from_bits(ty, bits_of(element)).to_f64().is_finite())
+            .map(|(_, start)| start..start + size)
+            .collect()
+    }
+
+    fn note_non_finite(&mut self, region: RegionId, element: &Range<usize>) {
+        let tags = self.simulator.held_tags(region, element);
+        if self.junk.non_finite.len() < MAX_NON_FINITE && tags.has_history() && !tags.has_junk() {
+            self.junk.non_finite.push(tags);
+            self.junk.non_finite_place.get_or_insert_with(|| self.place.clone());
+        }
+    }
+
+    /// These bytes have just been copied to the host's `address`.
+    pub(super) fn flag_fetched(
+        &mut self,
+        region: RegionId,
+        bytes: &Range<usize>,
+        address: u64,
+    ) -> CallResult {
+        for element in self.non_finite_elements(region, bytes) {
+            self.note_non_finite(region, &element);
+        }
+        self.forget_deliveries(address, bytes.len());
+        let Some(mut flags) = self.junk_flags(region, bytes) else { return Ok(()) };
+        flags.iter_mut().for_each(|own| *own |= flag::WRITTEN);
+        let tags = self.simulator.held_tags(region, bytes);
+        let delivery = Delivery { region, bytes: bytes.clone(), tags, place: self.place.clone() };
+        self.junk.deliveries.insert(address, delivery);
+        Ok(self.program.watch(address, &ByteMap::Listed(flags))?)
+    }
+
+    /// The same for memory that both share, where the host gets a value only by reading it.
+    pub(super) fn flag_pushed(
+        &mut self,
+        region: RegionId,
+        bytes: &Range<usize>,
+        address: u64,
+    ) -> CallResult {
+        self.forget_deliveries(address, bytes.len());
+        let mut flags = self.junk_flags(region, bytes);
+        for element in self.non_finite_elements(region, bytes) {
+            flags.get_or_insert_with(|| vec![0; bytes.len()])[element.start - bytes.start] |=
+                flag::NON_FINITE;
+        }
+        let clean = ByteMap::Uniform { bytes: bytes.len(), value: 0 };
+        Ok(self.program.watch(address, &flags.map_or(clean, ByteMap::Listed))?)
+    }
+
+    fn forget_deliveries(&mut self, address: u64, bytes: usize) {
+        let end = address + bytes as u64;
+        let is_within = |&start: &u64, old: &mut Delivery| start + old.bytes.len() as u64 <= end;
+        self.junk.deliveries.extract_if(address..end, is_within).for_each(drop);
+    }
+
+    /// Junk that the host hands back is junk still. The `stored` runs lie in `span`, which the host has
+    /// at `address`.
+    pub(super) fn leave_junk_unwritten(
+        &mut self,
+        region: RegionId,
+        span: &Range<usize>,
+        address: u64,
+        stored: &[Range<usize>],
+    ) -> CallResult {
+        for junk in self.program.survey(address, span.len(), Survey::Junk)? {
+            let junk = span.start + junk.start..span.start + junk.end;
+            let later = &stored[stored.partition_point(|run| run.end <= junk.start)..];
+            for run in later.iter().take_while(|run| run.start < junk.end) {
+                let both = run.start.max(junk.start)..run.end.min(junk.end);
+                self.record.overwrite(region, &both);
+                self.simulator.make_unwritten(region, &both);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_non_finite(&mut self, address: u64) {
+        let Some((region, allocation)) = self.holder(address) else { return };
+        let offset = (address - allocation.address) as usize;
+        self.note_non_finite(region, &(offset..offset + 1));
+    }
+
+    fn origin_of(&mut self, address: u64, bytes: usize) -> Option<JunkOrigin> {
+        if let Some((start, delivery)) = self.junk.deliveries.range(..=address).next_back()
+            && let skipped = (address - start) as usize
+            && skipped < delivery.bytes.len()
+        {
+            return Some(JunkOrigin {
+                region: delivery.region,
+                offset: delivery.bytes.start + skipped,
+                tags: delivery.tags.part(skipped..skipped.saturating_add(bytes)),
+                fetched_at: Some(delivery.place.clone()),
+            });
+        }
+        if let Some((region, allocation)) = self.holder(address) {
+            let offset = (address - allocation.address) as usize;
+            let end = allocation.bytes.min(offset.saturating_add(bytes));
+            let tags = self.simulator.held_tags(region, &(offset..end));
+            return Some(JunkOrigin { region, offset, tags, fetched_at: None });
+        }
+        // A loop's later copies lie near its first.
+        let &(_, load) =
+            self.junk.copies.iter().rev().min_by_key(|(to, _)| to.abs_diff(address))?;
+        self.junk.loads[load].source.clone()
+    }
+
+    pub(super) fn load_junk(&mut self, site: u64, address: u64, bytes: usize) {
+        if self.junk.loads.iter().all(|load| load.site != site) {
+            // What a refused call or a dead kernel left unwritten is their fault.
+            let is_explained = self.errors.any_ignored() || self.sticky.is_some();
+            let source = self.origin_of(address, bytes.max(1));
+            let source = source.filter(|source| !is_explained || source.tags.has_junk());
+            let place = self.place.clone();
+            self.junk.loads.push(JunkLoad { site, place, source, fates: Vec::new() });
+        }
+    }
+
+    pub(super) fn handle_junk(&mut self, site: u64, fate: JunkFate, copied_to: u64) {
+        let Some(index) = self.junk.loads.iter().position(|load| load.site == site) else { return };
+        if !self.junk.loads[index].fates.contains(&fate) {
+            self.junk.loads[index].fates.push(fate);
+            self.junk.copies.extend((fate == JunkFate::Copied).then_some((copied_to, index)));
+        }
+    }
+
+    /// A kernel's junk is left to the simulator, which reports it where it was first read.
+    pub(super) fn report_junk(&mut self) {
+        let mut reported = Vec::new();
+        for JunkLoad { place, source, fates, .. } in std::mem::take(&mut self.junk.loads) {
+            let Some(source) = source else { continue };
+            let is_used = fates.is_empty() || fates.contains(&JunkFate::Used);
+            if is_used && source.tags.has_junk() {
+                for launch in self.simulator.dataflow().use_junk_in(&source.tags) {
+                    self.junk.uses.entry(launch).or_insert_with(|| place.clone());
+                }
+            } else if (is_used || fates.contains(&JunkFate::Saved))
+                && !reported.contains(&(source.region, true))
+                && !reported.contains(&(source.region, is_used))
+            {
+                reported.push((source.region, is_used));
+                self.findings.push(self.junk_finding(&place, &source, is_used));
+            }
+        }
+    }
+
+    fn junk_finding(&self, place: &HostPlace, source: &JunkOrigin, is_used: bool) -> Finding {
+        let allocation = &self.allocations[source.region];
+        let element = allocation.element_at(source.offset);
+        let size = allocation.element.map_or(1, Type::size);
+        let what = match source.offset % size {
+            _ if source.tags.has_junk() => "is made from memory that nothing has written",
+            0 => "nothing has written",
+            _ => "is only partly written",
+        };
+        let (severity, verb, label) = match is_used {
+            true => (Severity::Error, "uses", "it is read here"),
+            false => (Severity::Warning, "saves", "it goes to a file here"),
+        };
+        let message = format!("the host {verb} `{element}`, which {what}");
+        let mut finding = Finding::new(Kind::UninitRead, severity, message);
+        place.mark(&mut finding, label);
+        source.fetched_at.iter().for_each(|at| at.relate(&mut finding, "it is fetched here"));
+        allocation.relate_origin(&mut finding);
+        finding.notes.push("CUDA does not clear memory, though fresh memory is often zero".into());
+        Finding { element: Some(element), ..finding }
+    }
+}

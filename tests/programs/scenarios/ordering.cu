@@ -1,0 +1,157 @@
+// What the host has waited for, and what it only seems to have.
+#include <atomic>
+#include <condition_variable>
+#include <cstring>
+#include <mutex>
+
+#include "scenario.cuh"
+
+int* managed(int n = N) {
+    int* values;
+    cudaMallocManaged(&values, n * sizeof(int));
+    std::memset(values, 0, n * sizeof(int));
+    return values;
+}
+
+cudaStream_t new_stream(unsigned flags = cudaStreamDefault) {
+    cudaStream_t stream;
+    cudaStreamCreateWithFlags(&stream, flags);
+    return stream;
+}
+
+SCENARIO(first_touch_of_a_page_is_harmless) {
+    int* values = managed();
+    fill<<<1, 8>>>(values + 8, 8, 5);                    // related
+    for (int i = 0; i < 16; i++) printf("%d", values[i]);  // error: data-race
+}
+
+SCENARIO(input_changed_in_place_while_it_is_read) {
+    int* values = managed();
+    add_up<<<BLOCKS, BLOCK>>>(values, N, zero());  // related
+    assert(*values == 0);
+    *values += 1;  // error: data-race
+}
+
+SCENARIO(result_copied_by_the_library_too_soon) {
+    int *values = managed(), copy[N];
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    std::memcpy(copy, values, BYTES);  // error: data-race
+}
+
+SCENARIO(registered_memory_read_too_soon) {
+    std::vector<int> values(N);
+    cudaHostRegister(values.data(), BYTES, 0);
+    cudaMemcpyAsync(values.data(), upload(ramp()), BYTES, cudaMemcpyDeviceToHost);  // related
+    printf("%d\n", values[7]);  // error: data-race
+}
+
+SCENARIO(one_past_a_managed_array) {
+    int* values = managed();
+    values[N] = 1;  // error: out-of-bounds
+}
+
+SCENARIO(query_taken_for_a_wait) {
+    int* values = managed();
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    for (int i = 0; i < 10; i++) cudaStreamQuery(0);
+    printf("%d\n", *values);  // error: data-race
+}
+
+SCENARIO(query_repeated_until_it_succeeds) {
+    int* values = managed();
+    cudaEvent_t filled;
+    cudaEventCreate(&filled);
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    cudaEventRecord(filled);
+    while (cudaEventQuery(filled) != cudaSuccess) {}
+    assert(*values == 5);
+}
+
+SCENARIO(wait_for_an_empty_stream) {
+    int* values = managed();
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    cudaStreamSynchronize(new_stream());
+    printf("%d\n", *values);  // error: data-race
+}
+
+SCENARIO(upload_and_then_a_stream_that_does_not_block) {
+    int *total = managed(1), *values = upload(ramp());
+    add_up<<<BLOCKS, BLOCK, 0, new_stream(cudaStreamNonBlocking)>>>(values, N, total);  // error: data-race
+    cudaDeviceSynchronize();
+}
+
+SCENARIO(pooled_memory_in_another_stream) {
+    int* values;
+    cudaMallocAsync(&values, BYTES, new_stream());           // related
+    fill<<<BLOCKS, BLOCK, 0, new_stream()>>>(values, N, 5);  // error: data-race
+    cudaDeviceSynchronize();
+}
+
+SCENARIO(pooled_memory_freed_without_a_wait) {
+    int* values;
+    cudaMallocAsync(&values, BYTES, 0);
+    cudaDeviceSynchronize();
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);  // related
+    cudaFree(values);                       // error: data-race
+}
+
+SCENARIO(pooled_memory_in_its_own_stream) {
+    int* values;
+    cudaStream_t stream = new_stream(cudaStreamNonBlocking);
+    cudaMallocAsync(&values, BYTES, stream);
+    fill<<<BLOCKS, BLOCK, 0, stream>>>(values, N, 5);
+    cudaFreeAsync(values, stream);
+    cudaStreamSynchronize(stream);
+}
+
+SCENARIO(host_function_taken_for_a_wait) {
+    int* values = managed();
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    cudaLaunchHostFunc(0, [](void* data) { printf("%d\n", *static_cast<int*>(data)); }, values);
+    cudaEvent_t unrelated;
+    cudaEventCreate(&unrelated);
+    printf("%d\n", values[1]);  // error: data-race
+}
+
+std::mutex lock;
+std::condition_variable changed;
+bool is_done = false;
+
+SCENARIO(host_function_that_signals) {
+    int* values = managed();
+    std::unique_lock<std::mutex> held(lock);
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    cudaLaunchHostFunc(0, [](void*) {
+        std::lock_guard<std::mutex> held(lock);
+        is_done = true;
+        changed.notify_one();
+    }, nullptr);
+    changed.wait(held, [] { return is_done; });
+    assert(*values == 5);
+}
+
+SCENARIO(host_function_that_feeds_a_kernel) {
+    int *values = managed(), *total = zero();
+    cudaLaunchHostFunc(0, [](void* data) { *static_cast<int*>(data) = 7; }, values);
+    add_up<<<BLOCKS, BLOCK>>>(values, N, total);
+    assert(fetch(total) == 7);
+}
+
+__global__ void publish(int* value, volatile int* is_ready) {
+    *value = 5;
+    __threadfence_system();
+    *is_ready = 1;
+}
+
+SCENARIO(flag_raised_for_the_host) {
+    int *value = managed(1), *is_ready = managed(1);
+    publish<<<1, 1>>>(value, is_ready);
+    while (*(volatile int*)is_ready == 0) {}
+    assert(*value == 5);
+}
+
+SCENARIO(flag_that_the_host_ignores) {
+    int *value = managed(1), *is_ready = managed(1);
+    publish<<<1, 1>>>(value, is_ready);
+    printf("%d\n", *value);  // error: data-race
+}
