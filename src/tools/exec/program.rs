@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::ProgramEnd;
 use crate::base::finding::{Finding, Label};
 use crate::base::source::{Sources, Span};
+use crate::base::value::Type;
 use crate::compiler::nvcc::KernelNeeds;
 
 /// Every method fails with the program's ending if it ends, or has to be stopped, meanwhile. Those
@@ -96,7 +97,7 @@ pub trait HostSymbols {
     fn discards_status(&mut self, function: &str, place: &HostPlace) -> bool;
 
     /// The global variable, or the local one on this stack, that holds an address.
-    fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<(String, Range<u64>)>;
+    fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable>;
 
     /// The same PTX, with its files named as the user would.
     fn name_sources(&mut self, ptx: &str) -> String;
@@ -108,6 +109,13 @@ pub trait HostSymbols {
     fn arch(&self) -> u32;
 
     fn kernel_needs(&self, ptx: &str, symbol: &str) -> Option<KernelNeeds>;
+}
+
+pub struct LiveVariable {
+    pub name: String,
+    pub extent: Range<u64>,
+    /// If it is a pointer to numbers.
+    pub pointee: Option<Type>,
 }
 
 #[derive(Clone, Copy)]

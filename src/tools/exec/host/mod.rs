@@ -4,7 +4,6 @@ mod statement;
 mod variables;
 
 use std::cell::OnceCell;
-use std::ops::Range;
 use std::sync::Arc;
 
 use addr2line::Context;
@@ -13,7 +12,7 @@ use gimli::{Dwarf, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
-use super::program::{HostPlace, HostSymbols, StackFrame};
+use super::program::{HostPlace, HostSymbols, LiveVariable, StackFrame};
 use crate::base::source::{Sources, Span};
 use crate::compiler::nvcc::{KernelNeeds, Objects};
 use statement::{BlankedSource, WhichCall};
@@ -151,9 +150,8 @@ impl HostSymbols for HostCode<'_> {
             .is_some_and(|statement| statement.discards_status(function))
     }
 
-    fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<(String, Range<u64>)> {
-        let found = self.variables.get_or_init(|| Variables::of(&self.dwarf)).at(address, stack);
-        found.map(|(name, extent)| (name.to_owned(), extent))
+    fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable> {
+        self.variables.get_or_init(|| Variables::of(&self.dwarf)).at(address, stack)
     }
 
     fn name_sources(&mut self, ptx: &str) -> String {

@@ -7,7 +7,9 @@ use std::ops::Range;
 use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Operation, UnitRef, constants};
 
 use super::DwarfReader;
-use crate::tools::exec::program::StackFrame;
+use crate::base::cpp_types::scalar_type;
+use crate::base::value::Type;
+use crate::tools::exec::program::{LiveVariable, StackFrame};
 
 type DwarfEntry<'a> = DebuggingInformationEntry<DwarfReader<'a>>;
 
@@ -17,6 +19,7 @@ const MAX_DEPTH: u32 = 32;
 struct HostVariable {
     name: String,
     bytes: u64,
+    pointee: Option<Type>,
     location: VariableHome,
 }
 
@@ -60,7 +63,7 @@ impl Variables {
     }
 
     /// Variables of separate blocks may share a place. The one that ends last accuses least.
-    pub fn at(&self, address: u64, stack: &[StackFrame]) -> Option<(&str, Range<u64>)> {
+    pub fn at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable> {
         let frame = stack
             .array_windows()
             .find(|[own, caller]| (own.stack_pointer..caller.stack_pointer).contains(&address));
@@ -73,9 +76,11 @@ impl Variables {
         };
         let extents = self.0.iter().filter_map(|variable| {
             let start = start(variable)?;
-            Some((variable.name.as_str(), start..start.saturating_add(variable.bytes)))
+            Some((variable, start..start.saturating_add(variable.bytes)))
         });
-        extents.filter(|(_, extent)| extent.contains(&address)).max_by_key(|(_, extent)| extent.end)
+        let holders = extents.filter(|(_, extent)| extent.contains(&address));
+        let (variable, extent) = holders.max_by_key(|(_, extent)| extent.end)?;
+        Some(LiveVariable { name: variable.name.clone(), extent, pointee: variable.pointee })
     }
 }
 
@@ -110,7 +115,25 @@ fn variable<'a>(
     };
     let name = unit.attr_string(entry.attr_value(constants::DW_AT_name)?).ok()?;
     let bytes = type_bytes(unit, entry, MAX_DEPTH)?;
-    Some(HostVariable { name: name.to_string_lossy().into_owned(), bytes, location })
+    Some(HostVariable { name: name.to_string_lossy().into_owned(), bytes, pointee: pointee(unit, entry), location })
+}
+
+/// The type of an entry, then the type that that is made from, and so on.
+fn types_of<'a, 'u>(
+    unit: UnitRef<'u, DwarfReader<'a>>,
+    typed: &DwarfEntry<'a>,
+) -> impl Iterator<Item = DwarfEntry<'a>> + use<'a, 'u> {
+    let type_of = move |typed: &DwarfEntry<'a>| match typed.attr_value(constants::DW_AT_type)? {
+        AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
+        _ => None,
+    };
+    std::iter::successors(type_of(typed), type_of).take(MAX_DEPTH as usize)
+}
+
+fn pointee<'a>(unit: UnitRef<DwarfReader<'a>>, variable: &DwarfEntry<'a>) -> Option<Type> {
+    let pointers = types_of(unit, variable).filter(|ty| ty.tag() == constants::DW_TAG_pointer_type);
+    let name = types_of(unit, variable).last()?.attr_value(constants::DW_AT_name)?;
+    scalar_type(&unit.attr_string(name).ok()?.to_string_lossy()).filter(|_| pointers.count() == 1)
 }
 
 fn type_bytes<'a>(

@@ -263,6 +263,9 @@ impl<'a, 't> Claims<'a, 't> {
     }
 
     fn other_statistic(&self, compared: &Compared) -> Option<(&'static str, bool)> {
+        if self.op.is_elementwise() && !matches!(compared.comparison, Comparison::Unrelated) {
+            return None;
+        }
         self.data_set(&compared.uploads).other_statistic(self.op, &self.claim(&compared.fetches))
     }
 

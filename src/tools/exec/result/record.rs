@@ -58,7 +58,6 @@ pub struct ResultRecord {
 pub struct KnownArray {
     pub region: RegionId,
     pub name: String,
-    /// The type as which a kernel last took it.
     pub element: Option<Type>,
 }
 
@@ -119,7 +118,7 @@ pub struct Fetch {
     /// The last launch before it.
     pub launch: Option<usize>,
     pub(super) region: RegionId,
-    /// Whether a kernel's parameter gave the values' type.
+    /// Whether the values' type is known, and not guessed.
     pub(super) is_typed: bool,
     /// Otherwise it lay in memory that the host shares, and may be a kernel's scratch.
     is_copy: bool,

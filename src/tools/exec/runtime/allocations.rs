@@ -60,7 +60,7 @@ pub struct ProgramAllocation {
     pub bytes: usize,
     pub place: HostPlace,
     pub freed_at: Option<HostPlace>,
-    /// The type as which a kernel last took it.
+    /// The type as which a kernel last took it, or else that of the host's pointer to it.
     pub element: Option<Type>,
     /// The latest copy or memset into it, and the bytes that it filled.
     pub last_filled: Option<(HostPlace, Range<usize>)>,

@@ -49,9 +49,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         if bytes == 0 {
             return Ok(None);
         }
-        let region = self.add_region(bytes as usize, out)?;
+        let region = self.add_allocation(kind, bytes as usize, out)?;
         let address = self.place_region(region, bytes as usize)?;
-        self.add_allocation(region, kind, address, bytes as usize);
         if kind != MemoryKind::Device {
             self.share_with_host(region)?;
         }
@@ -66,13 +65,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         self.issue(stream, self.work_on_all(region, WorkKind::Allocation))
     }
 
-    /// `holder` is the address of the pointer to it.
-    fn add_region(&mut self, bytes: usize, holder: u64) -> CallResult<RegionId> {
-        let holder = self.symbols.variable_at(holder, &self.request.stack).map(|(name, _)| name);
-        let name = self.symbols.buffer_name(&self.request.function, &self.place, holder.as_deref());
-        Ok(self.simulator.allocate(&name, bytes)?)
-    }
-
     /// Gives a region an address that the host can use too.
     pub(super) fn place_region(&mut self, region: RegionId, bytes: usize) -> CallResult<u64> {
         let Some((address, nearest)) = self.allocations.find_room(bytes) else {
@@ -80,16 +72,21 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             return Err(Halt::TooLarge(why.into()).into());
         };
         self.simulator.map(region, address, nearest);
+        self.allocations[region].address = address;
         Ok(address)
     }
 
-    fn add_allocation(&mut self, region: RegionId, kind: MemoryKind, address: u64, bytes: usize) {
-        let name = self.simulator.memory().regions[region].name.to_string();
+    /// It has no address yet. `holder` is the address of the host's pointer to it.
+    fn add_allocation(&mut self, kind: MemoryKind, bytes: usize, holder: u64) -> CallResult<RegionId> {
+        let holder = self.symbols.variable_at(holder, &self.request.stack);
+        let variable = holder.as_ref().map(|it| it.name.as_str());
+        let name = self.symbols.buffer_name(&self.request.function, &self.place, variable);
+        let region = self.simulator.allocate(&name, bytes)?;
+        // Bytes are as often scratch as numbers.
+        let element = holder.and_then(|it| it.pointee).filter(|ty| ty.size() > 1);
         let place = self.place.clone();
-        self.allocations.insert(
-            region,
-            ProgramAllocation { place, ..ProgramAllocation::new(name, kind, address, bytes) },
-        );
+        self.allocations.insert(region, ProgramAllocation { place, element, ..ProgramAllocation::new(name, kind, 0, bytes) });
+        Ok(region)
     }
 
     pub(super) fn allocate_managed(&mut self, out: u64, bytes: u64, flags: u64) -> CallResult {
@@ -117,9 +114,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         }
         self.take_from_host(address, 1)?;
         self.take_from_host(range.end - 1, 1)?;
-        let region = self.add_region(bytes as usize, address)?;
+        let region = self.add_allocation(MemoryKind::Registered, bytes as usize, address)?;
         self.simulator.map(region, address, range);
-        self.add_allocation(region, MemoryKind::Registered, address, bytes as usize);
+        self.allocations[region].address = address;
         self.share_with_host(region)
     }
 

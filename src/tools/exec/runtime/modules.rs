@@ -136,7 +136,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let region = self.region_of(symbol)?;
         let address = self.place_region(region, self.allocations[region].bytes)?;
         self.allocations[region].kind = MemoryKind::ManagedVariable;
-        self.allocations[region].address = address;
         self.share_with_host(region)?;
         self.give(pointer, address)
     }

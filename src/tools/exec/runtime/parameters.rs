@@ -56,14 +56,17 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         for (index, bytes) in key.arguments.iter().enumerate() {
             self.expose(bytes);
             let declared = kernel.entry().cpp_params.as_ref().and_then(|types| types.get(index));
-            let declared = declared.map_or("", String::as_str);
+            // An `extern "C"` kernel has no signature.
+            let declared = declared.map_or(if bytes.len() == 4 { "int" } else { "" }, String::as_str);
             // A struct may hold pointers too.
             let words = from_bytes::<u64>(bytes);
             let regions: Vec<RegionId> =
                 words.iter().filter_map(|&word| Some(self.resolve(word)?.0)).collect();
             if !regions.is_empty() {
                 for (&region, ty) in regions.iter().zip(element_types(declared, regions.len())) {
-                    self.allocations[region].element = Some(ty);
+                    // A struct's padding may hold a stale pointer, so its word counts for less.
+                    let element = &mut self.allocations[region].element;
+                    *element = element.filter(|_| pointee(declared).is_none()).or(Some(ty));
                 }
             } else if pointee(declared).is_some() && words != [0] {
                 given.host_pointers.push(index + 1);

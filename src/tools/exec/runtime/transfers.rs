@@ -46,7 +46,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let (name, extent) = match self.program.heap_block_at(address)? {
             Some(block) => ("the host's array".into(), block),
             None => match self.symbols.variable_at(address, &self.request.stack) {
-                Some((name, extent)) => (format!("`{name}`"), extent),
+                Some(variable) => (format!("`{}`", variable.name), variable.extent),
                 None => return Ok(bytes),
             },
         };
