@@ -13,7 +13,7 @@
 //! | `gpu`, `page` | The same program on a GPU; the report |
 
 mod build;
-mod call;
+pub mod call;
 mod channel;
 mod fatbin;
 mod gpu;
@@ -21,7 +21,7 @@ mod host;
 mod outcome;
 pub mod page;
 mod process;
-mod program;
+pub mod program;
 mod result;
 mod runtime;
 
@@ -40,11 +40,11 @@ use command_fds::{CommandFdExt, FdMapping};
 pub use build::{BuildError, Executable};
 pub use gpu::{GpuRun, InputRecording};
 pub use outcome::{Halt, Printed, ProgramEnd, ProgramLaunch, ProgramRun, ResultCheck};
+pub use runtime::Runtime;
 
 use crate::reduction::{Along, Op};
 use channel::ProgramChannel;
 use process::ProgramProcess;
-use runtime::Runtime;
 
 /// Where the program finds its socket and its lifeline, as in `client/channel.cpp`.
 const CHILD_FDS: [i32; 2] = [3, 4];

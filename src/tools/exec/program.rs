@@ -12,7 +12,7 @@ use crate::compiler::nvcc::KernelNeeds;
 /// that return a `bool` say whether the program has all that memory.
 ///
 /// The program keeps a byte of flags and a byte of hazards for each byte that is watched, and makes a
-/// call when it touches one that matters. A program that cannot see its own accesses may ignore them.
+/// call when it touches one that matters. One that cannot see its own accesses keeps the default methods.
 pub trait ProgramMemory {
     fn read(&mut self, address: u64, into: &mut [u8]) -> Result<bool, ProgramEnd>;
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<bool, ProgramEnd>;
@@ -22,34 +22,39 @@ pub trait ProgramMemory {
     /// Adds to the program's standard output, in order with what it prints itself.
     fn print(&mut self, text: &str) -> Result<(), ProgramEnd>;
 
-    /// The block from `malloc` or `new` that holds an address.
-    fn heap_block_at(&mut self, address: u64) -> Result<Option<Range<u64>>, ProgramEnd>;
-
     /// The PTX of a module that was registered with this address, if it can be read.
     fn ptx_at(&mut self, address: u64) -> Result<Option<String>, ProgramEnd>;
-
-    /// Gives bytes their [`flag`]s, which hold until the bytes are overwritten.
-    fn watch(&mut self, address: u64, flags: &ByteMap) -> Result<(), ProgramEnd>;
-
-    /// Starts to note which of these bytes are read, for [`Survey::Read`].
-    fn await_reads(&mut self, address: u64, bytes: usize) -> Result<(), ProgramEnd>;
-
-    /// Runs of bytes in order, counted from `address`.
-    fn survey(
-        &mut self,
-        address: u64,
-        bytes: usize,
-        which: Survey,
-    ) -> Result<Vec<Range<usize>>, ProgramEnd>;
-
-    /// See [`hazard`].
-    fn set_hazards(&mut self, address: u64, hazards: &ByteMap) -> Result<(), ProgramEnd>;
 
     /// How it has ended, or why it has to. Another of its threads may end it during a call.
     fn end(&self) -> Option<ProgramEnd>;
 
     /// The time since it was last heard from was the simulator's, and not its own.
-    fn excuse_wait(&mut self);
+    fn excuse_wait(&mut self) {}
+
+    /// The block from `malloc` or `new` that holds an address.
+    fn heap_block_at(&mut self, _address: u64) -> Result<Option<Range<u64>>, ProgramEnd> {
+        Ok(None)
+    }
+
+    /// Gives bytes their [`flag`]s, which hold until the bytes are overwritten.
+    fn watch(&mut self, _address: u64, _flags: &ByteMap) -> Result<(), ProgramEnd> {
+        Ok(())
+    }
+
+    /// Starts to note which of these bytes are read, for [`Survey::Read`].
+    fn await_reads(&mut self, _address: u64, _bytes: usize) -> Result<(), ProgramEnd> {
+        Ok(())
+    }
+
+    /// Runs of bytes in order, counted from `address`. Memory from `map` needs [`Survey::Written`].
+    fn survey(&mut self, _address: u64, _bytes: usize, _which: Survey) -> Result<Vec<Range<usize>>, ProgramEnd> {
+        Ok(Vec::new())
+    }
+
+    /// See [`hazard`].
+    fn set_hazards(&mut self, _address: u64, _hazards: &ByteMap) -> Result<(), ProgramEnd> {
+        Ok(())
+    }
 }
 
 /// One byte for each byte of a range.

@@ -31,6 +31,20 @@ void registers(double* values) {
     }
 }
 
+__device__ __noinline__ int descend(const int* values, int depth) {
+    if (depth == 0) return 0;
+    int below = descend(values + 1, depth - 1);
+    return below * 3 + values[0] * below + 1;
+}
+
+__global__ void recurse(int* values, int depth) { values[1000] = descend(values, depth); }
+
+void recursion(int* values, size_t stack_bytes, int depth) {
+    cudaDeviceSetLimit(cudaLimitStackSize, stack_bytes);
+    recurse<<<1, 1>>>(values, depth);
+    printf("depth %d on a stack of %zu bytes: %d\n", depth, stack_bytes, cudaDeviceSynchronize());
+}
+
 __global__ void formats() { printf("%*d|%-*d|%a|%A|%.2a|%a|%hd|%hhu\n", 4, 7, 3, 1, 1.0, -0.1, 1.999, 0.0, 65537, 257); }
 
 int main() {
@@ -47,4 +61,9 @@ int main() {
     size_t too_few = 1;
     SHOW(cub::DeviceReduce::Sum(values + 100000, too_few, values, values + 100001, 100000));
     SHOW(cudaGetLastError());
+
+    int* integers = reinterpret_cast<int*>(values + 120000);
+    recursion(integers, 1024, 30);
+    recursion(integers, 16384, 500);
+    recursion(integers, 1024, 60);
 }

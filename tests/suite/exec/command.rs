@@ -91,6 +91,35 @@ fn a_warning_fails_only_a_strict_run() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn the_last_line_says_what_was_not_checked() {
+    let text = "#include <cstdio>\n__global__ void chatter() { printf(\"%1000d\\n\", 0); }\n\
+        int main() { cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 4096); chatter<<<1, 32>>>(); \
+        cudaDeviceSynchronize(); }";
+    let last_words = |output: Output| {
+        let (_, last) = output.stdout.rsplit_once("\n\n").unwrap();
+        (output.status, last.replace('\n', " "))
+    };
+    let (status, said) = last_words(exec(&[("a.cu", text)], "a.cu", ""));
+    assert!(status == 0 && said.contains("which was dropped"), "{said}");
+    let (status, said) = last_words(exec(&[("a.cu", text)], "a.cu --op sum", ""));
+    assert!(status == 3 && said.starts_with("Cannot tell"), "{said}");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_lost_block_is_found_among_millions() {
+    let text = "#include <vector>\n\
+        __global__ void sum(const int* x, int n, int* total) { atomicAdd(total, x[blockIdx.x * 256 + threadIdx.x]); }\n\
+        int main() { int n = 5000000, *x, *total; std::vector<int> ones(n, 1);\n\
+        cudaMalloc(&x, 4 * n); cudaMalloc(&total, 4); cudaMemset(total, 0, 4);\n\
+        cudaMemcpy(x, ones.data(), 4 * n, cudaMemcpyDefault); sum<<<n / 256, 256>>>(x, n, total);\n\
+        cudaMemcpy(&n, total, 4, cudaMemcpyDefault); }";
+    let said = exec(&[("a.cu", text)], "a.cu", "").success();
+    assert!(said.contains("warning[dropped-input]: 64 of 5000000"), "{said}");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn what_cannot_be_built_is_refused_by_name() {
     for (text, status, words) in [
         ("__global__ void k() {}", 2, "has no `main`"),

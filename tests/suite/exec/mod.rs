@@ -4,6 +4,7 @@ mod cases;
 mod command;
 mod misbehaving;
 mod recordings;
+mod runtime;
 mod scenarios;
 
 use reduction_lab::base::finding::{Finding, Kind};

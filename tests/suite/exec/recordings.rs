@@ -9,7 +9,7 @@ use super::{build, with_argument};
 use crate::support::{project_path, run};
 
 const FAULTS: [&str; 8] = ["null", "host", "near", "far", "misaligned", "shared", "assert", "trap"];
-const PROBES: [&str; 3] = ["statuses", "sticky", "properties"];
+const PROBES: [&str; 5] = ["statuses", "sticky", "properties", "ordering", "resources"];
 
 fn recording(probe: &str) -> PathBuf {
     project_path(format!("snapshots/gpu/runtime/{probe}.txt"))

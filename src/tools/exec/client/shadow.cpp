@@ -121,8 +121,7 @@ void survey(Survey which, Word address, Word bytes, void (*report)(Word, Word)) 
 }
 
 void unwatch(Word address, Word bytes) {
-    // The byte past the end has a hazard, and so a page.
-    for_each_part(address, bytes + 1, [](Word start, Word /*count*/) {
+    for_each_part(address, bytes, [](Word start, Word /*count*/) {
         Page* page = page_at(start);
         if (page == nullptr) return;
         const Word number = start / PAGE_BYTES;

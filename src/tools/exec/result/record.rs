@@ -382,6 +382,7 @@ impl ResultRecord {
         let ty = declared.or(likely).unwrap_or(Type::U8);
         let access = HostAccess { region: array.region, bytes: bytes.clone(), ty };
         let fetched = simulator.fetched(&access);
+        let reads_matter = self.op.is_some_and(|op| !is_copy || !op.is_elementwise());
 
         // The rows of a pitched array, or partial results that are fetched one by one, are one fetch.
         let open = self.open_fetch.replace((array.region, bytes.end));
@@ -398,7 +399,7 @@ impl ResultRecord {
         {
             self.open_fetch = None;
             self.taken.clear();
-            return self.op.map(|_| FetchPart { fetch, first: 0 });
+            return reads_matter.then_some(FetchPart { fetch, first: 0 });
         } else {
             self.fetches.push(Fetch {
                 is_input: fetched.is_input()
@@ -423,7 +424,7 @@ impl ResultRecord {
                 "more than {MAX_FETCHES} fetches or {MAX_FETCHED_ELEMENTS} values in them"
             ));
         }
-        self.op.map(|_| part)
+        reads_matter.then_some(part)
     }
 
     /// `runs` are the bytes of a part that the host has read.

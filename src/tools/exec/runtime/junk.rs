@@ -18,7 +18,7 @@ use crate::tools::exec::call::JunkFate;
 use crate::tools::exec::program::{ByteMap, HostPlace, ProgramMemory, Survey, flag};
 
 /// Enough to find where the first of them was made.
-const MAX_NON_FINITE: usize = 64;
+const MAX_NON_FINITE: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct HostJunk {
@@ -106,7 +106,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         bytes: &Range<usize>,
         address: u64,
     ) -> CallResult {
-        for element in self.non_finite_elements(region, bytes) {
+        for element in self.non_finite_elements(region, bytes).into_iter().take(MAX_NON_FINITE) {
             self.note_non_finite(region, &element);
         }
         self.forget_deliveries(address, bytes.len());

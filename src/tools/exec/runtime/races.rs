@@ -171,6 +171,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             regions.extend(work.accesses.regions().filter(|_| is_finished));
             !is_finished
         });
+        self.unfinished.followed_by.retain(|id, _| !self.streams.host.covers(*id));
         regions.iter().try_for_each(|&region| self.finish_work_on(region))?;
         self.forget_hazards(regions)
     }
