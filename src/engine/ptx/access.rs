@@ -22,6 +22,13 @@ pub enum Scope {
     Device,
 }
 
+impl Scope {
+    /// The narrowest that holds threads of these two blocks.
+    pub fn between(one: u32, other: u32) -> Scope {
+        if one == other { Scope::Block } else { Scope::Device }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strength {
     Plain,
@@ -51,13 +58,13 @@ pub enum Intent {
     Uncached,
     /// The write of a `cp.async`, which may happen at any time until its thread waits for it.
     AsyncCopy,
-    /// A plain read for which a stale value costs only time, since an atomic checks it and it
+    /// A read for which a stale value costs only time, since an atomic checks it and it
     /// decides nothing else: the first guess of a compare-and-swap loop, or the look in
     /// `if (x > *best) atomicMax(best, x)`.
     Guess,
     /// A strong read that a loop repeats until it likes the value.
     Poll,
-    /// Any other volatile read that decides a branch.
+    /// Any other volatile read that decides a branch, in its thread or in its block.
     Test,
     /// A volatile store of a value that comes from no memory.
     Flag,

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loops::reachable;
 use super::op::Code;
-use super::program::{Access, Action, Compute, Instruction, Preset, Program, Reg, SINK, layout};
+use super::program::{Access, Action, Compute, Exchange, Preset, Program, Reg, SINK, layout};
 
 /// How far back two computations are compared.
 const DEEPEST: usize = 6;
@@ -88,31 +88,16 @@ impl<'a> Dependences<'a> {
             if !seen.insert((pc, reg)) {
                 continue;
             }
-            let Instruction { guard, action, .. } = &self.program.code[pc as usize];
-            let reads = action.operands().any(|operand| operand == reg)
-                || guard.is_some_and(|guard| guard.predicate == reg);
-            if reads && !excluded.contains(&pc) && uses.insert(pc) && passes_values(action) {
+            let line = &self.program.code[pc as usize];
+            let is_use = line.reads(reg) && !excluded.contains(&pc);
+            if is_use && uses.insert(pc) && passes_values(&line.action) {
                 pending.extend(results(pc));
             }
-            if guard.is_some() || action.results().all(|result| result != reg) {
+            if !line.replaces(reg) {
                 pending.extend(self.program.successors(pc).map(|next| (next, reg)));
             }
         }
         uses
-    }
-
-    /// The instructions that only one way out of a branch leads to.
-    pub fn controlled_by(&self, branch: u32) -> FxHashSet<u32> {
-        let onward =
-            |pc: u32| if pc == branch { Vec::new() } else { self.program.successors(pc).collect() };
-        match self.program.successors(branch).collect::<Vec<_>>()[..] {
-            [taken, passed] => {
-                let mut either = &reachable(taken, onward) ^ &reachable(passed, onward);
-                either.remove(&branch);
-                either
-            }
-            _ => FxHashSet::default(),
-        }
     }
 
     /// Whether two accesses compute their addresses alike, in whichever address space.
@@ -169,5 +154,60 @@ impl<'a> Dependences<'a> {
             [pc] if let Action::Compute(compute) = self.action(pc) => Some(compute),
             _ => None,
         }
+    }
+}
+
+impl Program {
+    /// The instructions that only one way out of a branch leads to.
+    pub(super) fn controlled_by(&self, branch: u32) -> FxHashSet<u32> {
+        let onward =
+            |pc: u32| if pc == branch { Vec::new() } else { self.successors(pc).collect() };
+        match self.successors(branch).collect::<Vec<_>>()[..] {
+            [taken, passed] => {
+                let mut either = &reachable(taken, onward) ^ &reachable(passed, onward);
+                either.remove(&branch);
+                either
+            }
+            _ => FxHashSet::default(),
+        }
+    }
+
+    /// Follows a register onward from an instruction, with all that is computed from it, as far as
+    /// the next shuffle or vote. Gives the registers that are still needed there, and those that a
+    /// write on the way uses. A write that one of them steers a branch to is given with [`SINK`].
+    pub fn next_stops(&self, from: u32, reg: Reg) -> Vec<(u32, Reg)> {
+        let line = |pc: u32| &self.code[pc as usize];
+        let writes = |pc: u32| matches!(line(pc).action, Action::Store { .. } | Action::Atomic(_));
+        let is_live = |pc: u32, reg: Reg| {
+            let onward = |pc| self.successors(pc).filter(|_| !line(pc).replaces(reg)).collect();
+            reachable(pc, onward).iter().any(|&pc| line(pc).reads(reg))
+        };
+        let after = |pc: u32, reg: Reg| self.successors(pc).map(move |next| (next, reg));
+        let mut pending: Vec<(u32, Reg)> = after(from, reg).collect();
+        let (mut seen, mut stops) = (FxHashSet::default(), Vec::new());
+        while let Some((pc, reg)) = pending.pop() {
+            if reg == SINK || !seen.insert((pc, reg)) {
+                continue;
+            }
+            match &line(pc).action {
+                Action::Collective(met) if met.exchange != Exchange::Sync => {
+                    stops.extend(is_live(pc, reg).then_some((pc, reg)));
+                    if line(pc).guard.is_none() {
+                        continue;
+                    }
+                }
+                _ if !line(pc).reads(reg) => {}
+                _ if writes(pc) => stops.push((pc, reg)),
+                Action::Branch(_) => {
+                    let decided = self.controlled_by(pc).into_iter().filter(|&pc| writes(pc));
+                    stops.extend(decided.map(|pc| (pc, SINK)));
+                }
+                action => pending.extend(action.results().flat_map(|result| after(pc, result))),
+            }
+            if !line(pc).replaces(reg) {
+                pending.extend(after(pc, reg));
+            }
+        }
+        stops
     }
 }

@@ -1,6 +1,6 @@
 //! What each action reads and writes, and where it leads, for the analyses of a program.
 
-use super::program::{Access, Action, Program, Reg, Update};
+use super::program::{Access, Action, Instruction, Program, Reg, Update};
 
 impl Action {
     /// The registers that it reads, apart from its guard.
@@ -67,6 +67,17 @@ impl Action {
             self,
             Action::Exit | Action::Trap | Action::FailAssert { .. } | Action::Unsupported(_)
         )
+    }
+}
+
+impl Instruction {
+    pub fn reads(&self, reg: Reg) -> bool {
+        self.action.operands().chain(self.guard.map(|guard| guard.predicate)).any(|it| it == reg)
+    }
+
+    /// Whether no lane keeps the register's old value.
+    pub fn replaces(&self, reg: Reg) -> bool {
+        self.guard.is_none() && self.action.results().any(|result| result == reg)
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Facts {
     /// It can order some threads and not others: by a fence, a strong load or store, a
     /// `__syncwarp`, or a barrier with a thread count.
     pub orders_some_threads: bool,
+    /// The polls of ticket locks, each with the register that holds the ticket.
+    pub turns: Vec<(u32, Reg)>,
     /// The order of its threads can decide its result even if it has no data race: it acts on what
     /// a strong read returns, makes strong writes that do not commute, or asks for the active mask.
     pub depends_on_schedule: bool,
@@ -65,6 +67,7 @@ impl Facts {
             has_shared: !program.shared.is_empty(),
             has_dynamic_shared: program.shared.iter().any(|array| array.bytes.is_none()),
             params: vec![ParamUse::default(); program.entry.param_sizes.len()],
+            turns: super::intent::turns(program),
             tests_alignment: tests_alignment(program),
             ..Facts::default()
         };

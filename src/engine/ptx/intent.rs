@@ -24,14 +24,16 @@ pub fn mark(program: &mut Program) {
         .collect();
     let intent = |pc: u32| match *dependences.action(pc) {
         _ if polls.contains(&pc) => Some(Intent::Poll),
-        Action::Load { access, dst } => match access.strength {
-            Strength::Plain if access.intent != Intent::ReadOnly => {
-                let checks = checks_of(&dependences, &atomics, &access, dst);
-                is_guess(&dependences, pc, dst, &checks).then_some(Intent::Guess)
+        Action::Load { access, dst } => {
+            let checks = || checks_of(&dependences, &atomics, &access, dst);
+            match (access.strength, access.intent) {
+                (Strength::Atomic(_), _) | (_, Intent::ReadOnly) => None,
+                _ if is_guess(&dependences, pc, dst, &checks()) => Some(Intent::Guess),
+                (Strength::Plain, _) => None,
+                _ if program.usage[dst as usize].steers => Some(Intent::Test),
+                _ => fetches_flag(&dependences, pc, &access).then_some(Intent::Test),
             }
-            Strength::Volatile => program.usage[dst as usize].steers.then_some(Intent::Test),
-            _ => None,
-        },
+        }
         Action::Store { access, src } if access.strength == Strength::Volatile => {
             (!dependences.comes_from_memory(src)).then_some(Intent::Flag)
         }
@@ -43,6 +45,51 @@ pub fn mark(program: &mut Program) {
             access.intent = intent;
         }
     }
+}
+
+/// Whether a load only fetches a global value for its block, which votes on it or tests it in
+/// shared memory.
+fn fetches_flag(dependences: &Dependences, load: u32, access: &Access) -> bool {
+    let program = dependences.program;
+    let is_tested = |stored: &Access| {
+        program.code.iter().any(|line| {
+            matches!(&line.action, Action::Load { access, dst } if access.space != Space::Global
+                && program.usage[*dst as usize].steers && dependences.same_address(access, stored))
+        })
+    };
+    let uses = dependences.uses(&[load], &FxHashSet::default());
+    let mut stores = uses.iter().filter_map(|&pc| dependences.action(pc).access()).peekable();
+    let is_voted_on = uses.iter().any(|&pc| matches!(dependences.action(pc), Action::Barrier(_)));
+    access.space != Space::Shared
+        && (is_voted_on || stores.peek().is_some() && stores.all(is_tested))
+}
+
+/// The polls that wait for their thread's ticket to come up, each with the ticket's register.
+pub fn turns(program: &Program) -> Vec<(u32, Reg)> {
+    let is_poll = |action: &Action| action.access().is_some_and(|it| it.intent == Intent::Poll);
+    if !program.code.iter().any(|line| is_poll(&line.action)) {
+        return Vec::new();
+    }
+    let dependences = Dependences::of(program);
+    let origins = |reg: Reg| {
+        let copies = dependences.sources_through([reg], is_copy).into_iter();
+        copies.flat_map(|reg| dependences.writers(reg))
+    };
+    let is_ticket =
+        |(_, action): (u32, &Action)| matches!(action, Action::Atomic(_)) && !is_poll(action);
+    let tests = program.code.iter().map(|line| line.action.arithmetic());
+    tests
+        .filter(|test| matches!(test.op.code, Code::Compare(_)))
+        .flat_map(|Compute { src: [a, b, ..], .. }| [(a, b), (b, a)])
+        .filter(|&(_, ticket)| origins(ticket).any(is_ticket))
+        .flat_map(|(polled, ticket)| {
+            origins(polled).filter(|(_, action)| is_poll(action)).map(move |(pc, _)| (pc, ticket))
+        })
+        .collect()
+}
+
+fn is_copy(action: &Action) -> bool {
+    matches!(action, Action::Compute(compute) if compute.op.code == Code::Mov)
 }
 
 /// The reads that decide whether a loop ends, and the copies of them that stand before the loop.
@@ -111,7 +158,6 @@ fn checks_of(
     load: &Access,
     loaded: Reg,
 ) -> Vec<u32> {
-    let is_copy = |action: &Action| matches!(action, Action::Compute(c) if c.op.code == Code::Mov);
     let checks = |atomic: &Atomic| match atomic.update {
         Update::CompareAndSwap { expected } => {
             dependences.same_address(load, &atomic.access)
@@ -133,7 +179,7 @@ fn is_guess(dependences: &Dependences, load: u32, loaded: Reg, checks: &[u32]) -
         return false;
     }
     let controlled = |branches: &FxHashSet<u32>| -> FxHashSet<u32> {
-        branches.iter().flat_map(|&pc| dependences.controlled_by(pc)).collect()
+        branches.iter().flat_map(|&pc| dependences.program.controlled_by(pc)).collect()
     };
     let checked = dependences.uses(checks, &FxHashSet::default());
     let after_check = controlled(&checked);

@@ -131,6 +131,7 @@ pub struct Step<'a> {
     pub mask: u32,
     pub registers: &'a [Register],
     pub usage: &'a [Usage],
+    pub program: &'a Program,
 }
 
 impl Step<'_> {

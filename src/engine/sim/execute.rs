@@ -71,6 +71,7 @@ impl<'a, O: Observer> Interpreter<'a, O> {
             mask: group.mask,
             registers: &warp.registers,
             usage: &self.program.usage,
+            program: self.program,
         }
     }
 

@@ -1,9 +1,11 @@
 //! The simulator and its checkers, on small kernels written straight in PTX so that they need no compiler.
 
 mod barriers;
+mod dependences;
 mod execution;
 mod lifting;
 mod lineage;
+mod locks;
 mod malformed;
 mod observers;
 mod progress;

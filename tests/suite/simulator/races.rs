@@ -1,5 +1,11 @@
 //! What does and does not order two accesses.
 
+use std::sync::Arc;
+
+use reduction_lab::device::{Device, Kernel, Launch, Simulator, SimulatorOptions};
+use reduction_lab::engine::checkers::Correctness;
+use reduction_lab::engine::ptx::Module;
+
 use super::{Experiment, kernel};
 
 /// Thread 0 writes a slot, and after `between` thread `reader` reads it.
@@ -255,4 +261,70 @@ fn whole_warps_race_where_their_rows_overlap_out_of_step() {
             }
         }
     }
+}
+
+/// Block 0 makes `write`, `fence` and a signal. Block 1 waits for that, and reads `data` into `%r1`.
+fn volatile_message(write: &str, fence: &str, then: &str) -> Experiment {
+    let body = format!(
+        "setp.ne.u32 %p0, %b, 0; @%p0 bra WAIT; {write} {fence} st.volatile.global.u32 [flag], 1; bra END;
+         WAIT: ld.volatile.global.u32 %r0, [flag]; setp.eq.u32 %p0, %r0, 0; @%p0 bra WAIT;
+         ld.volatile.global.u32 %r1, [data]; {then}"
+    );
+    kernel(2, 1, &body).after(".global .u32 data; .global .u32 flag;")
+}
+
+#[test]
+fn volatile_data_needs_a_fence_that_reaches_its_reader() {
+    let (store, add) = ("st.volatile.global.u32 [data], 9;", "red.global.add.u32 [data], 9;");
+    let copy = "st.global.u32 [%out], %r1;";
+    let test = "setp.eq.u32 %p1, %r1, 9; @%p1 st.global.u32 [%out], 9;";
+    for (write, then) in [(store, copy), (store, test), (add, copy), (add, test)] {
+        assert_eq!(volatile_message(write, "membar.gl;", then).clean(), [9]);
+        let narrow = volatile_message(write, "membar.cta;", then).run().findings();
+        assert!(
+            matches!(&narrow[..], [it] if it.ends_with("no device-wide fence before the signal"))
+        );
+    }
+    volatile_message(store, "", copy).finds("Error data-race");
+    volatile_message(store, "", test).finds("Error data-race");
+}
+
+#[test]
+fn a_flag_may_be_fetched_for_its_block_to_test_but_not_copied_out() {
+    let fetches = |then: &str| {
+        let body = format!(
+            "setp.eq.u32 %p0, %t, 0; @%p0 ld.volatile.global.u32 %r0, [stop]; @%p0 st.shared.u32 [%slots], %r0;
+             {then} bar.sync 0; ld.shared.u32 %r1, [%slots]; setp.ne.u32 %p1, %r1, 0; @%p1 bra END;
+             setp.eq.and.u32 %p1, %b, 1, %p0; @%p1 st.volatile.global.u32 [stop], 1;"
+        );
+        kernel(2, 2, &body).outputs(2).after(".global .u32 stop;")
+    };
+    fetches("").clean();
+    let votes =
+        "ld.volatile.global.u32 %r0, [%in]; setp.ne.u32 %p0, %r0, 0; bar.red.or.pred %p1, 0, %p0;
+        @%p1 bra END; setp.eq.u32 %p1, %b, 1; @%p1 st.volatile.global.u32 [%in], 1;";
+    kernel(2, 1, votes).clean();
+    fetches("mad.wide.u32 %d0, %b, 4, %out; @%p0 st.global.u32 [%d0], %r0;")
+        .finds("Error data-race");
+}
+
+#[test]
+fn each_kernel_has_a_finding_of_its_own() {
+    let entry = |name: &str| {
+        format!(
+            ".entry {name}() {{ .reg .b32 %t; mov.u32 %t, %tid.x; st.global.u32 [total], %t; ret; }}"
+        )
+    };
+    let text = format!(
+        ".version 8.0\n.target sm_75\n.address_size 64\n.global .u32 total; {} {}",
+        entry("first"),
+        entry("second")
+    );
+    let module = Arc::new(Module::parse(text).unwrap());
+    let mut simulator = Simulator::new(SimulatorOptions::default());
+    for name in ["first", "second", "first"] {
+        let kernel = Kernel::named(&module, name).unwrap();
+        simulator.launch(&Launch::new(&kernel, 1, 2, 0, Vec::new())).unwrap();
+    }
+    assert_eq!(simulator.finish(&Correctness::Unjudged).findings.len(), 2);
 }

@@ -1,7 +1,8 @@
 //! What is remembered of an access, and which pairs of accesses conflict.
 
+use crate::base::finding::ThreadId;
 use crate::engine::ptx::program::{Intent, Scope, Strength};
-use crate::engine::sim::{Site, WARP_SIZE};
+use crate::engine::sim::{Site, Step, WARP_SIZE};
 
 /// One lane's access: the number of the warp's access, and the lane. Zero is no access.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +49,11 @@ impl LoggedAccess {
     #[inline(always)]
     pub fn lanes(&self, stamp: Stamp) -> u32 {
         self.together | 1 << stamp.lane()
+    }
+
+    pub fn thread(&self, lane: usize, step: &Step) -> ThreadId {
+        let thread = (usize::from(self.warp) * WARP_SIZE + lane) as u32;
+        ThreadId { launch: step.block.launch, block: self.block, thread }
     }
 
     /// A plain or volatile store.

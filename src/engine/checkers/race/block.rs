@@ -12,9 +12,8 @@ use crate::engine::sim::{ALL_LANES, WARP_SIZE, lanes, lanes_where};
 
 #[derive(Clone, Default)]
 pub struct WarpOrder {
-    /// When all its lanes last met, and when some last shuffled or voted.
+    /// When all its lanes last met.
     synced: u32,
-    pub exchanged: u32,
     /// For each lane, when it last heard from each other lane. Only partial masks need this.
     heard: Option<Box<[[u32; WARP_SIZE]; WARP_SIZE]>>,
     /// When it last heard from other warps. Only barriers with a thread count need this.
@@ -133,8 +132,7 @@ impl BlockOrder {
 
     /// A shuffle or a vote orders nothing between its lanes, but passes on what they have read.
     #[inline]
-    pub fn exchange(&mut self, warp: usize, mask: u32, now: u32) {
-        self.warps[warp].exchanged = now;
+    pub fn exchange(&mut self, warp: usize, mask: u32) {
         if self.private.is_empty() {
             return;
         }

@@ -65,6 +65,8 @@ pub struct Lists {
     /// Without fences, masks or counted barriers, whatever follows the two accesses that are
     /// furthest apart follows those between them too, and those need not be kept.
     pub keeps_all: bool,
+    /// Through a shuffle or a vote, a store can follow the loads of some lanes and not of others.
+    pub keeps_lanes: bool,
 }
 
 impl Lists {
@@ -125,7 +127,9 @@ impl Lists {
             return Earlier(history.latest.0);
         }
         let (first_entry, second_entry) = (order.entry(history.latest), order.entry(second));
-        if !self.keeps_all && first_entry.is_like(new) && second_entry.is_like(new) {
+        let is_one_warp = || first_entry.distance(new) + second_entry.distance(new) == 0;
+        let keeps_all = self.keeps_all || self.keeps_lanes && is_one_warp();
+        if !keeps_all && first_entry.is_like(new) && second_entry.is_like(new) {
             if first_entry.distance(new) <= second_entry.distance(new) {
                 return earlier;
             }

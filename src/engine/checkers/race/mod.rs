@@ -8,30 +8,44 @@
 //! - what follows an *acquire* of a *release* that it precedes. A release is a fence and then a
 //!   strong (atomic or volatile) write. An acquire is a strong read of that write and then a fence.
 //!   Both fences must have a scope that holds both threads;
-//! - if it is a strong write, whatever follows a strong read of it.
+//! - if it is a strong write, whatever follows a strong read of it;
+//! - if it is a load, a write in its warp whose value, address or execution [depends](exchanges) on
+//!   it, since no value comes out of thin air.
 //!
-//! Lockstep, shuffles, and an atomic with no fence order nothing. A write and a read through the
-//! read-only cache conflict in any order, and an asynchronous copy precedes nothing until its
-//! thread has waited for it.
+//! Lockstep, and an atomic with no fence, order nothing, and a shuffle nothing else. A write and a
+//! read through the read-only cache conflict in any order, and an asynchronous copy precedes nothing
+//! until its thread has waited for it.
 //!
-//! This is stricter than the ISA in one way. There, volatile accesses never race, which would pass
-//! a lost update; here they are atomic only where they signal, as [`Intent`] tells. It is more
-//! lenient in four, on each of which NVIDIA's own code relies:
+//! This is stricter than the ISA in three ways:
 //!
-//! - The reader's fence is needed only before a plain read, which alone can be stale.
+//! - There, volatile accesses never race, which would pass a lost update. Here they are atomic only
+//!   where they signal, as [`Intent`] tells.
+//! - Even so, a strong read races with a write that a signal was meant to release to it, if the
+//!   fence between them is too narrow, or is missing though the reader waited for the signal.
+//! - A [lock](locks) orders two of its holders only if it would in either order: each must fence
+//!   after taking it and before giving it back.
+//!
+//! It is more lenient in four, on each of which NVIDIA's own code relies:
+//!
+//! - Locks apart, the reader's fence is needed only before a plain read, which alone can be stale.
 //! - A fence and its strong access may be in two threads that a barrier joins.
 //! - A lane may tell its warp by a shuffle what it has read or acquired.
-//! - A plain read that is only a [guess](Intent::Guess) counts as atomic.
+//! - A read that is only a [guess](Intent::Guess) counts as atomic.
 //!
 //! Every access is kept that could race where no later one would, so no race of a run is missed,
-//! short of the limits in [`history`] and [`order`]. Past those, none is invented.
+//! short of the [`limits`]. Past those, none is invented, and [`Races::limits_reached`] says so. A
+//! race that the run's order of turns hides, as when data is used both inside a lock and after it,
+//! needs another schedule.
 
 mod access;
 mod block;
 mod check;
 mod copies;
+mod exchanges;
 mod histories;
 mod history;
+mod limits;
+mod locks;
 mod order;
 mod release;
 mod report;
@@ -43,15 +57,20 @@ use check::{CheckedAccess, Race};
 use copies::{CopiedWord, PendingCopies};
 use histories::Histories;
 use history::{Earlier, Lists};
+use limits::Limit;
 use order::Order;
+use release::Address;
 use report::{Conflict, Conflicts, RaceSide, Sighting};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::finding::{ArrayElement, Finding};
-use crate::engine::ptx::program::{CopyGroups, Exchange, Intent, Reg, Scope, Strength};
+use crate::engine::ptx::op::Code;
+use crate::engine::ptx::program::{
+    Atomic, CopyGroups, Exchange, Intent, Reg, Scope, Strength, Update,
+};
 use crate::engine::sim::{
-    BarrierRelease, Event, LaunchShape, Memory, Observer, RegionId, Site, Sites, Spread, Step,
-    Storage, WarpAccess, WarpCollective, lanes,
+    ALL_LANES, BarrierRelease, Event, LaunchShape, Memory, Observer, RegionId, Row, Site, Sites,
+    Spread, Step, Storage, WarpAccess, WarpCollective, lanes,
 };
 
 #[derive(Default)]
@@ -75,6 +94,7 @@ impl Observer for Races {
                 self.order.start_launch(program, shape);
                 self.forget_all();
                 self.lists.keeps_all = program.facts.orders_some_threads;
+                self.lists.keeps_lanes = program.facts.has_shuffle || program.facts.has_vote;
                 self.shape = Some(*shape);
             }
             Event::LaunchEnded(first_own) => self.histories.end_launch(first_own),
@@ -83,20 +103,30 @@ impl Observer for Races {
                 self.copies.forget(block);
             }
             Event::Loaded(step, warp_access, _) => {
-                self.access(step, warp_access, AccessRole::Read, None, memory)
+                self.access(step, warp_access, AccessRole::Read, None, memory);
+                if warp_access.access.strength != Strength::Plain {
+                    self.use_locks(step, warp_access, LockUse::Load, memory);
+                }
             }
             Event::Stored(step, warp_access, src) => {
-                self.access(step, warp_access, AccessRole::Write, Some(src), memory)
+                self.access(step, warp_access, AccessRole::Write, Some(src), memory);
+                if warp_access.access.strength != Strength::Plain {
+                    self.use_locks(step, warp_access, LockUse::Store, memory);
+                }
             }
-            Event::Updated(step, warp_access, atomic, ..) => {
+            Event::Updated(step, warp_access, atomic, old, new) => {
                 let is_read = step.usage[atomic.dst as usize].read;
                 let role = if is_read { AccessRole::Ticket } else { AccessRole::Update };
                 self.access(step, warp_access, role, None, memory);
+                self.use_locks(step, warp_access, LockUse::Update(atomic, old, new), memory);
             }
             Event::Fenced(step, scope, order) => {
                 let (block, now) = self.order.block(step.block);
                 for lane in lanes(step.mask) {
                     block.fence(step.thread(lane).thread, scope, order, now);
+                }
+                if order.acquires {
+                    self.order.pass(step.block, 1 << step.warp, step.mask, Some(scope));
                 }
             }
             Event::Collective(step, warp_op) => self.meet_in_warp(step, warp_op),
@@ -118,15 +148,19 @@ impl Races {
 
     fn forget_all(&mut self) {
         self.lists.clear();
+        self.found.unless_released.clear();
         if self.order.forget() {
             self.histories = Histories::default();
         }
     }
 
     fn meet_in_warp(&mut self, step: &Step, warp_op: &WarpCollective) {
+        self.order.pass(step.block, 1 << step.warp, step.mask, None);
         let (block, now) = self.order.block(step.block);
         if warp_op.exchange != Exchange::Sync {
-            return block.exchange(step.warp, step.mask, now);
+            block.exchange(step.warp, step.mask);
+            let barrier = block.barrier;
+            return self.order.exchanges.note(step, warp_op, barrier, now);
         }
         // Lanes that the mask names have made all their accesses, if they have exited.
         let present = step.mask | warp_op.named & !warp_op.live;
@@ -135,11 +169,52 @@ impl Races {
     }
 
     fn meet_at_barrier(&mut self, release: &BarrierRelease) {
+        self.order.pass(release.block, release.waiting_warps, ALL_LANES, None);
         let (block, now) = self.order.block(release.block);
         if release.whole_block || release.waiting_warps.count_ones() as usize == block.warps.len() {
             block.sync_all(now);
         } else {
             block.sync_warps(release.name, release.waiting_warps, now);
+        }
+    }
+
+    /// Notes the locks that a strong access takes or gives back.
+    fn use_locks(&mut self, step: &Step, warp_access: &WarpAccess, how: LockUse, memory: &Memory) {
+        let WarpAccess { access, region, valid, ref offsets, .. } = *warp_access;
+        let facts = &step.program.facts;
+        if !facts.orders_some_threads {
+            return;
+        }
+        let ticket = facts.turns.iter().find(|&&(pc, _)| pc == step.pc).map(|&(_, reg)| reg);
+        let now = self.order.now();
+        for lane in lanes(valid) {
+            let (lock, thread) = ((region, offsets[lane]), step.thread(lane));
+            let locks = &mut self.order.locks;
+            let is_given_back = match how {
+                LockUse::Store => locks.give_back(lock, None, now),
+                LockUse::Update(atomic, old, new) if old[lane] != new[lane] => {
+                    let is_given_back = locks.give_back(lock, Some(new[lane]), now);
+                    if !is_given_back && swaps(atomic) && step.usage[atomic.dst as usize].steers {
+                        locks.take(lock, thread, Some(old[lane]), now);
+                    }
+                    is_given_back
+                }
+                _ => {
+                    let served = || memory.regions[region].load(lock.1 as usize, access.ty.bytes());
+                    if ticket
+                        .is_some_and(|it| (step.value(it, lane) ^ served()) & access.ty.mask() == 0)
+                    {
+                        locks.take(lock, thread, None, now);
+                    }
+                    false
+                }
+            };
+            if is_given_back {
+                self.found.settle(lock, &self.order, step, lane);
+            }
+        }
+        if access.order.acquires {
+            self.order.pass(step.block, 1 << step.warp, valid, Some(access.scope()));
         }
     }
 
@@ -179,7 +254,7 @@ impl Races {
         if valid == 0 || storage == Storage::Local {
             return;
         }
-        if self.order.is_full() {
+        if self.order.limits.stops(Limit::Log, self.order.is_full()) {
             self.forget_all();
         }
         let entry = describe(step, warp_access, role, storage.is_shared());
@@ -187,7 +262,7 @@ impl Races {
         // A barrier does not finish a copy.
         let settled = if self.copies.are_used_by(step.block) { fresh } else { barrier };
         let time = self.order.record(entry);
-        let checked = CheckedAccess { step, entry, order: &self.order, settled };
+        let checked = CheckedAccess { step, warp_access, entry, order: &self.order, settled };
         let width = access.ty.bytes();
         let overwrites = entry.overwrites();
         let mut apart = if entry.together == 0 { valid } else { 1 << valid.trailing_zeros() };
@@ -217,7 +292,7 @@ impl Races {
                 if history.write.max(history.latest) >= settled {
                     let is_unwritten = history.write < fresh;
                     checked.find_races(stamp, history, &self.lists, |race| {
-                        self.found.note(race, &checked, warp_access, stored, is_unwritten, memory)
+                        self.found.note(race, &checked, stored, is_unwritten, memory)
                     });
                     if !overwrites {
                         earlier =
@@ -255,12 +330,33 @@ impl Races {
         self.histories.forget(region);
     }
 
+    /// What this run left unchecked, each in words that can follow "Not checked: ".
+    pub fn limits_reached(&self) -> Vec<&'static str> {
+        self.order.limits.unchecked()
+    }
+
     pub fn variables(&self) -> Vec<Arc<str>> {
         self.found.conflicts.variables()
     }
 
     pub fn findings(&self, sites: &Sites) -> Vec<Finding> {
         self.found.conflicts.findings(sites)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum LockUse<'a> {
+    Load,
+    Store,
+    /// With each lane's old and new value.
+    Update(&'a Atomic, &'a Row, &'a Row),
+}
+
+/// Whether an atomic sets a word or its bits, where another would count.
+fn swaps(atomic: &Atomic) -> bool {
+    match atomic.update {
+        Update::Apply(op) => matches!(op.code, Code::And | Code::Or),
+        update => matches!(update, Update::Exchange | Update::CompareAndSwap { .. }),
     }
 }
 
@@ -289,16 +385,12 @@ fn describe(
         Strength::Atomic(_) if is_shared => Strength::Atomic(Scope::Device),
         strength => strength,
     };
-    // One thread often fetches a global flag for its block, and leaves the test to the others.
-    let is_fetched_flag = (role, strength, access.intent, is_shared)
-        == (AccessRole::Read, Strength::Volatile, Intent::Data, false);
-    let intent = if is_fetched_flag { Intent::Test } else { access.intent };
     let is_one_address =
         warp_access.reach.end - warp_access.reach.start == access.ty.bytes() as i64;
     // Lanes that write may race with each other, and each that takes a ticket sees the one before.
     let are_alike = matches!(role, AccessRole::Read | AccessRole::Update);
     let together = if is_one_address && are_alike { warp_access.valid } else { 0 };
-    LoggedAccess { together, role, strength, intent, ..plain_write(step) }
+    LoggedAccess { together, role, strength, intent: access.intent, ..plain_write(step) }
 }
 
 #[derive(Default)]
@@ -307,15 +399,29 @@ struct RaceLog {
     early_reads: FxHashSet<Site>,
     watched: Option<(u32, u32)>,
     contested: Vec<(RegionId, i64)>,
+    /// For each lock that is held, the accesses that race unless it releases them.
+    unless_released: FxHashMap<Address, Vec<([Stamp; 2], Sighting, ArrayElement)>>,
 }
 
 impl RaceLog {
+    /// A lane gives back a lock.
+    fn settle(&mut self, lock: Address, order: &Order, step: &Step, lane: usize) {
+        let held = self.unless_released.remove(&lock).unwrap_or_default();
+        for ([earlier, later], sighting, element) in held {
+            if order.entry(later).block == step.block.index
+                && !order.is_released(later, lock, order.entry(earlier).block)
+                && order.hangs_on(&[lock], earlier, step, lane)
+            {
+                self.conflicts.note(&sighting, || Conflict::new(&sighting, element));
+            }
+        }
+    }
+
     #[cold]
     fn note(
         &mut self,
-        Race { earlier, lane, hazard }: Race,
-        &CheckedAccess { step, entry, order, .. }: &CheckedAccess,
-        warp_access: &WarpAccess,
+        Race { earlier, lane, hazard, unless_released }: Race,
+        &CheckedAccess { step, warp_access, entry, order, .. }: &CheckedAccess,
         stored: Option<Reg>,
         is_unwritten: bool,
         memory: &Memory,
@@ -323,9 +429,6 @@ impl RaceLog {
         let before = *order.entry(earlier);
         let region = &memory.regions[warp_access.region];
         let offset = warp_access.offsets[lane];
-        if before.role != AccessRole::Write && is_unwritten && !hazard.is_forgiven() {
-            self.early_reads.insert(before.site);
-        }
         let is_same_value = before.role == AccessRole::Write
             && stored.is_some_and(|src| {
                 let ty = warp_access.access.ty;
@@ -346,9 +449,16 @@ impl RaceLog {
             is_same_value,
             is_across_exchange: order.has_exchanged_since(earlier, step),
         };
-        self.conflicts.note(&sighting, || {
-            Conflict::new(&sighting, ArrayElement::touched(warp_access, lane, memory))
-        });
+        let element = || ArrayElement::touched(warp_access, lane, memory);
+        if let Some(lock) = unless_released {
+            let stamps = [earlier, Stamp::new(order.now() - 1, lane)];
+            let held = self.unless_released.entry(lock).or_default();
+            return held.push((stamps, sighting, element()));
+        }
+        self.conflicts.note(&sighting, || Conflict::new(&sighting, element()));
+        if before.role != AccessRole::Write && is_unwritten && !hazard.is_forgiven() {
+            self.early_reads.insert(before.site);
+        }
         if self.watched == Some((step.block.launch, step.block.index)) {
             self.contested.push((warp_access.region, offset));
         }

@@ -3,14 +3,15 @@
 //! Each address has a *channel*: a log of what the strong writes to it have released. What a thread
 //! knows is a length of some channels, so a counter that every block bumps costs an entry a block,
 //! not a clock a block. Reading the address makes that length *seen*, and a fence then makes it
-//! *acquired*. Releases whose scope is one block go to a channel of that block's own.
+//! *acquired*. Releases whose scope is one block go to a channel of that block's own, and to one
+//! with no scope, which orders nothing but shows other blocks what a signal was meant to release.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::access::LoggedAccess;
-use super::order::SearchBudget;
+use super::limits::SearchLimits;
 use crate::base::finding::ThreadId;
 use crate::engine::ptx::program::Scope;
 use crate::engine::sim::{RegionId, WARP_SIZE, lanes_where};
@@ -57,7 +58,7 @@ pub enum ThreadGroup {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChannelId {
     index: u32,
-    scope: Scope,
+    pub scope: Option<Scope>,
 }
 
 /// All that preceded a fence or a releasing write.
@@ -120,7 +121,8 @@ impl Knowledge {
 
     /// Acquires as much of `seen` as a fence of this scope can.
     pub fn acquire(&mut self, seen: &SparseClock<ChannelId>, scope: Scope) {
-        for (channel, length) in seen.iter().filter(|(channel, _)| channel.scope <= scope) {
+        let reaches = |(channel, _): &(ChannelId, u32)| channel.scope.is_some_and(|it| it <= scope);
+        for (channel, length) in seen.iter().filter(reaches) {
             self.seen.raise(channel, length);
             self.acquired.raise(channel, length);
         }
@@ -142,8 +144,17 @@ impl Knowledge {
     }
 }
 
-/// An address, and the block if the channel is that block's own.
-pub type ChannelKey = (RegionId, i64, Option<u32>);
+pub type Address = (RegionId, i64);
+
+/// An address, a scope, and the block if the channel is that block's own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ChannelKey(Address, Option<Scope>, u32);
+
+impl ChannelKey {
+    pub fn new(address: Address, scope: Option<Scope>, block: u32) -> ChannelKey {
+        ChannelKey(address, scope, if scope == Some(Scope::Block) { block } else { 0 })
+    }
+}
 
 #[derive(Clone)]
 struct Logged {
@@ -160,6 +171,7 @@ fn able_to_tell(log: &[Logged], length: u32, time: u32) -> impl Iterator<Item = 
 
 #[derive(Default)]
 struct ChannelState {
+    address: Address,
     length: u32,
     last_writer: ThreadId,
     /// The releases that pass on what was acquired from other channels.
@@ -177,6 +189,10 @@ pub struct Channels {
 impl Channels {
     pub fn is_empty(&self) -> bool {
         self.channels.is_empty()
+    }
+
+    pub fn address(&self, channel: ChannelId) -> Address {
+        self.channels[channel.index as usize].address
     }
 
     /// What a strong read of the address sees.
@@ -208,9 +224,8 @@ impl Channels {
         release: &Arc<Release>,
     ) {
         let id = *self.by_key.entry(key).or_insert_with(|| {
-            self.channels.push(ChannelState::default());
-            let scope = if key.2.is_some() { Scope::Block } else { Scope::Device };
-            ChannelId { index: self.channels.len() as u32 - 1, scope }
+            self.channels.push(ChannelState { address: key.0, ..ChannelState::default() });
+            ChannelId { index: self.channels.len() as u32 - 1, scope: key.1 }
         });
         let log = self.logs.entry((id, writer.block)).or_default();
         // A thread may release its own fence and its block's in turn, again and again.
@@ -219,7 +234,7 @@ impl Channels {
         }
         let channel = &mut self.channels[id.index as usize];
         let logged = Logged { place: channel.length, time, release: release.clone() };
-        if release.acquired.iter().any(|(other, _)| other != id) {
+        if id.scope.is_some() && release.acquired.iter().any(|(other, _)| other != id) {
             channel.relaying.push(logged.clone());
         }
         log.push(logged);
@@ -227,14 +242,18 @@ impl Channels {
         channel.last_writer = writer;
     }
 
-    /// Those of `lanes` whose part in an earlier access was not released to any of `known`.
+    /// Those of `lanes` whose part in an earlier access was not released to any of `known`, short
+    /// of the channels at the addresses `without`.
     pub fn unreleased(
         &self,
         known: impl Iterator<Item = (ChannelId, u32)> + Clone,
         (access, time): (&LoggedAccess, u32),
         mut lanes: u32,
-        budget: &SearchBudget,
+        without: &[Address],
+        limits: &SearchLimits,
     ) -> u32 {
+        let counts = |&(channel, _): &(ChannelId, u32)| !without.contains(&self.address(channel));
+        let known = known.filter(counts);
         let mut covers_all = |(channel, length): (ChannelId, u32)| {
             let log = self.logs.get(&(channel, access.block)).map_or(&[][..], Vec::as_slice);
             able_to_tell(log, length, time).any(|release| {
@@ -250,9 +269,9 @@ impl Channels {
         while let Some((channel, length)) = pending.pop() {
             let relaying = &self.channels[channel.index as usize].relaying;
             let relayed = able_to_tell(relaying, length, time).flat_map(|it| it.acquired.iter());
-            for (other, length) in relayed {
+            for (other, length) in relayed.filter(counts) {
                 // In doubt, no one is accused.
-                if !budget.spend() {
+                if !limits.spend() {
                     return 0;
                 }
                 let longest = searched.entry(other).or_default();

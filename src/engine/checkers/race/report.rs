@@ -11,7 +11,7 @@ use crate::base::finding::{ArrayElement, Finding, Kind, Label, Severity, ThreadI
 use crate::base::words::{quoted_list, some_numbers};
 use crate::engine::checkers::wording::{by_cause, other_names, who};
 use crate::engine::ptx::program::{Scope, Strength};
-use crate::engine::sim::{RegionId, Site, Sites, Step, WARP_SIZE};
+use crate::engine::sim::{RegionId, Site, Sites, Step};
 
 /// An address, and the barrier that its block last passed.
 pub type RaceLocation = (RegionId, i64, Stamp);
@@ -25,11 +25,7 @@ pub struct RaceSide {
 
 impl RaceSide {
     pub fn new(entry: LoggedAccess, lane: usize, step: &Step) -> RaceSide {
-        let thread = (usize::from(entry.warp) * WARP_SIZE + lane) as u32;
-        RaceSide {
-            entry,
-            thread: ThreadId { launch: step.block.launch, block: entry.block, thread },
-        }
+        RaceSide { entry, thread: entry.thread(lane, step) }
     }
 
     fn verb(&self) -> &'static str {
@@ -160,8 +156,14 @@ impl Conflicts {
         let moment = |conflict: &Conflict| {
             (conflict.parties.map(|party| party.thread), conflict.element.index)
         };
+        // The instances of a template are one kernel, and share its place in the source.
+        let kernel = |conflict: &Conflict| {
+            let (program, _) = sites.locate(conflict.parties[0].entry.site)?;
+            Some(program.entry.span.as_ref().ok_or(&program.entry.symbol))
+        };
         let alike = |a: &&Conflict, b: &&Conflict| {
-            a.kind() == b.kind() && (a.element.array == b.element.array || moment(a) == moment(b))
+            (a.kind(), kernel(a)) == (b.kind(), kernel(b))
+                && (a.element.array == b.element.array || moment(a) == moment(b))
         };
         // NVIDIA's headers have every lane store one value, and let a shuffle part a warp's uses
         // of that slot. The user cannot change that.
@@ -261,6 +263,11 @@ fn headline(conflict: &Conflict) -> (String, String) {
             return (format!("`{element}` is used before the copy into it is waited for"), label);
         }
         Hazard::NotAcquired | Hazard::OnlyUncached => "with no fence on the reader's side",
+        Hazard::NotReleased => "with no device-wide fence before the signal",
+        Hazard::LockNotAcquired => "under a lock that is taken without a fence that covers both",
+        Hazard::LockNotReleased => {
+            "under a lock that is given back without a fence that covers both"
+        }
         Hazard::Unordered => between,
     };
     let (noun, number): (&str, fn(&ThreadId) -> usize) = if conflict.crosses_blocks() {
@@ -306,6 +313,14 @@ fn advice(conflict: &Conflict) -> Option<&'static str> {
         Hazard::NotAcquired => {
             "the writer's fence is half of it: put `__threadfence_block()` between the signal and \
              this read, or the read may be stale"
+        }
+        Hazard::NotReleased => {
+            "neither `volatile` nor `__threadfence_block()` orders anything for another block: put \
+             `__threadfence()` between the data and the signal"
+        }
+        Hazard::LockNotAcquired | Hazard::LockNotReleased => {
+            "any thread may get the lock first, so each must fence after taking it and before giving \
+             it back: `__threadfence()`, or `__threadfence_block()` if one block has the lock to itself"
         }
         Hazard::OnlyUncached => {
             "`__ldcg` skips the cache on today's cards, but it is only a hint: fence before the read"
