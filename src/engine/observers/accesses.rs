@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::engine::ptx::program::{Access, Intent, Strength};
 use crate::engine::sim::{
     Event, Memory, Observer, Region, RegionId, Site, Spread, Step, Storage, WarpAccess, for_lanes,
     lanes,
@@ -20,8 +21,6 @@ pub enum AccessKind {
 }
 
 impl AccessKind {
-    const ALL: [AccessKind; 3] = [AccessKind::Write, AccessKind::Atomic, AccessKind::Read];
-
     pub fn verb(self) -> &'static str {
         match self {
             AccessKind::Write => "writes",
@@ -36,6 +35,29 @@ impl AccessKind {
             AccessKind::Atomic => "updating",
             AccessKind::Read => "reading",
         }
+    }
+}
+
+/// A kind of access, and whether it is meant to run beside atomics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct AccessClass(AccessKind, bool);
+
+impl AccessClass {
+    const ALL: [AccessClass; 5] = [
+        AccessClass(AccessKind::Write, false),
+        AccessClass(AccessKind::Write, true),
+        AccessClass(AccessKind::Atomic, true),
+        AccessClass(AccessKind::Read, false),
+        AccessClass(AccessKind::Read, true),
+    ];
+
+    fn of(how: AccessKind, access: &Access) -> AccessClass {
+        let is_atomic = matches!(access.strength, Strength::Atomic(_));
+        AccessClass(how, is_atomic || matches!(access.intent, Intent::Guess | Intent::Poll))
+    }
+
+    fn conflicts_with(self, other: AccessClass) -> bool {
+        !(self.1 && other.1) && [self.0, other.0] != [AccessKind::Read; 2]
     }
 }
 
@@ -84,9 +106,9 @@ impl ByteSet {
     }
 }
 
-/// For each region and kind of access, the bytes and the first instruction.
+/// For each region and class of access, the bytes and the first instruction.
 #[derive(Clone, Debug, Default)]
-pub struct Accesses(BTreeMap<(RegionId, AccessKind), (ByteSet, Site)>);
+pub struct Accesses(BTreeMap<(RegionId, AccessClass), (ByteSet, Site)>);
 
 /// A byte that two pieces of work cannot both touch at once.
 pub struct AccessConflict {
@@ -98,12 +120,16 @@ pub struct AccessConflict {
 impl Accesses {
     /// An access by the host's copy or memset.
     pub fn add(&mut self, region: RegionId, how: AccessKind, bytes: ByteSet) {
-        self.0.insert((region, how), (bytes, Site::HOST));
+        self.0.insert((region, AccessClass(how, how == AccessKind::Atomic)), (bytes, Site::HOST));
+    }
+
+    fn classes(&self, region: RegionId) -> impl Iterator<Item = (AccessClass, &(ByteSet, Site))> {
+        let [first, .., last] = AccessClass::ALL;
+        self.0.range((region, first)..=(region, last)).map(|(&(_, class), set)| (class, set))
     }
 
     fn of(&self, region: RegionId) -> impl Iterator<Item = (AccessKind, &ByteSet)> {
-        let own = self.0.range((region, AccessKind::Write)..=(region, AccessKind::Read));
-        own.map(|(&(_, how), (bytes, _))| (how, bytes))
+        self.classes(region).map(|(class, (bytes, _))| (class.0, bytes))
     }
 
     pub fn regions(&self) -> impl Iterator<Item = RegionId> {
@@ -115,7 +141,8 @@ impl Accesses {
     }
 
     pub fn site(&self, region: RegionId, how: AccessKind) -> Site {
-        self.0[&(region, how)].1
+        let first = self.classes(region).find(|(class, _)| class.0 == how);
+        first.map_or(Site::HOST, |(_, &(_, site))| site)
     }
 
     pub fn spans(&self, region: RegionId) -> impl Iterator<Item = (AccessKind, Range<usize>)> {
@@ -129,7 +156,8 @@ impl Accesses {
 
     /// Whether it wrote one unbroken run of the region, and read none of it.
     pub fn only_fills(&self, region: RegionId) -> bool {
-        self.of(region).all(|(how, bytes)| how == AccessKind::Write && bytes.bits.is_none())
+        self.of(region).count() <= 1
+            && self.of(region).all(|(how, bytes)| how == AccessKind::Write && bytes.bits.is_none())
     }
 
     pub fn kinds_at(&self, region: RegionId, at: usize) -> impl Iterator<Item = AccessKind> {
@@ -138,13 +166,12 @@ impl Accesses {
 
     pub fn conflict(&self, other: &Accesses) -> Option<AccessConflict> {
         self.0.iter().find_map(|(&(region, own), (bytes, _))| {
-            let mut clashing =
-                other.of(region).filter(|&(how, _)| how != own || how == AccessKind::Write);
-            clashing.find_map(|(how, theirs)| {
+            let mut clashing = other.classes(region).filter(|&(how, _)| how.conflicts_with(own));
+            clashing.find_map(|(how, (theirs, _))| {
                 Some(AccessConflict {
                     region,
                     offset: bytes.first_common(theirs)?,
-                    kinds: [own, how],
+                    kinds: [own.0, how.0],
                 })
             })
         })
@@ -162,7 +189,7 @@ pub enum FatalAccess {
 pub struct AccessRecorder {
     /// The regions from this one on are the launch's own.
     first_own: RegionId,
-    open: Vec<(RegionId, [Option<OpenSet>; 3])>,
+    open: Vec<(RegionId, [Option<OpenSet>; AccessClass::ALL.len()])>,
     fatal: Option<FatalAccess>,
 }
 
@@ -223,7 +250,9 @@ impl AccessRecorder {
             self.open.len() - 1
         });
         let first = access.offsets[access.valid.trailing_zeros() as usize] as usize;
-        let set = self.open[index].1[how as usize].get_or_insert_with(|| OpenSet {
+        let class = AccessClass::of(how, access.access);
+        let place = AccessClass::ALL.partition_point(|known| *known < class);
+        let set = self.open[index].1[place].get_or_insert_with(|| OpenSet {
             span: first..first,
             bits: vec![0; memory.regions[access.region].extent.div_ceil(8)],
             site: step.site,
@@ -247,7 +276,7 @@ impl AccessRecorder {
     pub fn finish(self) -> Accesses {
         let mut accesses = Accesses::default();
         for (region, sets) in self.open {
-            for (how, set) in AccessKind::ALL.into_iter().zip(sets) {
+            for (how, set) in AccessClass::ALL.into_iter().zip(sets) {
                 if let Some(OpenSet { span, bits, site }) = set {
                     accesses.0.insert((region, how), (ByteSet::within(span, &bits), site));
                 }

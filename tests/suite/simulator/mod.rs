@@ -10,6 +10,7 @@ mod malformed;
 mod observers;
 mod progress;
 mod races;
+mod streams;
 
 use std::sync::Arc;
 
