@@ -54,12 +54,10 @@ pub enum BuildThreads {
 }
 
 /// Which CUDA runtime a program is linked to.
-pub enum CudaRuntime<'a> {
+pub enum CudaRuntime {
     Nvidia,
-    /// It is among the further objects, which also have a `__wrap_` of each of these functions.
-    Own {
-        wrapped: &'a [&'a str],
-    },
+    /// It is among the further objects.
+    Own,
 }
 
 pub enum Linked {
@@ -228,9 +226,8 @@ impl Objects {
             .args(self.compiled.iter().map(|&index| self.object(index)))
             .args(further);
         let executable = match runtime {
-            CudaRuntime::Own { wrapped } => {
-                command.args(["-cudart", "none"]);
-                command.args(wrapped.iter().map(|name| format!("-Xlinker=--wrap={name}")));
+            CudaRuntime::Own => {
+                command.args(["-cudart", "none", "-ldl"]);
                 self.folder().join("program")
             }
             CudaRuntime::Nvidia => {

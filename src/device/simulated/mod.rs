@@ -39,6 +39,8 @@ pub struct SimulatorOptions {
 pub struct Diagnosis {
     /// Errors first, causes before consequences.
     pub findings: Vec<Finding>,
+    /// What a checker left unchecked, since it reached a limit.
+    pub unchecked: Vec<&'static str>,
     pub launches: Vec<LaunchRecord>,
     /// What the kernels wrote with `printf`.
     pub printed: String,
@@ -133,6 +135,7 @@ impl<O: Observer> Simulator<O> {
     /// Refused launches, hangs and failed asserts that the simulator saw are among the findings.
     pub fn finish(self, correctness: &Correctness) -> Diagnosis {
         let (traced, _) = self.observers;
+        let unchecked = traced.checkers.limits_reached();
         let (mut findings, trace) = traced.finish(self.stops, correctness, &self.machine.sites);
         for finding in &mut findings {
             let Some(launch) = finding.first.map(|thread| thread.launch as usize) else { continue };
@@ -145,7 +148,13 @@ impl<O: Observer> Simulator<O> {
                 notes_before: finding.notes.len(),
             });
         }
-        Diagnosis { findings, launches: self.launches, printed: self.machine.printed, trace }
+        Diagnosis {
+            findings,
+            unchecked,
+            launches: self.launches,
+            printed: self.machine.printed,
+            trace,
+        }
     }
 
     fn reserve(&self, bytes: usize) -> Result<()> {

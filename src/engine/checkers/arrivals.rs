@@ -178,11 +178,6 @@ impl Dataflow {
         )
     }
 
-    /// Whether the graph has stopped growing.
-    pub fn has_stopped(&self) -> bool {
-        self.graph.is_incomplete
-    }
-
     /// An instruction that loads inputs.
     pub fn reader_of_inputs(&self) -> Option<Site> {
         let trail = &self.graph.trail;

@@ -178,6 +178,14 @@ impl Checkers {
         self.races.contested()
     }
 
+    /// What the checkers' limits have left unchecked.
+    pub fn limits_reached(&self) -> Vec<&'static str> {
+        let lineage = "whether an input is lost or a number overflows, in more arithmetic than lineage can follow";
+        let mut all = self.races.limits_reached();
+        all.extend(self.flow.graph.is_incomplete.then_some(lineage));
+        all
+    }
+
     /// Whether a run that stops here has an error to show.
     pub fn has_found_error(&self, sites: &Sites) -> bool {
         has_error(&self.finish(Vec::new(), &Correctness::Stopped, sites).0)

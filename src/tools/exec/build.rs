@@ -18,9 +18,6 @@ const PROFILER_HEADER: (&str, &str) =
 const CUB_STATUS: &str = include_str!("client/cub_status.h");
 /// The objects that host code calls at each access, on a GPU too.
 const HOOKS: [&str; 2] = ["accesses.o", "shadow.o"];
-/// As in `client/host_functions.cpp`.
-const OWN_RUNTIME: CudaRuntime =
-    CudaRuntime::Own { wrapped: &["pthread_mutex_unlock", "pthread_barrier_wait", "sem_post"] };
 const RUNTIME_FOLDER: &str = "runtime";
 
 /// How the functions and headers of each library begin, and its name.
@@ -92,12 +89,12 @@ impl Executable {
             other => other.into(),
         })?;
         let mut runtime = runtime_objects(nvcc, &objects)?;
-        let mut linked = objects.link(&runtime, OWN_RUNTIME)?;
+        let mut linked = objects.link(&runtime, CudaRuntime::Own)?;
         if let Linked::Undefined(names) = &linked
             && names.iter().all(|name| is_runtime_function(name))
         {
             runtime.push(stand_ins(&objects, names)?);
-            linked = objects.link(&runtime, OWN_RUNTIME)?;
+            linked = objects.link(&runtime, CudaRuntime::Own)?;
         }
         let path = executable(linked)?;
         Ok(Executable { objects, repairs, path })

@@ -47,7 +47,12 @@ pub trait ProgramMemory {
     }
 
     /// Runs of bytes in order, counted from `address`. Memory from `map` needs [`Survey::Written`].
-    fn survey(&mut self, _address: u64, _bytes: usize, _which: Survey) -> Result<Vec<Range<usize>>, ProgramEnd> {
+    fn survey(
+        &mut self,
+        _address: u64,
+        _bytes: usize,
+        _which: Survey,
+    ) -> Result<Vec<Range<usize>>, ProgramEnd> {
         Ok(Vec::new())
     }
 

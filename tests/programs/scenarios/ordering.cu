@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
+#include <thread>
 
 #include "scenario.cuh"
 
@@ -128,6 +129,18 @@ SCENARIO(host_function_that_signals) {
     }, nullptr);
     changed.wait(held, [] { return is_done; });
     assert(*values == 5);
+}
+
+std::thread reader;
+
+SCENARIO(host_function_that_starts_a_thread) {
+    int* values = managed();
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    cudaLaunchHostFunc(0, [](void* data) {
+        reader = std::thread([data] { assert(*static_cast<int*>(data) == 5); });
+    }, values);
+    cudaFree(nullptr);
+    reader.join();
 }
 
 SCENARIO(host_function_that_feeds_a_kernel) {

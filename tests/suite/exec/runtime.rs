@@ -136,7 +136,8 @@ impl Client<'_> {
 
     fn upload(&mut self, values: &[i32]) -> u64 {
         let bytes = size_of_val(values) as u64;
-        let (to, from) = (self.result(|out| Call::Malloc { out, bytes }), self.put(&to_bytes(values)));
+        let (to, from) =
+            (self.result(|out| Call::Malloc { out, bytes }), self.put(&to_bytes(values)));
         self.call(Call::Copy { to, from, bytes, kind: ANY_DIRECTION, stream: None });
         to
     }
@@ -241,9 +242,11 @@ fn a_refused_launch_is_an_error_unless_it_is_made_again_in_a_shape_that_fits() {
 fn forgotten_work_is_mentioned_only_if_it_could_have_raced() {
     for (touches_it, mentions) in [(false, 0), (true, 1)] {
         let run = run(None, |client| {
-            let streams = [(); 2].map(|()| client.result(|out| Call::CreateStream { out, flags: 0 }));
+            let streams =
+                [(); 2].map(|()| client.result(|out| Call::CreateStream { out, flags: 0 }));
             let [old, other] = client.arrays();
-            let clear = |address, stream| Call::Set { address, value: 0, bytes: 4, stream: Some(stream) };
+            let clear =
+                |address, stream| Call::Set { address, value: 0, bytes: 4, stream: Some(stream) };
             client.call(clear(old, streams[0]));
             (0..5000).for_each(|_| client.call(clear(other, streams[0])));
             client.call(clear(old, streams[usize::from(touches_it)]));

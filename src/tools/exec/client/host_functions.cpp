@@ -1,5 +1,6 @@
 #include "host_functions.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -81,18 +82,18 @@ void finish_host_functions() {
 
 }  // namespace lab
 
-// The linker sends the program's calls of these functions here.
-#define SIGNALS(name, type)              \
-    int __real_##name(type);             \
-    int __wrap_##name(type object) {     \
-        lab::on_signal_to_threads();     \
-        return __real_##name(object);    \
+// Each passes on to the C library's own.
+#define SIGNALS(name, parameters, ...)                                                    \
+    [[gnu::weak]] int name parameters noexcept {                                          \
+        static const auto own = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name)); \
+        lab::on_signal_to_threads();                                                      \
+        return own(__VA_ARGS__);                                                          \
     }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names
 extern "C" {
-SIGNALS(pthread_mutex_unlock, pthread_mutex_t*)
-SIGNALS(pthread_barrier_wait, pthread_barrier_t*)
-SIGNALS(sem_post, sem_t*)
+SIGNALS(pthread_mutex_unlock, (pthread_mutex_t * mutex), mutex)
+SIGNALS(pthread_barrier_wait, (pthread_barrier_t * barrier), barrier)
+SIGNALS(sem_post, (sem_t * semaphore), semaphore)
+SIGNALS(pthread_create, (pthread_t * thread, const pthread_attr_t* attributes, void* (*work)(void*), void* data),
+        thread, attributes, work, data)
 }
-// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)

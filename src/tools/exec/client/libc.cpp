@@ -121,6 +121,8 @@ extern "C" {
 
 [[gnu::weak]] ssize_t write(int file, const void* from, size_t bytes) {
     lab::on_read(from, bytes, LAB_SITE, Fate::Saved);
+    // It may be a pipe to another thread.
+    if (file > STDERR_FILENO) lab::on_signal_to_threads();
     return syscall(SYS_write, file, from, bytes);
 }
 

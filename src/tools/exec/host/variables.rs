@@ -115,7 +115,12 @@ fn variable<'a>(
     };
     let name = unit.attr_string(entry.attr_value(constants::DW_AT_name)?).ok()?;
     let bytes = type_bytes(unit, entry, MAX_DEPTH)?;
-    Some(HostVariable { name: name.to_string_lossy().into_owned(), bytes, pointee: pointee(unit, entry), location })
+    Some(HostVariable {
+        name: name.to_string_lossy().into_owned(),
+        bytes,
+        pointee: pointee(unit, entry),
+        location,
+    })
 }
 
 /// The type of an entry, then the type that that is made from, and so on.

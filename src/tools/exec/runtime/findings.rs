@@ -43,30 +43,30 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         }
         self.report_junk();
         let non_finite = self.non_finite_finding();
-        if self.simulator.dataflow().has_stopped() {
-            self.leave_unchecked("whether an input is lost or a number overflows, since the kernels do more arithmetic than lineage can follow");
-        }
         self.unchecked.extend(std::mem::take(&mut self.record.unchecked));
         // Inputs that a failure or an early end left behind are not lost.
         let ran_whole = has_exited && !has_failed_launch && !self.errors.any_ignored();
         let op = self.options.op;
+        let cannot_tell =
+            |why: &str| (ResultCheck::CannotTell { why: why.into(), is_followed: false }, None);
         let (result, suspect) = match op {
             None if !ran_whole || is_unwaited => (ResultCheck::NotAsked, None),
+            Some(_) if self.launches.count == 0 => cannot_tell("no kernel ran"),
             _ if ran_whole => result::judge(&mut self.record, &mut self.simulator),
-            _ => {
-                let why = "the program did not run to its end".into();
-                (ResultCheck::CannotTell { why, is_followed: false }, None)
-            }
+            _ => cannot_tell("the program did not run to its end"),
         };
         let correctness =
             suspect.as_ref().map_or(Correctness::Stopped, |suspect| suspect.correctness.clone());
         let reader = self.simulator.dataflow().reader_of_inputs();
         let reader = reader.and_then(|site| self.simulator.span_of(site));
         let mut diagnosis = self.simulator.finish(&correctness);
+        self.unchecked.extend(diagnosis.unchecked.iter().map(|&what| what.into()));
         // CUB's sort passes values between blocks by volatile accesses alone, and no user can mend that.
         diagnosis.findings.retain(|finding| {
             let launch = finding.first.and_then(|at| diagnosis.launches.get(at.launch as usize));
-            let is_library = launch.is_some_and(|launch| launch.kernel.starts_with("cub::"));
+            let is_library = launch.is_some_and(|launch| {
+                ["cub::", "thrust::"].iter().any(|name| launch.kernel.starts_with(name))
+            });
             !(finding.kind.is_race()
                 && is_library
                 && finding.place.is_none()

@@ -1,7 +1,7 @@
 //! Functions of the host's that run in a stream's order, on a thread of their own.
 //!
 //! One sees the work before it as finished. The other threads do only once it has signalled to them,
-//! by an atomic, a volatile store, a mutex or a semaphore.
+//! by an atomic, a volatile store, a mutex, a semaphore, a pipe or a new thread.
 
 use std::collections::VecDeque;
 

@@ -77,7 +77,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     /// It has no address yet. `holder` is the address of the host's pointer to it.
-    fn add_allocation(&mut self, kind: MemoryKind, bytes: usize, holder: u64) -> CallResult<RegionId> {
+    fn add_allocation(
+        &mut self,
+        kind: MemoryKind,
+        bytes: usize,
+        holder: u64,
+    ) -> CallResult<RegionId> {
         let holder = self.symbols.variable_at(holder, &self.request.stack);
         let variable = holder.as_ref().map(|it| it.name.as_str());
         let name = self.symbols.buffer_name(&self.request.function, &self.place, variable);
@@ -85,7 +90,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         // Bytes are as often scratch as numbers.
         let element = holder.and_then(|it| it.pointee).filter(|ty| ty.size() > 1);
         let place = self.place.clone();
-        self.allocations.insert(region, ProgramAllocation { place, element, ..ProgramAllocation::new(name, kind, 0, bytes) });
+        self.allocations.insert(
+            region,
+            ProgramAllocation { place, element, ..ProgramAllocation::new(name, kind, 0, bytes) },
+        );
         Ok(region)
     }
 

@@ -57,7 +57,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             self.expose(bytes);
             let declared = kernel.entry().cpp_params.as_ref().and_then(|types| types.get(index));
             // An `extern "C"` kernel has no signature.
-            let declared = declared.map_or(if bytes.len() == 4 { "int" } else { "" }, String::as_str);
+            let declared =
+                declared.map_or(if bytes.len() == 4 { "int" } else { "" }, String::as_str);
             // A struct may hold pointers too.
             let words = from_bytes::<u64>(bytes);
             let regions: Vec<RegionId> =
