@@ -206,7 +206,7 @@ impl Objects {
     pub fn compile_host_code(&self, source: &Path) -> Result<PathBuf, Error> {
         let object = source.with_extension("o");
         let mut command = process::confined(&self.nvcc.path, time_limit()?);
-        command.args(["-c", "-O2", "-w", "-std=c++17", "-allow-unsupported-compiler", "-o"]);
+        command.args(["-c", "-O3", "-w", "-std=c++17", "-allow-unsupported-compiler", "-o"]);
         let ran =
             process::capture(command.arg(&object).arg(source), &Scratch::new()?, time_limit()?)?;
         if ran.ending == Termination::Succeeded {

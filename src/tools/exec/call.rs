@@ -28,7 +28,7 @@ pub struct LaunchCall {
 
 /// Text in the program's memory.
 #[derive(Clone, Copy, Debug)]
-pub struct HostText {
+pub struct TextArgument {
     pub address: u64,
     pub bytes: usize,
 }
@@ -65,7 +65,7 @@ from_words! {
     i32: |words| u64::take(words) as i32;
     bool: |words| u64::take(words) != 0;
     JunkFate: |words| JunkFate::from_repr(usize::take(words)).unwrap_or(JunkFate::Used);
-    HostText: |words| HostText { address: u64::take(words), bytes: usize::take(words) };
+    TextArgument: |words| TextArgument { address: u64::take(words), bytes: usize::take(words) };
     LaunchCall: |words| LaunchCall {
         kernel: u64::take(words),
         grid: [(); 3].map(|()| u32::take(words)),
@@ -99,11 +99,11 @@ macro_rules! calls {
 
 calls! {
     RegisterModule { module: u64, image: u64, cuda_version: u32 } = "registerModule";
-    RegisterKernel { module: u64, kernel: u64, symbol: HostText } = "registerKernel";
-    RegisterVariable { module: u64, variable: u64, symbol: HostText } = "registerVariable";
-    RegisterManagedVariable { module: u64, out: u64, symbol: HostText } = "registerManagedVariable";
+    RegisterKernel { module: u64, kernel: u64, symbol: TextArgument } = "registerKernel";
+    RegisterVariable { module: u64, variable: u64, symbol: TextArgument } = "registerVariable";
+    RegisterManagedVariable { module: u64, out: u64, symbol: TextArgument } = "registerManagedVariable";
     /// A function that the runtime lacks.
-    Unsupported { function: HostText } = "unsupported";
+    Unsupported { function: TextArgument } = "unsupported";
     Signal { number: i32, address: u64 } = "signal";
     Exit = "exit";
 

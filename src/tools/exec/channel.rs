@@ -12,7 +12,7 @@ use rustix::event::PollFlags;
 
 use super::call::{Call, Request};
 use super::process::ProgramProcess;
-use super::program::{ByteMap, ProgramMemory, StackFrame, Survey};
+use super::program::{ByteMap, ByteSurvey, ProgramMemory, StackFrame};
 use super::{Halt, ProgramEnd, fatbin};
 use crate::base::value::from_bytes;
 use crate::compiler::MAX_PTX_BYTES;
@@ -190,7 +190,7 @@ impl ProgramMemory for ProgramChannel<'_> {
         &mut self,
         address: u64,
         bytes: usize,
-        which: Survey,
+        which: ByteSurvey,
     ) -> Result<Vec<Range<usize>>, ProgramEnd> {
         self.command(Verb::Survey, address, bytes, which as u64)?;
         let mut runs: Vec<Range<usize>> = Vec::new();

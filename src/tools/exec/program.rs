@@ -41,17 +41,17 @@ pub trait ProgramMemory {
         Ok(())
     }
 
-    /// Starts to note which of these bytes are read, for [`Survey::Read`].
+    /// Starts to note which of these bytes are read, for [`ByteSurvey::Read`].
     fn await_reads(&mut self, _address: u64, _bytes: usize) -> Result<(), ProgramEnd> {
         Ok(())
     }
 
-    /// Runs of bytes in order, counted from `address`. Memory from `map` needs [`Survey::Written`].
+    /// Runs of bytes in order, counted from `address`. Memory from `map` needs [`ByteSurvey::Written`].
     fn survey(
         &mut self,
         _address: u64,
         _bytes: usize,
-        _which: Survey,
+        _which: ByteSurvey,
     ) -> Result<Vec<Range<usize>>, ProgramEnd> {
         Ok(Vec::new())
     }
@@ -88,7 +88,7 @@ pub mod hazard {
 }
 
 #[derive(Clone, Copy)]
-pub enum Survey {
+pub enum ByteSurvey {
     /// Since the last such survey, or since they were watched.
     Written,
     Junk,

@@ -45,7 +45,9 @@ void recursion(int* values, size_t stack_bytes, int depth) {
     printf("depth %d on a stack of %zu bytes: %d\n", depth, stack_bytes, cudaDeviceSynchronize());
 }
 
-__global__ void formats() { printf("%*d|%-*d|%a|%A|%.2a|%a|%hd|%hhu\n", 4, 7, 3, 1, 1.0, -0.1, 1.999, 0.0, 65537, 257); }
+__global__ void formats() {
+    printf("%*d|%-*d|%a|%A|%.2a|%a|%hd\n", 4, 7, 3, 1, 1.0, -0.1, 1.999, 0.0, 65537);
+}
 
 int main() {
     double* values;

@@ -216,7 +216,8 @@ __global__ void layernorm(const float* values, const float* gain, const float* b
 
 SCENARIO(layernorm_with_gain_and_bias) {  // layernorm: right
     float* out = allocate<float>(ROWS * COLUMNS);
-    layernorm<<<ROWS, 1>>>(upload(samples(ROWS * COLUMNS)), upload(samples(COLUMNS, 6)), upload(samples(COLUMNS)), out, COLUMNS);
+    float *gain = upload(samples(COLUMNS, 6)), *bias = upload(samples(COLUMNS));
+    layernorm<<<ROWS, 1>>>(upload(samples(ROWS * COLUMNS)), gain, bias, out, COLUMNS);
     print_sum(fetch_all(out, ROWS * COLUMNS));
 }
 

@@ -5,7 +5,7 @@ use reduction_lab::base::source::Sources;
 use reduction_lab::base::value::{bits_of, to_bytes};
 use reduction_lab::compiler::nvcc::KernelNeeds;
 use reduction_lab::reduction::Op;
-use reduction_lab::tools::exec::call::{Call, HostText, LaunchCall, Request};
+use reduction_lab::tools::exec::call::{Call, LaunchCall, Request, TextArgument};
 use reduction_lab::tools::exec::program::{
     HostPlace, HostSymbols, LiveVariable, ProgramMemory, StackFrame,
 };
@@ -164,7 +164,7 @@ fn run(op: Option<Op>, program: impl FnOnce(&mut Client)) -> ProgramRun {
     let (mut memory, mut symbols) = (Bytes(vec![0; 8]), NoSource);
     let options = RunOptions { op, ..Default::default() };
     let mut client = Client(Runtime::new(&mut memory, &mut symbols, &options));
-    let symbol = HostText { address: client.put(SYMBOL.as_bytes()), bytes: SYMBOL.len() };
+    let symbol = TextArgument { address: client.put(SYMBOL.as_bytes()), bytes: SYMBOL.len() };
     client.call(Call::RegisterModule { module: 0, image: 0, cuda_version: 13_000 });
     client.call(Call::RegisterKernel { module: 0, kernel: KERNEL, symbol });
     program(&mut client);

@@ -88,3 +88,16 @@ fn another_warps_load_and_a_later_load_still_race() {
     );
     overwrite(&then_read, 0).finds(RACE);
 }
+
+#[test]
+fn a_load_that_is_too_old_to_follow_is_named_as_unchecked() {
+    for (shuffles, unchecked) in [(1000, 0), (1100, 1)] {
+        let between = format!(
+            "mov.u32 %r2, {shuffles};
+             AGAIN: shfl.sync.idx.b32 %r0, %r0, 5, 31, -1;
+             sub.u32 %r2, %r2, 1; setp.ne.u32 %p1, %r2, 0; @%p1 bra AGAIN;"
+        );
+        let diagnosis = overwrite(&between, 0).run().diagnosis;
+        assert_eq!((diagnosis.findings.len(), diagnosis.unchecked.len()), (0, unchecked));
+    }
+}

@@ -8,6 +8,8 @@
 
 #include <sys/mman.h>
 
+#include <utility>
+
 #include "shadow.h"
 
 namespace lab {
@@ -92,9 +94,8 @@ Flaws read(Word address, Word bytes, Word site, Access access) {
     note_read(address, bytes);
     Flaws flaws;
     for_each_part(address, bytes, [&](Word start, Word count) {
-        const Page* page = page_at(start);
-        for (Word at = start; page != nullptr && at < start + count; at++) {
-            if ((page->flags[at % PAGE_BYTES] & (JUNK | NON_FINITE)) == 0) continue;
+        if (!has_any(page_at(start), start, count, JUNK | NON_FINITE)) return;
+        for (Word at = start; at < start + count; at++) {
             const Byte own = flaws_at(at);
             if ((own & ~flaws.any & NON_FINITE) != 0 && is_new(site, News::NonFinite)) {
                 request("hostReadsNonFinite", {at});
@@ -152,7 +153,8 @@ void match_last_store() {
     }
 }
 
-[[gnu::noinline]] void catch_up() {
+void catch_up() {
+    if (recent.held_count == 0) return;
     match_last_store();
     for (int index = 0; index < recent.held_count; index++) recent.held[index].patience--;
     while (recent.held_count > 0 && recent.held[0].patience <= 0) settle_oldest();
@@ -173,6 +175,7 @@ void copy_junk(Word to, Word from, Word bytes, Word site, const Flaws& flaws) {
 
 // A struct's assignment reports its store first and its load second, and then does both.
 [[gnu::noinline]] void load_watched(Word address, Word bytes, Word site, Access access) {
+    catch_up();
     const Flaws flaws = read(address, bytes, site, access);
     const bool follows_store = recent.stored_bytes == bytes;
     if (bytes > MAX_HELD_BYTES && follows_store && flaws.junk_bytes > 0) {
@@ -192,27 +195,33 @@ void copy_junk(Word to, Word from, Word bytes, Word site, const Flaws& flaws) {
     recent.stored_bytes = 0;
 }
 
-[[gnu::noinline]] void store_watched(Word address, Word bytes, Word site, Access access) {
+void write(Word address, Word bytes, Word site, Access access) {
     check_hazards(address, bytes, site, ON_STORE, access);
     note_written(address, bytes);
 }
 
-bool may_be_watched(Word address, Word bytes) {
-    return page_at(address) != nullptr || address % PAGE_BYTES + bytes > PAGE_BYTES;
+[[gnu::noinline]] void store_watched(Word address, Word bytes, Word site, Access access) {
+    catch_up();
+    write(address, bytes, site, access);
+    recent.stored = address;
+    recent.stored_bytes = bytes;
+}
+
+// Nearly every access ends at this test.
+bool may_matter(Word address, Word bytes) {
+    return recent.held_count > 0 || page_at(address) != nullptr || address % PAGE_BYTES + bytes > PAGE_BYTES;
 }
 
 [[gnu::always_inline]] inline void load(const volatile void* from, Word bytes, Word site, Access access) {
     const auto address = reinterpret_cast<Word>(from);
-    if (recent.held_count > 0) catch_up();
-    if (may_be_watched(address, bytes)) return load_watched(address, bytes, site, access);
+    if (may_matter(address, bytes)) return load_watched(address, bytes, site, access);
     recent.stored_bytes = 0;
 }
 
 [[gnu::always_inline]] inline void store(const volatile void* to, Word bytes, Word site, Access access) {
     const auto address = reinterpret_cast<Word>(to);
-    if (recent.held_count > 0) catch_up();
     if (access == Access::Synchronising) on_signal_to_threads();
-    if (may_be_watched(address, bytes)) store_watched(address, bytes, site, access);
+    if (may_matter(address, bytes)) return store_watched(address, bytes, site, access);
     recent.stored = address;
     recent.stored_bytes = bytes;
 }
@@ -238,7 +247,7 @@ void on_read(const void* from, Word bytes, Word site, Fate fate) {
 void on_write(const void* to, Word bytes, Word site) {
     if (is_in_call) return;
     check_last_store();
-    store_watched(reinterpret_cast<Word>(to), bytes, site, Access::Plain);
+    write(reinterpret_cast<Word>(to), bytes, site, Access::Plain);
 }
 
 void on_copy(const void* to, const void* from, Word bytes, Word site) {

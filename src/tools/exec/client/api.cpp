@@ -295,7 +295,8 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStat
     return cudaSuccess;
 }
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-    return static_cast<cudaError_t>(lab::add_host_function("cudaLaunchHostFunc", word(stream), [=] { function(data); }));
+    const auto bound = [=] { function(data); };
+    return static_cast<cudaError_t>(lab::add_host_function("cudaLaunchHostFunc", word(stream), bound));
 }
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned /*flags*/) {
     const auto function = [=] { callback(stream, cudaSuccess, data); };

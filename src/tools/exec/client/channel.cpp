@@ -137,7 +137,8 @@ void set_hazards(const Command& command) {
 
 // Runs go in batches, each after its count. An empty batch ends them.
 void send_survey(const Command& command) {
-    static Word batch[1 + 2 * 512];
+    constexpr Word MAX_RUNS = 512;
+    static Word batch[1 + 2 * MAX_RUNS];
     static const auto flush = [] {
         put(reinterpret_cast<Word>(batch), (1 + 2 * batch[0]) * sizeof(Word));
         batch[0] = 0;
@@ -145,7 +146,7 @@ void send_survey(const Command& command) {
     survey(static_cast<Survey>(command.value), command.address, command.bytes, [](Word start, Word bytes) {
         batch[1 + 2 * batch[0]] = start;
         batch[2 + 2 * batch[0]] = bytes;
-        if (++batch[0] == std::size(batch) / 2) flush();
+        if (++batch[0] == MAX_RUNS) flush();
     });
     if (batch[0] > 0) flush();
     flush();

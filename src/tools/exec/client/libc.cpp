@@ -9,6 +9,7 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <initializer_list>
 
 #include "accesses.h"
 

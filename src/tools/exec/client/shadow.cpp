@@ -77,9 +77,8 @@ void note_read(Word address, Word bytes) {
         Page* page = page_at(start);
         if (page == nullptr) return;
         Byte* const flags = page->flags + start % PAGE_BYTES;
-        for (Word at = 0; at < count; at++) {
-            if ((flags[at] & AWAITED) != 0) flags[at] ^= AWAITED | READ;
-        }
+        if (!has_any(page, start, count, AWAITED)) return;
+        for (Word at = 0; at < count; at++) flags[at] ^= (flags[at] & AWAITED) != 0 ? AWAITED | READ : 0;
     });
 }
 
@@ -106,6 +105,7 @@ void survey(Survey which, Word address, Word bytes, void (*report)(Word, Word)) 
             // The rest of a page may be another array's.
             page->is_written = count < PAGE_BYTES;
         }
+        if (!has_any(page, start, count, flag)) return;
         for (Word at = start; at < start + count; at++) {
             Byte& flags = page->flags[at % PAGE_BYTES];
             if ((flags & flag) == 0 || (which == Survey::Junk && flaws_at(at) == 0)) continue;

@@ -53,6 +53,13 @@ void for_each_part(Word address, Word bytes, Visit visit) {
     }
 }
 
+// Whether any byte of a part of a page has one of these flags. It is quick, and most have none.
+inline bool has_any(const Page* page, Word start, Word count, Byte wanted) {
+    Byte all = 0;
+    for (Word at = 0; page != nullptr && at < count; at++) all |= page->flags[start % PAGE_BYTES + at];
+    return (all & wanted) != 0;
+}
+
 // The byte's flags among JUNK, SPOILS and NON_FINITE, unless it has been overwritten.
 Byte flaws_at(Word address);
 

@@ -15,7 +15,7 @@ use crate::base::value::{Type, Value, bits_of};
 use crate::engine::checkers::{Flaw, HeldTags};
 use crate::engine::sim::RegionId;
 use crate::tools::exec::call::JunkFate;
-use crate::tools::exec::program::{ByteMap, HostPlace, ProgramMemory, Survey, flag};
+use crate::tools::exec::program::{ByteMap, ByteSurvey, HostPlace, ProgramMemory, flag};
 
 /// Enough to find where the first of them was made.
 const MAX_NON_FINITE: usize = 1 << 16;
@@ -23,7 +23,7 @@ const MAX_NON_FINITE: usize = 1 << 16;
 #[derive(Default)]
 pub struct HostJunk {
     /// The fetches that brought junk, by the host's address. A later one replaces those within it.
-    deliveries: BTreeMap<u64, Delivery>,
+    fetches: BTreeMap<u64, JunkFetch>,
     /// The first load at each site, in order.
     loads: Vec<JunkLoad>,
     /// Where each site first put a copy, and which load that was.
@@ -34,7 +34,7 @@ pub struct HostJunk {
     pub non_finite_place: Option<HostPlace>,
 }
 
-struct Delivery {
+struct JunkFetch {
     region: RegionId,
     bytes: Range<usize>,
     tags: HeldTags,
@@ -84,8 +84,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         };
         let (size, first) = (ty.size(), bytes.start.next_multiple_of(ty.size()).min(bytes.end));
         let held = &self.simulator.memory().regions[region].bytes[first..bytes.end];
+        // Only a float whose top byte is nearly all ones can fail to be finite.
         let elements = held.chunks_exact(size).zip((first..).step_by(size));
         elements
+            .filter(|(element, _)| element[size - 1] & 0x7C == 0x7C)
             .filter(|(element, _)| !Value::from_bits(ty, bits_of(element)).to_f64().is_finite())
             .map(|(_, start)| start..start + size)
             .collect()
@@ -109,12 +111,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         for element in self.non_finite_elements(region, bytes).into_iter().take(MAX_NON_FINITE) {
             self.note_non_finite(region, &element);
         }
-        self.forget_deliveries(address, bytes.len());
+        self.forget_fetches(address, bytes.len());
         let Some(mut flags) = self.junk_flags(region, bytes) else { return Ok(()) };
         flags.iter_mut().for_each(|own| *own |= flag::WRITTEN);
         let tags = self.simulator.held_tags(region, bytes);
-        let delivery = Delivery { region, bytes: bytes.clone(), tags, place: self.place.clone() };
-        self.junk.deliveries.insert(address, delivery);
+        let fetch = JunkFetch { region, bytes: bytes.clone(), tags, place: self.place.clone() };
+        self.junk.fetches.insert(address, fetch);
         Ok(self.program.watch(address, &ByteMap::Listed(flags))?)
     }
 
@@ -125,7 +127,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         bytes: &Range<usize>,
         address: u64,
     ) -> CallResult {
-        self.forget_deliveries(address, bytes.len());
+        self.forget_fetches(address, bytes.len());
         let mut flags = self.junk_flags(region, bytes);
         for element in self.non_finite_elements(region, bytes) {
             flags.get_or_insert_with(|| vec![0; bytes.len()])[element.start - bytes.start] |=
@@ -135,10 +137,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(self.program.watch(address, &flags.map_or(clean, ByteMap::Listed))?)
     }
 
-    fn forget_deliveries(&mut self, address: u64, bytes: usize) {
+    fn forget_fetches(&mut self, address: u64, bytes: usize) {
         let end = address + bytes as u64;
-        let is_within = |&start: &u64, old: &mut Delivery| start + old.bytes.len() as u64 <= end;
-        self.junk.deliveries.extract_if(address..end, is_within).for_each(drop);
+        let is_within = |&start: &u64, old: &mut JunkFetch| start + old.bytes.len() as u64 <= end;
+        self.junk.fetches.extract_if(address..end, is_within).for_each(drop);
     }
 
     /// Junk that the host hands back is junk still. The `stored` runs lie in `span`, which the host has
@@ -150,7 +152,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         address: u64,
         stored: &[Range<usize>],
     ) -> CallResult {
-        for junk in self.program.survey(address, span.len(), Survey::Junk)? {
+        for junk in self.program.survey(address, span.len(), ByteSurvey::Junk)? {
             let junk = span.start + junk.start..span.start + junk.end;
             let later = &stored[stored.partition_point(|run| run.end <= junk.start)..];
             for run in later.iter().take_while(|run| run.start < junk.end) {
@@ -169,15 +171,15 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     fn origin_of(&mut self, address: u64, bytes: usize) -> Option<JunkOrigin> {
-        if let Some((start, delivery)) = self.junk.deliveries.range(..=address).next_back()
+        if let Some((start, fetch)) = self.junk.fetches.range(..=address).next_back()
             && let skipped = (address - start) as usize
-            && skipped < delivery.bytes.len()
+            && skipped < fetch.bytes.len()
         {
             return Some(JunkOrigin {
-                region: delivery.region,
-                offset: delivery.bytes.start + skipped,
-                tags: delivery.tags.part(skipped..skipped.saturating_add(bytes)),
-                fetched_at: Some(delivery.place.clone()),
+                region: fetch.region,
+                offset: fetch.bytes.start + skipped,
+                tags: fetch.tags.part(skipped..skipped.saturating_add(bytes)),
+                fetched_at: Some(fetch.place.clone()),
             });
         }
         if let Some((region, allocation)) = self.holder(address) {

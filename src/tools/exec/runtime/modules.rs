@@ -12,7 +12,7 @@ use crate::engine::ptx::Module;
 use crate::engine::ptx::program::layout;
 use crate::engine::sim::RegionId;
 use crate::tools::exec::Halt;
-use crate::tools::exec::call::HostText;
+use crate::tools::exec::call::TextArgument;
 use crate::tools::exec::program::ProgramMemory;
 
 const MAX_NAME_BYTES: usize = 1 << 16;
@@ -63,12 +63,12 @@ fn unreadable() -> Failure {
 }
 
 impl<P: ProgramMemory> Runtime<'_, P> {
-    pub(super) fn text(&mut self, text: HostText) -> CallResult<String> {
+    pub(super) fn text(&mut self, text: TextArgument) -> CallResult<String> {
         let bytes = self.take_from_host(text.address, text.bytes.min(MAX_NAME_BYTES))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    pub(super) fn symbol(&mut self, module: u64, name: HostText) -> CallResult<DeviceSymbol> {
+    pub(super) fn symbol(&mut self, module: u64, name: TextArgument) -> CallResult<DeviceSymbol> {
         Ok(DeviceSymbol { module, name: self.text(name)? })
     }
 

@@ -10,7 +10,7 @@ use super::Runtime;
 use super::allocations::MemoryKind;
 use super::status::{CallResult, CudaStatus};
 use crate::engine::sim::RegionId;
-use crate::tools::exec::program::{ByteMap, ProgramMemory, Survey, flag};
+use crate::tools::exec::program::{ByteMap, ByteSurvey, ProgramMemory, flag};
 
 /// Larger uploads are taken for plain data, with no pointer among it.
 const MAX_SCANNED_BYTES: usize = 1 << 20;
@@ -93,7 +93,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             return Ok(());
         }
         let (address, bytes) = (self.allocations[region].address, self.allocations[region].bytes);
-        let runs = self.program.survey(address, bytes, Survey::Written)?;
+        let runs = self.program.survey(address, bytes, ByteSurvey::Written)?;
         // Runs may be as short as a struct's fields, so those that lie close are read as one.
         for near in runs.chunk_by(|before, after| after.start - before.end < 1 << 12) {
             let span = near[0].start..near[near.len() - 1].end;

@@ -8,7 +8,7 @@ use crate::base::finding::{Finding, Kind};
 use crate::base::value::{Element, to_bytes};
 use crate::engine::observers::accesses::AccessKind;
 use crate::engine::sim::RegionId;
-use crate::tools::exec::program::{ProgramMemory, Survey};
+use crate::tools::exec::program::{ByteSurvey, ProgramMemory};
 use crate::tools::exec::result::{FetchPart, KnownArray};
 
 /// A result that the host has, and may yet read.
@@ -132,7 +132,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         };
         for AwaitedResult { addresses, part } in self.awaited.extract_if(.., overlaps) {
             let bytes = (addresses.end - addresses.start) as usize;
-            let runs = self.program.survey(addresses.start, bytes, Survey::Read)?;
+            let runs = self.program.survey(addresses.start, bytes, ByteSurvey::Read)?;
             self.record.note_reads(part, &runs);
         }
         Ok(())
