@@ -163,19 +163,18 @@ impl Dataflow {
         Some(arrivals)
     }
 
-    /// Where one of these values first left the finite numbers.
+    /// Where one of these values, or one that a kernel printed, first left the finite numbers.
     pub fn non_finite(
         &self,
         values: &[HeldTags],
         is_data_finite: bool,
         sites: &Sites,
     ) -> Option<Finding> {
-        numeric_report::non_finite(
-            self,
-            values.iter().flat_map(HeldTags::iter),
-            is_data_finite,
-            sites,
-        )
+        let all =
+            values.iter().flat_map(HeldTags::iter).chain(self.printed_non_finite.iter().copied());
+        let mut all = all.peekable();
+        all.peek()?;
+        numeric_report::non_finite(self, all, is_data_finite, sites)
     }
 
     /// An instruction that loads inputs.

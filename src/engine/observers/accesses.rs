@@ -181,6 +181,13 @@ impl Accesses {
         self.of(region).filter(move |(_, bytes)| bytes.contains(at)).map(|(how, _)| how)
     }
 
+    pub fn shares_an_atomic(&self, other: &Accesses) -> bool {
+        let mut atomics = self.0.iter().filter(|((_, class), _)| class.0 == AccessKind::Atomic);
+        atomics.any(|(key, (own, _))| {
+            other.0.get(key).is_some_and(|(theirs, _)| own.first_common(theirs).is_some())
+        })
+    }
+
     pub fn conflict(&self, other: &Accesses) -> Option<AccessConflict> {
         self.0.iter().find_map(|(&(region, own), (bytes, _))| {
             let mut clashing = other.classes(region).filter(|&(how, _)| how.conflicts_with(own));

@@ -105,8 +105,7 @@ pub enum Event<'a> {
     Stored(&'a Step<'a>, &'a WarpAccess<'a>, Reg),
     /// Memory is already updated, lowest lane first. The rows are each lane's old and new value.
     Updated(&'a Step<'a>, &'a WarpAccess<'a>, &'a Atomic, &'a Row, &'a Row),
-    /// A lane's `printf` shows a value or a character, which starts at this byte of a region.
-    Printed(&'a Step<'a>, usize, (RegionId, usize)),
+    Printed(&'a Step<'a>, PrintedValue),
     Fenced(&'a Step<'a>, Scope, MemoryOrder),
     CopiesGrouped(&'a Step<'a>, CopyGroups),
     Collective(&'a Step<'a>, &'a WarpCollective<'a>),
@@ -121,6 +120,16 @@ pub struct BlockId {
     pub index: u32,
     /// A small number that no other running block has, for observers to keep state under.
     pub resident_slot: usize,
+}
+
+/// A value or a character that a lane's `printf` shows.
+#[derive(Clone, Copy)]
+pub struct PrintedValue {
+    pub lane: usize,
+    /// Where it starts.
+    pub region: RegionId,
+    pub offset: usize,
+    pub is_finite: bool,
 }
 
 /// Some lanes of one warp, at one instruction.

@@ -26,8 +26,8 @@ mod spin;
 mod warp;
 
 pub use event::{
-    BarrierRelease, BlockId, Event, Observer, Participant, Spread, Step, Waiters, WarpAccess,
-    WarpCollective,
+    BarrierRelease, BlockId, Event, Observer, Participant, PrintedValue, Spread, Step, Waiters,
+    WarpAccess, WarpCollective,
 };
 pub use lanes::{ALL_LANES, Row, WARP_SIZE, for_lanes, lanes, lanes_where, leading_lanes};
 pub use launch::{

@@ -40,6 +40,8 @@ pub enum JunkFate {
     Copied,
     /// To a file.
     Saved,
+    /// It is a field of a struct that went into a variable, where no hook can follow it.
+    Lost,
 }
 
 /// It is made of the next few words of a call. Missing words are zeros.
@@ -190,5 +192,7 @@ calls! {
     StartHostFunction = "hostFunctionStarts";
     /// It does something that another thread may be waiting for.
     SignalFromHostFunction = "hostFunctionSignals";
+    /// Memory that it has used, and that is watched.
+    TouchFromHostFunction { address: u64, bytes: usize, is_store: bool } = "hostFunctionTouches";
     EndHostFunction = "hostFunctionEnds";
 }

@@ -150,8 +150,8 @@ pub enum ResultCheck {
     NotAsked,
     /// What the host fetched, or the fold of it, matches this reference. The subject follows "the".
     Right { subject: String, answer: Answer },
-    /// A finding says how. This is the reference's own description, if it has one.
-    Wrong(String),
+    /// A finding says how.
+    Wrong,
     /// `is_followed` says that lineage at least saw the data reach the host.
     CannotTell { why: String, is_followed: bool },
 }

@@ -76,6 +76,8 @@ pub mod flag {
     pub const NON_FINITE: u8 = 4;
     /// The host has written it since the simulator last copied it.
     pub const WRITTEN: u8 = 8;
+    /// It is junk that is known to be no padding.
+    pub const FIELD: u8 = 16;
 }
 
 /// Which accesses to a byte the program must report. A uniform map is `NONE`, or is `UNKNOWN` to make
@@ -109,6 +111,16 @@ pub trait HostSymbols {
     /// The global variable, or the local one on this stack, that holds an address.
     fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable>;
 
+    /// The elements of the variable at an address, or those that it points to.
+    fn layout_at(
+        &self,
+        _address: u64,
+        _stack: &[StackFrame],
+        _is_pointer: bool,
+    ) -> Option<ElementLayout> {
+        None
+    }
+
     /// The same PTX, with its files named as the user would.
     fn name_sources(&mut self, ptx: &str) -> String;
 
@@ -124,8 +136,36 @@ pub trait HostSymbols {
 pub struct LiveVariable {
     pub name: String,
     pub extent: Range<u64>,
-    /// If it is a pointer to numbers.
-    pub pointee: Option<Type>,
+}
+
+/// What an array's elements are made of. A number is one field, and the bytes of no field are padding.
+#[derive(Clone)]
+pub struct ElementLayout {
+    pub bytes: usize,
+    /// In order, each with its type if it is a number.
+    pub fields: Vec<(Range<usize>, Option<Type>)>,
+}
+
+impl ElementLayout {
+    pub fn of(ty: Type) -> ElementLayout {
+        ElementLayout { bytes: ty.size(), fields: vec![(0..ty.size(), Some(ty))] }
+    }
+
+    pub fn number(&self) -> Option<Type> {
+        self.fields.first()?.1.filter(|ty| ty.size() == self.bytes)
+    }
+
+    /// Each field of each element that meets these bytes of an array.
+    pub fn fields_in(
+        &self,
+        bytes: Range<usize>,
+    ) -> impl Iterator<Item = (Range<usize>, Option<Type>)> {
+        let starts = (bytes.start / self.bytes * self.bytes..bytes.end).step_by(self.bytes);
+        let all = starts.flat_map(|start| {
+            self.fields.iter().map(move |(own, ty)| (start + own.start..start + own.end, *ty))
+        });
+        all.filter(move |(own, _)| own.start < bytes.end && bytes.start < own.end)
+    }
 }
 
 #[derive(Clone, Copy)]

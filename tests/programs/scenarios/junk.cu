@@ -45,6 +45,7 @@ SCENARIO(padding_only_copied) {
     std::vector<int> values = fetch_padded(), whole = values, pushed, looped(PADDED);
     for (int value : values) pushed.push_back(value);
     for (int i = 0; i < PADDED; i++) looped[i] = values[i];
+    std::vector<double> widened(values.begin(), values.end());
     std::reverse(values.begin(), values.end());
     assert(whole[0] + pushed[0] + looped[0] + values.back() == 20);
 }
@@ -138,13 +139,41 @@ void copy_structs() {
     fill_fields<<<1, 4>>>(on_device);
     cudaMemcpy(fetched, on_device, sizeof fetched, cudaMemcpyDeviceToHost);
     for (int i = 0; i < 8; i++) copies[i] = fetched[i];
-    T local = copies[3];
-    assert(local.number == 2);
+    assert(copies[3].number == 2);
 }
 
 SCENARIO(structs_copied_with_their_padding) {
     copy_structs<Wide>();
     copy_structs<Narrow>();
+}
+
+SCENARIO(structs_saved_with_their_padding) {
+    Narrow* structs;
+    cudaMallocManaged(&structs, 4 * sizeof(Narrow));
+    fill_fields<<<1, 4>>>(structs);
+    cudaDeviceSynchronize();
+    Narrow local = structs[3];
+    assert(local.number == 2 && fwrite(structs, sizeof(Narrow), 4, fopen("/dev/null", "w")) == 4);
+}
+
+__global__ void fill_half(float2* pair) { pair->x = 1; }
+
+float2* half_a_pair() {
+    float2* pair;
+    cudaMallocManaged(&pair, sizeof(float2));
+    fill_half<<<1, 1>>>(pair);
+    cudaDeviceSynchronize();
+    return pair;
+}
+
+SCENARIO(field_of_a_copy_used) {
+    std::vector<float2> pairs{*half_a_pair()};
+    printf("%g\n", pairs[0].y);  // error: uninit-read
+}
+
+SCENARIO(field_lost_in_a_variable) {
+    float2 pair = *half_a_pair();  // warning: uninit-read
+    printf("%g\n", pair.y);
 }
 
 __global__ void leave_alone(long*) {}
@@ -203,6 +232,27 @@ SCENARIO(exponential_too_large_in_managed_memory) {
     exponentials<<<1, 2>>>(values);
     cudaDeviceSynchronize();
     printf("%g\n", values[1]);  // related
+}
+
+__device__ float ratio;
+
+__global__ void divide(float top, float bottom) {
+    ratio = top / bottom;  // warning: non-finite
+}
+
+SCENARIO(infinity_in_a_variable) {
+    float value;
+    divide<<<1, 1>>>(1, 0);
+    cudaMemcpyFromSymbol(&value, ratio, sizeof value);  // related
+}
+
+__global__ void show_root(float value) {
+    printf("%g\n", sqrtf(value));  // warning: non-finite
+}
+
+SCENARIO(nan_printed_by_a_kernel) {
+    show_root<<<1, 1>>>(-1);
+    cudaDeviceSynchronize();
 }
 
 __global__ void means(float* totals, const float* counts) { totals[threadIdx.x] /= counts[threadIdx.x]; }

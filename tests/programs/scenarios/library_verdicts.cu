@@ -1,5 +1,6 @@
 // The same as `verdicts.cu`, for the results of Thrust and CUB.
 #include <thrust/device_vector.h>
+#include <thrust/extrema.h>
 #include <thrust/host_vector.h>
 #include <thrust/inner_product.h>
 #include <thrust/reduce.h>
@@ -24,6 +25,11 @@ SCENARIO(sequence_summed) {  // sum: right
     thrust::device_vector<int> values(N);
     thrust::sequence(values.begin(), values.end());
     printf("%d\n", thrust::reduce(values.begin(), values.end()));
+}
+
+SCENARIO(greatest_element) {  // max: right
+    thrust::device_vector<float> values = samples();
+    printf("%g\n", float(*thrust::max_element(values.begin(), values.end())));
 }
 
 SCENARIO(vectors_multiplied) {  // inner-product: right

@@ -39,6 +39,18 @@ SCENARIO(result_copied_by_the_library_too_soon) {
     std::memcpy(copy, values, BYTES);  // error: data-race
 }
 
+SCENARIO(text_compared_too_soon) {
+    int* text = managed();
+    fill<<<1, 1>>>(text, 1, 'a');
+    printf("%d\n", std::strcmp((char*)text, "a"));  // error: data-race
+}
+
+SCENARIO(input_scanned_in_too_soon) {
+    int* values = managed();
+    add_up<<<BLOCKS, BLOCK>>>(values, N, zero());
+    sscanf("1", "%d", values);  // error: data-race
+}
+
 SCENARIO(registered_memory_read_too_soon) {
     std::vector<int> values(N);
     cudaHostRegister(values.data(), BYTES, 0);
@@ -114,6 +126,12 @@ SCENARIO(host_function_taken_for_a_wait) {
     printf("%d\n", values[1]);  // error: data-race
 }
 
+SCENARIO(output_of_a_host_function_read_too_soon) {
+    int* value = managed(1);
+    cudaLaunchHostFunc(0, [](void* data) { *static_cast<int*>(data) = 7; }, value);  // related
+    printf("%d\n", *value);  // error: data-race
+}
+
 std::mutex lock;
 std::condition_variable changed;
 bool is_done = false;
@@ -141,6 +159,17 @@ SCENARIO(host_function_that_starts_a_thread) {
     }, values);
     cudaFree(nullptr);
     reader.join();
+}
+
+std::atomic<bool> is_open;
+
+SCENARIO(host_function_that_holds_its_stream_up) {
+    int* values = managed();
+    cudaLaunchHostFunc(0, [](void*) { while (!is_open) std::this_thread::yield(); }, nullptr);
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);
+    is_open = true;
+    cudaDeviceSynchronize();
+    assert(*values == 5);
 }
 
 SCENARIO(host_function_that_feeds_a_kernel) {

@@ -56,6 +56,26 @@ SCENARIO(second_of_two_tries_starts_at_one) {  // sum: wrong
     }
 }
 
+SCENARIO(second_of_two_tries_adds_nothing) {  // sum: wrong
+    float* values = upload(samples());
+    for (int n : {N, 0}) {
+        float* total = cleared<float>();
+        sum<<<BLOCKS, BLOCK>>>(values, n, total);
+        printf("%g\n", fetch(total));
+    }
+}
+
+__device__ float table[N], table_total;
+__global__ void sum_table() { atomicAdd(&table_total, table[threadIdx.x]); }
+
+SCENARIO(data_and_result_in_variables) {  // sum: right
+    float total;
+    cudaMemcpyToSymbol(table, samples().data(), sizeof table);
+    sum_table<<<1, N>>>();
+    cudaMemcpyFromSymbol(&total, table_total, sizeof total);
+    printf("%g\n", total);
+}
+
 SCENARIO(two_arrays_in_turn) {  // sum: right
     for (float shift : {0, 3}) {
         float* total = cleared<float>();
@@ -64,13 +84,13 @@ SCENARIO(two_arrays_in_turn) {  // sum: right
     }
 }
 
-void sum_chunks(bool clears_each_time) {
+void sum_chunks(bool clears_each_time, bool moves_on = true) {
     std::vector<float> values = samples();
     float *copy = allocate<float>(N), *total = cleared<float>();
     for (int start = 0; start < N; start += N / 4) {
         if (clears_each_time) cudaMemset(total, 0, sizeof(float));
         cudaMemcpy(copy + start, &values[start], N / 4 * sizeof(float), cudaMemcpyHostToDevice);
-        sum<<<BLOCKS, BLOCK>>>(copy + start, N / 4, total);
+        sum<<<BLOCKS, BLOCK>>>(copy + (moves_on ? start : 0), N / 4, total);
     }
     printf("%g\n", fetch(total));
 }
@@ -81,6 +101,10 @@ SCENARIO(chunks) {  // sum: right
 
 SCENARIO(chunks_that_each_clear_the_total) {  // sum: wrong
     sum_chunks(true);
+}
+
+SCENARIO(chunks_of_which_only_the_first_is_read) {  // sum: wrong
+    sum_chunks(true, false);
 }
 
 SCENARIO(data_made_by_a_kernel) {  // sum: right
@@ -162,6 +186,20 @@ SCENARIO(maxima_of_pitched_rows) {  // max: right
 
 SCENARIO(maxima_of_rows_that_start_at_zero) {  // max: wrong
     print_row_maxima(0);
+}
+
+SCENARIO(maxima_of_rows_with_padding_between) {  // max: right
+    float* maxima = allocate<float>(ROWS);
+    row_maxima<<<ROWS, 1>>>(upload(samples(ROWS * 64)), ROWS, COLUMNS, 64, -FLT_MAX, maxima);
+    print_sum(fetch_all(maxima, ROWS));
+}
+
+SCENARIO(maximum_of_an_array_padded_with_zeros) {  // max: right
+    std::vector<float> values = samples(N, -10);
+    values.resize(BLOCKS * BLOCK);
+    float* maximum = allocate<float>(1);
+    row_maxima<<<1, 1>>>(upload(values), 1, N, 0, -FLT_MAX, maximum);
+    printf("%g\n", fetch(maximum));
 }
 
 __global__ void column_sums(const float* values, float* sums) {
@@ -262,6 +300,16 @@ SCENARIO(dot_in_managed_memory) {  // inner-product: right
     dot<<<BLOCKS, BLOCK>>>(managed(samples()), managed(samples(N, 2)), N, total);
     cudaDeviceSynchronize();
     printf("%g\n", *total);
+}
+
+__global__ void dot_of_one(const float* x, const float* y, int n, float* total) {
+    if (global_index() < n) atomicAdd(total, x[global_index()] * x[global_index()]);
+}
+
+SCENARIO(dot_that_never_reads_its_second_vector) {  // inner-product: wrong
+    float* total = cleared<float>();
+    dot_of_one<<<BLOCKS, BLOCK>>>(upload(samples()), upload(samples(N, 2)), N, total);
+    printf("%g\n", fetch(total));
 }
 
 template <typename Bin>

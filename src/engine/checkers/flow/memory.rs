@@ -12,7 +12,7 @@ use crate::engine::checkers::{Combine, numeric};
 use crate::engine::ptx::program::{Atomic, Reg, Update};
 use crate::engine::ptx::takes_numbers;
 use crate::engine::sim::{
-    Memory, RegionId, Row, Site, Spread, Step, Storage, WarpAccess, for_lanes, lanes,
+    Memory, PrintedValue, RegionId, Row, Site, Spread, Step, Storage, WarpAccess, for_lanes, lanes,
 };
 
 impl Dataflow {
@@ -342,16 +342,10 @@ impl Dataflow {
         self.warp(step).write(atomic.dst, step.mask, &found);
     }
 
-    /// A thread's `printf` shows this byte.
-    pub(super) fn printed(
-        &mut self,
-        step: &Step,
-        lane: usize,
-        byte: (RegionId, usize),
-        memory: &Memory,
-    ) {
-        let region = &memory.regions[byte.0];
-        let tag = match self.peek(byte.0, byte.1) {
+    pub(super) fn printed(&mut self, step: &Step, value: PrintedValue, memory: &Memory) {
+        let PrintedValue { lane, offset, is_finite, .. } = value;
+        let region = &memory.regions[value.region];
+        let tag = match self.peek(value.region, offset) {
             Some(tag) => tag,
             None if region.storage == Storage::Static => return,
             None => {
@@ -361,6 +355,8 @@ impl Dataflow {
         };
         if tag.is_junk() {
             self.use_junk(tag, JunkUse::Print(step.site));
+        } else if !is_finite && !tag.is_blank() {
+            self.printed_non_finite.insert(tag);
         }
     }
 

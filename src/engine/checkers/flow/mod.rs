@@ -77,6 +77,7 @@ pub struct Dataflow {
     /// The marks of the junk that was used.
     pub used_junk: Vec<(usize, JunkUse)>,
     pub unwritten_reads: Vec<UnwrittenRead>,
+    pub printed_non_finite: FxHashSet<Tag>,
     pub constant_wins: Vec<ConstantWin>,
     inputs_are_unsigned: bool,
     input_type: Option<Type>,
@@ -130,7 +131,7 @@ impl Observer for Dataflow {
             Event::Updated(step, warp_access, atomic, old, new) => {
                 self.updated(step, warp_access, atomic, [old, new], memory)
             }
-            Event::Printed(step, lane, byte) => self.printed(step, lane, byte, memory),
+            Event::Printed(step, value) => self.printed(step, value, memory),
             Event::Collective(step, warp_op) => self.collective(step, warp_op),
         }
     }

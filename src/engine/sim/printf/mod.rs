@@ -7,7 +7,7 @@ use style::Style;
 use super::access::interleaved;
 use super::block::Block;
 use super::execute::Interpreter;
-use super::{Event, Observer, RegionId, Step, Storage};
+use super::{Event, Observer, PrintedValue, RegionId, Step, Storage};
 use crate::base::value::bits_of;
 
 const MAX_TEXT_BYTES: u64 = 4096;
@@ -18,10 +18,11 @@ impl<O: Observer> Interpreter<'_, O> {
         let thread = step.thread(lane).thread;
         let mut shown = Vec::new();
         let line = self.formatted(block, thread, format, values, &mut shown);
-        for address in shown {
+        for (address, is_finite) in shown {
             let (region, offset) = self.locate_byte(block, thread, address);
             if offset < self.memory.regions[region].bytes.len() {
-                self.observer.observe(Event::Printed(step, lane, (region, offset)), self.memory);
+                let value = PrintedValue { lane, region, offset, is_finite };
+                self.observer.observe(Event::Printed(step, value), self.memory);
             }
         }
         if self.printed.len() < self.max_printed_bytes {
@@ -29,14 +30,14 @@ impl<O: Observer> Interpreter<'_, O> {
         }
     }
 
-    /// Adds the address of each value and character that it takes to `shown`.
+    /// Adds the address of each value and character that it takes to `shown`, and whether it is finite.
     fn formatted(
         &self,
         block: &Block,
         thread: u32,
         format: u64,
         mut values: u64,
-        shown: &mut Vec<u64>,
+        shown: &mut Vec<(u64, bool)>,
     ) -> String {
         let format = self.text_at(block, thread, format);
         let mut line = String::new();
@@ -44,8 +45,12 @@ impl<O: Observer> Interpreter<'_, O> {
         let mut argument = |bytes: u64| {
             let start = values.wrapping_add(bytes - 1) & !(bytes - 1);
             values = start.wrapping_add(bytes);
-            shown.push(start);
-            bits_of(&(start..values).map(|at| self.byte_at(block, thread, at)).collect::<Vec<u8>>())
+            let bits = bits_of(
+                &(start..values).map(|at| self.byte_at(block, thread, at)).collect::<Vec<u8>>(),
+            );
+            // An integer that looks like a NaN has no such fault in its history.
+            shown.push((start, f64::from_bits(bits).is_finite()));
+            bits
         };
         let mut rest = format.as_str();
         while let Some((before, after)) = rest.split_once('%') {
@@ -86,7 +91,7 @@ impl<O: Observer> Interpreter<'_, O> {
                 other => other.to_string(),
             };
         }
-        shown.extend(characters);
+        shown.extend(characters.into_iter().map(|address| (address, true)));
         line + rest
     }
 

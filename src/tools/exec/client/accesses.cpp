@@ -3,7 +3,8 @@
 // has flagged, and only once from each site.
 //
 // A hook cannot see what becomes of a loaded value. So a load of junk is held for a few accesses: if
-// one of them stores the same bits, the junk was copied and its flags go with it. Otherwise it was used.
+// one of them stores the same bits, the junk was copied and its flags go with it. Otherwise it was used,
+// or, if it is only a field of a struct that went into a variable, it is lost to sight.
 #include "accesses.h"
 
 #include <sys/mman.h>
@@ -25,6 +26,7 @@ struct HeldLoad {
     Word site;
     Word bytes;
     int patience;
+    Fate unless_stored;
     Byte value[MAX_HELD_BYTES];
     Byte flaws[MAX_HELD_BYTES];
 };
@@ -39,9 +41,35 @@ struct Recent {
 
 thread_local Recent recent;
 
+struct Run {
+    Word start;
+    Word end;
+    bool is_store;
+};
+
+// One more than `lab` keeps, so that it knows when there were too many.
+constexpr int MAX_RUNS = 65;
+
+// What the host function that is running has done.
+struct {
+    bool has_signalled;
+    int run_count;
+    Run runs[MAX_RUNS];
+} function;
+
+void add_to_function(Word start, Word count, bool is_store) {
+    Run* const end = function.runs + function.run_count;
+    const auto meets = [&](Run run) { return run.is_store == is_store && run.start <= start && start <= run.end; };
+    if (Run* run = std::find_if(function.runs, end, meets); run != end) {
+        run->end = std::max(run->end, start + count);
+    } else if (function.run_count < MAX_RUNS) {
+        function.runs[function.run_count++] = {start, start + count, is_store};
+    }
+}
+
 // `Synchronising` is atomic or volatile.
 enum class Access : Word { Plain, Synchronising };
-enum class News : Word { Used, Copied, Saved, Loaded, NonFinite, RacingLoad, RacingStore };
+enum class News : Word { Used, Copied, Saved, Lost, Loaded, NonFinite, RacingLoad, RacingStore };
 
 // Where to note that `lab` has been told this of a site.
 std::atomic<Word>& slot_for(Word key) {
@@ -69,8 +97,11 @@ void tell_fate(Word site, Fate fate, Word to = 0) {
 void check_hazards(Word address, Word bytes, Word site, Hazard hazard, Access access) {
     for_each_part(address, bytes, [&](Word start, Word count) {
         Page* page = page_at(start);
-        if (page == nullptr || page->knowledge == Hazards::None) return;
+        if (page == nullptr) return;
+        if (is_in_host_function && access == Access::Plain) add_to_function(start, count, hazard == ON_STORE);
+        if (page->knowledge == Hazards::None) return;
         if (page->knowledge == Hazards::Unknown) {
+            hurry_host_functions();
             request("listHazards", {start - start % PAGE_BYTES, PAGE_BYTES});
         }
         const Byte* first = page->hazards + start % PAGE_BYTES;
@@ -107,8 +138,10 @@ Flaws read(Word address, Word bytes, Word site, Access access) {
     return flaws;
 }
 
-// Unwritten bytes beside written ones are a struct's padding, unless `lab` knows better.
 bool is_spoilt(const Flaws& flaws, Word bytes) { return flaws.junk_bytes == bytes || (flaws.any & SPOILS) != 0; }
+
+// Unwritten bytes beside written ones may be a struct's padding, unless `lab` knows them for a field.
+bool matters(const Flaws& flaws, Word bytes) { return is_spoilt(flaws, bytes) || (flaws.any & FIELD) != 0; }
 
 void tell_load(Word site, const Flaws& flaws) {
     if (is_new(site, News::Loaded)) request("hostLoadsJunk", {site, flaws.first_junk, flaws.junk_bytes});
@@ -129,13 +162,32 @@ void drop_held(int index) {
 }
 
 void settle_oldest() {
-    const Word site = recent.held[0].site;
+    const HeldLoad load = recent.held[0];
     drop_held(0);
-    tell_fate(site, Fate::Used);
+    tell_fate(load.site, load.unless_stored);
+}
+
+template <typename T>
+T value_at(const void* bytes) {
+    T value;
+    __builtin_memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+// A number that is stored in a type of another size has been copied too.
+bool was_converted(const HeldLoad& load) {
+    const auto* stored = reinterpret_cast<const void*>(recent.stored);
+    if (load.bytes == 4 && recent.stored_bytes == 8) {
+        const auto integer = value_at<std::int32_t>(load.value);
+        const auto wide = value_at<double>(stored);
+        return value_at<std::int64_t>(stored) == integer || wide == integer || wide == value_at<float>(load.value);
+    }
+    return load.bytes == 8 && recent.stored_bytes == 4 &&
+           value_at<float>(stored) == static_cast<float>(value_at<double>(load.value));
 }
 
 bool was_stored(const HeldLoad& load) {
-    if (load.bytes != recent.stored_bytes) return false;
+    if (load.bytes != recent.stored_bytes) return was_converted(load);
     Byte differences = 0;
     for (Word at = 0; at < load.bytes; at++) differences |= load.value[at] ^ reinterpret_cast<Byte*>(recent.stored)[at];
     return differences == 0;
@@ -145,10 +197,11 @@ bool was_stored(const HeldLoad& load) {
 void match_last_store() {
     for (int index = recent.held_count - 1; index >= 0; index--) {
         if (!was_stored(recent.held[index])) continue;
-        const HeldLoad load = recent.held[index];
+        HeldLoad load = recent.held[index];
         drop_held(index);
-        recent.stored_bytes = 0;
-        put_junk(recent.stored, load.flaws, load.value, load.bytes);
+        const Word bytes = std::exchange(recent.stored_bytes, 0);
+        if (bytes != load.bytes) std::fill_n(load.flaws, bytes, JUNK);
+        put_junk(recent.stored, load.flaws, reinterpret_cast<const Byte*>(recent.stored), bytes);
         return tell_fate(load.site, Fate::Copied, recent.stored);
     }
 }
@@ -180,12 +233,13 @@ void copy_junk(Word to, Word from, Word bytes, Word site, const Flaws& flaws) {
     const bool follows_store = recent.stored_bytes == bytes;
     if (bytes > MAX_HELD_BYTES && follows_store && flaws.junk_bytes > 0) {
         copy_junk(recent.stored, address, bytes, site, flaws);
-    } else if (is_spoilt(flaws, bytes)) {
+    } else if (matters(flaws, bytes)) {
+        const Fate fate = is_spoilt(flaws, bytes) ? Fate::Used : Fate::Lost;
         tell_load(site, flaws);
-        if (bytes > MAX_HELD_BYTES) return tell_fate(site, Fate::Used);
+        if (bytes > MAX_HELD_BYTES) return tell_fate(site, fate);
         if (recent.held_count == MAX_HELD) settle_oldest();
         HeldLoad& load = recent.held[recent.held_count++];
-        load = {site, bytes, PATIENCE, {}, {}};
+        load = {site, bytes, PATIENCE, fate, {}, {}};
         for (Word at = 0; at < bytes; at++) {
             load.value[at] = reinterpret_cast<const Byte*>(address)[at];
             load.flaws[at] = flaws_at(address + at);
@@ -238,8 +292,7 @@ void on_read(const void* from, Word bytes, Word site, Fate fate) {
     if (is_in_call || bytes == 0) return;
     check_last_store();
     const Flaws flaws = read(reinterpret_cast<Word>(from), bytes, site, Access::Plain);
-    // Padding is shorter than this.
-    if (flaws.junk_bytes < 8 && !is_spoilt(flaws, bytes)) return;
+    if (!matters(flaws, bytes)) return;
     tell_load(site, flaws);
     tell_fate(site, fate);
 }
@@ -248,6 +301,10 @@ void on_write(const void* to, Word bytes, Word site) {
     if (is_in_call) return;
     check_last_store();
     write(reinterpret_cast<Word>(to), bytes, site, Access::Plain);
+}
+
+void on_write_from(const void* to, Word site) {
+    if (!is_in_call) check_hazards(reinterpret_cast<Word>(to), 1, site, ON_STORE, Access::Plain);
 }
 
 void on_copy(const void* to, const void* from, Word bytes, Word site) {
@@ -271,10 +328,23 @@ void settle_loads() {
 }
 
 void on_signal_to_threads() {
-    if (may_signal_to_threads && !is_in_call) {
-        may_signal_to_threads = false;
-        request("hostFunctionSignals", {});
-    }
+    if (!is_in_host_function || is_in_call) return;
+    if (!std::exchange(function.has_signalled, true)) request("hostFunctionSignals", {});
+}
+
+void begin_host_function() {
+    request("hostFunctionStarts", {});
+    is_in_host_function = true;
+    function = {};
+}
+
+void end_host_function() {
+    settle_loads();
+    is_in_host_function = false;
+    std::for_each_n(function.runs, function.run_count, [](Run run) {
+        request("hostFunctionTouches", {run.start, run.end - run.start, run.is_store});
+    });
+    request("hostFunctionEnds", {});
 }
 
 }  // namespace lab

@@ -10,12 +10,15 @@
 namespace lab {
 
 // `call.rs` has the same numbers.
-enum class Fate : Word { Used, Copied, Saved };
+enum class Fate : Word { Used, Copied, Saved, Lost };
 
 // The bytes are computed with, or written to a file.
 void on_read(const void* from, Word bytes, Word site, Fate fate);
 void on_write(const void* to, Word bytes, Word site);
 void on_copy(const void* to, const void* from, Word bytes, Word site);
+
+// For a write of unknown length, whose bytes are found later by their values.
+void on_write_from(const void* to, Word site);
 
 // Looks at this thread's last store, while its memory is still there.
 void check_last_store();
@@ -26,8 +29,13 @@ void settle_loads();
 // This thread does something that another may be waiting for.
 void on_signal_to_threads();
 
-// Set for a host function, until it has signalled.
-inline thread_local bool may_signal_to_threads = false;
+// While this thread runs a host function, what it does to watched memory is work in a stream.
+void begin_host_function();
+void end_host_function();
+inline thread_local bool is_in_host_function = false;
+
+// Lets the host functions that wait run, so that their work is known, unless one of them stalls.
+[[gnu::weak]] void hurry_host_functions();
 
 }  // namespace lab
 

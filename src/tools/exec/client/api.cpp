@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -35,7 +36,11 @@ cudaError_t ask(const char* name, Arguments... arguments) {
 
 template <typename... Arguments>
 cudaError_t call(const char* name, Arguments... arguments) {
-    lab::finish_host_functions();
+    const std::string_view function = name;
+    const auto has = [&](const char* word) { return function.find(word) != std::string_view::npos; };
+    // A host function may hold its stream up until the program has issued more work.
+    const bool only_issues = has("launch") || has("Launch") || has("Async") || has("Create");
+    only_issues ? lab::hurry_host_functions() : lab::finish_host_functions();
     return ask(name, arguments...);
 }
 

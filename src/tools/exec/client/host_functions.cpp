@@ -14,6 +14,8 @@
 namespace lab {
 namespace {
 
+constexpr std::chrono::milliseconds MOMENT(100);
+
 struct Queue {
     std::mutex lock;
     std::condition_variable changed;
@@ -21,6 +23,8 @@ struct Queue {
     std::deque<std::function<void()>> functions;
     bool has_worker = false;
     int waiting_calls = 0;
+    // The first would not be hurried.
+    bool is_stalled = false;
 };
 
 // It is never destroyed, since its worker waits to the very end.
@@ -29,24 +33,20 @@ Queue& queue() {
     return *instance;
 }
 
-thread_local bool is_in_host_function = false;
-
 void run_first(std::unique_lock<std::mutex>& held) {
     const std::function<void()> function = queue().functions.front();
     held.unlock();
-    request("hostFunctionStarts", {});
-    is_in_host_function = may_signal_to_threads = true;
+    begin_host_function();
     function();
-    is_in_host_function = may_signal_to_threads = false;
-    settle_loads();
-    request("hostFunctionEnds", {});
+    end_host_function();
     held.lock();
     queue().functions.pop_front();
+    queue().is_stalled = false;
     queue().changed.notify_all();
 }
 
 void* work(void* /*unused*/) {
-    std::chrono::milliseconds pause(100);
+    std::chrono::milliseconds pause = MOMENT;
     std::unique_lock<std::mutex> held(queue().lock);
     for (;;) {
         queue().changed.wait(held, [] { return !queue().functions.empty(); });
@@ -54,6 +54,18 @@ void* work(void* /*unused*/) {
         if (!queue().changed.wait_for(held, pause, [] { return queue().waiting_calls > 0; })) pause = {};
         run_first(held);
     }
+}
+
+template <typename Wait>
+void let_run(Wait wait) {
+    if (is_in_host_function) return;
+    std::unique_lock<std::mutex> held(queue().lock);
+    // A confined program can start no thread.
+    while (!queue().has_worker && !queue().functions.empty()) run_first(held);
+    queue().waiting_calls++;
+    queue().changed.notify_all();
+    wait(held, [] { return queue().functions.empty(); });
+    queue().waiting_calls--;
 }
 
 }  // namespace
@@ -70,14 +82,14 @@ Word add_host_function(const char* name, Word stream, std::function<void()> func
 }
 
 void finish_host_functions() {
-    if (is_in_host_function) return;
-    std::unique_lock<std::mutex> held(queue().lock);
-    // A confined program can start no thread.
-    while (!queue().has_worker && !queue().functions.empty()) run_first(held);
-    queue().waiting_calls++;
-    queue().changed.notify_all();
-    queue().changed.wait(held, [] { return queue().functions.empty(); });
-    queue().waiting_calls--;
+    let_run([](auto& held, auto is_done) { queue().changed.wait(held, is_done); });
+}
+
+// One may be waiting for this very thread.
+void hurry_host_functions() {
+    let_run([](auto& held, auto is_done) {
+        queue().is_stalled = queue().is_stalled || !queue().changed.wait_for(held, 30 * MOMENT, is_done);
+    });
 }
 
 }  // namespace lab

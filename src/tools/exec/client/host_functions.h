@@ -1,5 +1,5 @@
 // Host functions run on a thread of their own, and as late as they may: at the program's next CUDA
-// call, or after a pause in which it may be waiting for them by other means.
+// call or touch of shared memory, or after a pause in which it may be waiting for them by other means.
 #ifndef LAB_HOST_FUNCTIONS_H
 #define LAB_HOST_FUNCTIONS_H
 

@@ -2,6 +2,7 @@
 // definitions also catch the calls that the C++ library makes. They are weak, so that a program may
 // bring its own.
 #undef _FORTIFY_SOURCE
+#include <dlfcn.h>
 #include <printf.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -42,6 +43,10 @@ void use_arguments(const char* format, va_list given, lab::Word site) {
     constexpr size_t MAX_ARGUMENTS = 32;
     int types[MAX_ARGUMENTS];
     const size_t count = parse_printf_format(format, MAX_ARGUMENTS, types);
+    bool has_precision = false;
+    for (const char* at = format; *at != 0; at++) {
+        has_precision |= at[0] == 's' && at != format && (at[-1] == '*' || (at[-1] >= '0' && at[-1] <= '9'));
+    }
     va_list rest;
     va_copy(rest, given);
     for (size_t index = 0; index < count && index < MAX_ARGUMENTS; index++) {
@@ -51,12 +56,18 @@ void use_arguments(const char* format, va_list given, lab::Word site) {
         } else if (types[index] == PA_DOUBLE) {
             va_arg(rest, double);
         } else if (const char* text = va_arg(rest, const char*); types[index] == PA_STRING && text != nullptr) {
-            // A precision may end a string anywhere, so only its start is sure to be read.
-            lab::on_read(text, 1, site, Fate::Used);
+            // A precision may end a string anywhere, and then only its start is sure to be read.
+            has_precision ? lab::on_read(text, 1, site, Fate::Used) : void(use_text(text, site));
         }
         // NOLINTEND(bugprone-branch-clone)
     }
     va_end(rest);
+}
+
+// Each conversion that succeeded has written through one pointer.
+int note_scanned(int count, va_list pointers, lab::Word site) {
+    for (int index = 0; index < count; index++) lab::on_write_from(va_arg(pointers, void*), site);
+    return count;
 }
 
 ssize_t note_received(void* to, ssize_t bytes, lab::Word site) {
@@ -65,6 +76,32 @@ ssize_t note_received(void* to, ssize_t bytes, lab::Word site) {
 }
 
 }  // namespace
+
+// `body` has the `arguments`, and a copy of them that is `unread`.
+#define VARIADIC(name, parameters, body)  \
+    [[gnu::weak]] int name parameters {   \
+        va_list arguments, unread;        \
+        va_start(arguments, format);      \
+        va_copy(unread, arguments);       \
+        const int result = (body);        \
+        va_end(unread);                   \
+        va_end(arguments);                \
+        return result;                    \
+    }
+
+#define PRINTS(name, parameters, print) VARIADIC(name, parameters, (use_arguments(format, unread, LAB_SITE), print))
+#define SCANS(name, parameters, scan) VARIADIC(name, parameters, note_scanned(scan, unread, LAB_SITE))
+
+// A function of text goes as far as it finds it must, so only where it starts is reported. It takes
+// pointers and sizes alone, so one signature passes them all on.
+#define STARTS_AT(name, written, ...)                                                             \
+    void* lab_##name(void* first, void* second, void* third) __asm__(#name);                      \
+    [[gnu::weak]] void* lab_##name(void* first, void* second, void* third) {                      \
+        static const auto own = reinterpret_cast<decltype(&lab_##name)>(dlsym(RTLD_NEXT, #name)); \
+        lab::on_write_from(written, LAB_SITE);                                                    \
+        for (void* text : {__VA_ARGS__}) lab::on_read(text, text ? 1 : 0, LAB_SITE, Fate::Used);  \
+        return own(first, second, third);                                                         \
+    }
 
 extern "C" {
 
@@ -97,23 +134,28 @@ extern "C" {
     return put_text(text, file);
 }
 
-[[gnu::weak]] int printf(const char* format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    use_arguments(format, arguments, LAB_SITE);
-    const int printed = vprintf(format, arguments);
-    va_end(arguments);
-    return printed;
-}
+PRINTS(printf, (const char* format, ...), vprintf(format, arguments))
+PRINTS(fprintf, (FILE * file, const char* format, ...), vfprintf(file, format, arguments))
+PRINTS(sprintf, (char* to, const char* format, ...) noexcept,
+       (lab::on_write_from(to, LAB_SITE), vsprintf(to, format, arguments)))
+PRINTS(snprintf, (char* to, size_t room, const char* format, ...) noexcept,
+       (lab::on_write_from(to, LAB_SITE), vsnprintf(to, room, format, arguments)))
+SCANS(scanf, (const char* format, ...), vscanf(format, arguments))
+SCANS(fscanf, (FILE * file, const char* format, ...), vfscanf(file, format, arguments))
+SCANS(sscanf, (const char* text, const char* format, ...) noexcept,
+      (lab::on_read(text, 1, LAB_SITE, Fate::Used), vsscanf(text, format, arguments)))
 
-[[gnu::weak]] int fprintf(FILE* file, const char* format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    use_arguments(format, arguments, LAB_SITE);
-    const int printed = vfprintf(file, format, arguments);
-    va_end(arguments);
-    return printed;
-}
+STARTS_AT(strcmp, nullptr, first, second)
+STARTS_AT(strncmp, nullptr, first, second)
+STARTS_AT(strstr, nullptr, first, second)
+STARTS_AT(strchr, nullptr, first)
+STARTS_AT(strrchr, nullptr, first)
+STARTS_AT(strdup, nullptr, first)
+STARTS_AT(atoi, nullptr, first)
+STARTS_AT(strcpy, first, second)
+STARTS_AT(strncpy, first, second)
+STARTS_AT(strcat, first, first, second)
+STARTS_AT(fgets, first, third)
 
 [[gnu::weak]] size_t fwrite(const void* from, size_t each, size_t count, FILE* file) {
     lab::on_read(from, each * count, LAB_SITE, Fate::Saved);

@@ -8,7 +8,7 @@
 namespace lab {
 namespace {
 
-constexpr Byte FLAWS = JUNK | SPOILS | NON_FINITE;
+constexpr Byte FLAWS = JUNK | SPOILS | FIELD | NON_FINITE;
 // Changes are looked for by the word, since a single byte often keeps its value by chance.
 constexpr Word WORD_BYTES = 4;
 

@@ -12,7 +12,7 @@ namespace lab {
 using Byte = std::uint8_t;
 
 // `program.rs` has these with their meanings. A byte is AWAITED until it is READ or written.
-enum Flag : Byte { JUNK = 1, SPOILS = 2, NON_FINITE = 4, WRITTEN = 8, AWAITED = 16, READ = 32 };
+enum Flag : Byte { JUNK = 1, SPOILS = 2, NON_FINITE = 4, WRITTEN = 8, FIELD = 16, AWAITED = 32, READ = 64 };
 enum Hazard : Byte { ON_STORE = 1, ON_LOAD = 2 };
 enum class Survey : Word { Written, Junk, Read };
 
@@ -60,7 +60,7 @@ inline bool has_any(const Page* page, Word start, Word count, Byte wanted) {
     return (all & wanted) != 0;
 }
 
-// The byte's flags among JUNK, SPOILS and NON_FINITE, unless it has been overwritten.
+// The byte's flags that say what is wrong with it, unless it has been overwritten.
 Byte flaws_at(Word address);
 
 void note_read(Word address, Word bytes);

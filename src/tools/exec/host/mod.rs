@@ -1,6 +1,7 @@
 //! What the program's debug information and source say of its host code.
 
 mod statement;
+mod types;
 mod variables;
 
 use std::cell::OnceCell;
@@ -12,19 +13,20 @@ use gimli::{Dwarf, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
-use super::program::{HostPlace, HostSymbols, LiveVariable, StackFrame};
+use super::program::{ElementLayout, HostPlace, HostSymbols, LiveVariable, StackFrame};
 use crate::base::source::{Sources, Span};
 use crate::compiler::nvcc::{KernelNeeds, Objects};
 use statement::{BlankedSource, WhichCall};
 use variables::Variables;
 
 type DwarfReader<'a> = EndianSlice<'a, LittleEndian>;
+type DwarfEntry<'a> = gimli::DebuggingInformationEntry<DwarfReader<'a>>;
 
 pub struct HostCode<'a> {
     objects: &'a Objects,
     dwarf: Arc<Dwarf<DwarfReader<'a>>>,
     context: Context<DwarfReader<'a>>,
-    variables: OnceCell<Variables>,
+    variables: OnceCell<Variables<'a>>,
     /// The user's lines at an instruction, innermost first.
     lines: FxHashMap<u64, Vec<Span>>,
     /// The user's name for each path; `None` for a library's.
@@ -152,6 +154,16 @@ impl HostSymbols for HostCode<'_> {
 
     fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable> {
         self.variables.get_or_init(|| Variables::of(&self.dwarf)).at(address, stack)
+    }
+
+    fn layout_at(
+        &self,
+        address: u64,
+        stack: &[StackFrame],
+        is_pointer: bool,
+    ) -> Option<ElementLayout> {
+        let variables = self.variables.get_or_init(|| Variables::of(&self.dwarf));
+        variables.layout_at(&self.dwarf, address, stack, is_pointer)
     }
 
     fn name_sources(&mut self, ptx: &str) -> String {

@@ -162,7 +162,10 @@ impl<'a> HostStatement<'a> {
             .filter_map(|pointer| Some((pointer, LAST_PATH.captures(pointer)?[1].to_owned())))
             .unzip();
         let Some(chosen) = which.choose(&names, 0) else {
-            return pick(&DECLARED, self.text(), 0).or_else(|| pick(&ADDRESS_OF, self.text(), 0));
+            let is_on_host =
+                |part: &&str| part.contains("std::vector") || part.contains("host_vector");
+            let others = self.text().split(';').filter(|part| !is_on_host(part)).join(";");
+            return pick(&DECLARED, &others, 0).or_else(|| pick(&ADDRESS_OF, self.text(), 0));
         };
         let name = names.swap_remove(chosen);
         let rest_of_function = self.code[self.range.start..].split("\n}").next()?;

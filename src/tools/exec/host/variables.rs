@@ -4,22 +4,16 @@
 
 use std::ops::Range;
 
-use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Operation, UnitRef, constants};
+use gimli::{Dwarf, Operation, Unit, UnitOffset, UnitRef, constants};
 
-use super::DwarfReader;
-use crate::base::cpp_types::scalar_type;
-use crate::base::value::Type;
-use crate::tools::exec::program::{LiveVariable, StackFrame};
-
-type DwarfEntry<'a> = DebuggingInformationEntry<DwarfReader<'a>>;
-
-/// Types are nested no deeper than this.
-const MAX_DEPTH: u32 = 32;
+use super::{DwarfEntry, DwarfReader, types};
+use crate::tools::exec::program::{ElementLayout, LiveVariable, StackFrame};
 
 struct HostVariable {
     name: String,
     bytes: u64,
-    pointee: Option<Type>,
+    /// Its unit's place among the others, and its own entry there.
+    entry: (usize, UnitOffset),
     location: VariableHome,
 }
 
@@ -32,16 +26,20 @@ enum VariableHome {
     },
 }
 
-pub struct Variables(Vec<HostVariable>);
+pub struct Variables<'a> {
+    units: Vec<Unit<DwarfReader<'a>>>,
+    all: Vec<HostVariable>,
+}
 
-impl Variables {
+impl<'a> Variables<'a> {
     /// What cannot be read is left out, and so goes unchecked.
-    pub fn of(dwarf: &Dwarf<DwarfReader>) -> Variables {
-        let mut found = Vec::new();
+    pub fn of(dwarf: &Dwarf<DwarfReader<'a>>) -> Variables<'a> {
+        let (mut units, mut all) = (Vec::new(), Vec::new());
         let mut headers = dwarf.units();
         while let Ok(Some(header)) = headers.next() {
             let Ok(unit) = dwarf.unit(header) else { continue };
-            let unit = unit.unit_ref(dwarf);
+            let number = units.len();
+            let unit = units.push_mut(unit).unit_ref(dwarf);
             // The functions around the current entry, each with its depth.
             let mut functions: Vec<(isize, Option<Range<u64>>)> = Vec::new();
             let mut entries = unit.entries();
@@ -53,17 +51,34 @@ impl Variables {
                     }
                     constants::DW_TAG_variable | constants::DW_TAG_formal_parameter => {
                         let function = functions.last().and_then(|(_, range)| range.clone());
-                        found.extend(variable(unit, entry, function));
+                        all.extend(variable(unit, number, entry, function));
                     }
                     _ => {}
                 }
             }
         }
-        Variables(found)
+        Variables { units, all }
+    }
+
+    pub fn at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable> {
+        let (variable, extent) = self.find(address, stack)?;
+        Some(LiveVariable { name: variable.name.clone(), extent })
+    }
+
+    pub fn layout_at(
+        &self,
+        dwarf: &Dwarf<DwarfReader<'a>>,
+        address: u64,
+        stack: &[StackFrame],
+        is_pointer: bool,
+    ) -> Option<ElementLayout> {
+        let (unit, offset) = self.find(address, stack)?.0.entry;
+        let unit = self.units[unit].unit_ref(dwarf);
+        types::element_layout(unit, &unit.entry(offset).ok()?, is_pointer)
     }
 
     /// Variables of separate blocks may share a place. The one that ends last accuses least.
-    pub fn at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable> {
+    fn find(&self, address: u64, stack: &[StackFrame]) -> Option<(&HostVariable, Range<u64>)> {
         let frame = stack
             .array_windows()
             .find(|[own, caller]| (own.stack_pointer..caller.stack_pointer).contains(&address));
@@ -74,13 +89,12 @@ impl Variables {
                 .then(|| caller.stack_pointer.wrapping_add_signed(*offset)),
             _ => None,
         };
-        let extents = self.0.iter().filter_map(|variable| {
+        let extents = self.all.iter().filter_map(|variable| {
             let start = start(variable)?;
             Some((variable, start..start.saturating_add(variable.bytes)))
         });
         let holders = extents.filter(|(_, extent)| extent.contains(&address));
-        let (variable, extent) = holders.max_by_key(|(_, extent)| extent.end)?;
-        Some(LiveVariable { name: variable.name.clone(), extent, pointee: variable.pointee })
+        holders.max_by_key(|(_, extent)| extent.end)
     }
 }
 
@@ -105,6 +119,7 @@ fn only_operation<'a>(
 
 fn variable<'a>(
     unit: UnitRef<DwarfReader<'a>>,
+    unit_number: usize,
     entry: &DwarfEntry<'a>,
     function: Option<Range<u64>>,
 ) -> Option<HostVariable> {
@@ -114,53 +129,11 @@ fn variable<'a>(
         _ => return None,
     };
     let name = unit.attr_string(entry.attr_value(constants::DW_AT_name)?).ok()?;
-    let bytes = type_bytes(unit, entry, MAX_DEPTH)?;
+    let bytes = types::bytes_of(unit, entry)?;
     Some(HostVariable {
         name: name.to_string_lossy().into_owned(),
         bytes,
-        pointee: pointee(unit, entry),
+        entry: (unit_number, entry.offset()),
         location,
     })
-}
-
-/// The type of an entry, then the type that that is made from, and so on.
-fn types_of<'a, 'u>(
-    unit: UnitRef<'u, DwarfReader<'a>>,
-    typed: &DwarfEntry<'a>,
-) -> impl Iterator<Item = DwarfEntry<'a>> + use<'a, 'u> {
-    let type_of = move |typed: &DwarfEntry<'a>| match typed.attr_value(constants::DW_AT_type)? {
-        AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
-        _ => None,
-    };
-    std::iter::successors(type_of(typed), type_of).take(MAX_DEPTH as usize)
-}
-
-fn pointee<'a>(unit: UnitRef<DwarfReader<'a>>, variable: &DwarfEntry<'a>) -> Option<Type> {
-    let pointers = types_of(unit, variable).filter(|ty| ty.tag() == constants::DW_TAG_pointer_type);
-    let name = types_of(unit, variable).last()?.attr_value(constants::DW_AT_name)?;
-    scalar_type(&unit.attr_string(name).ok()?.to_string_lossy()).filter(|_| pointers.count() == 1)
-}
-
-fn type_bytes<'a>(
-    unit: UnitRef<DwarfReader<'a>>,
-    typed: &DwarfEntry<'a>,
-    depth: u32,
-) -> Option<u64> {
-    let AttributeValue::UnitRef(offset) = typed.attr_value(constants::DW_AT_type)? else {
-        return None;
-    };
-    let entry = unit.entry(offset).ok()?;
-    if let Some(bytes) = entry.attr_value(constants::DW_AT_byte_size) {
-        return bytes.udata_value();
-    }
-    let mut bytes = type_bytes(unit, &entry, depth.checked_sub(1)?)?;
-    if entry.tag() == constants::DW_TAG_array_type {
-        let mut tree = unit.entries_tree(Some(offset)).ok()?;
-        let mut dimensions = tree.root().ok()?.children();
-        while let Some(dimension) = dimensions.next().ok()? {
-            let last = dimension.entry().attr_value(constants::DW_AT_upper_bound)?.udata_value()?;
-            bytes = bytes.checked_mul(last.checked_add(1)?)?;
-        }
-    }
-    Some(bytes)
 }

@@ -101,6 +101,7 @@ impl SizeHints {
     ) -> Vec<DataLayout> {
         let mut widths: Vec<usize> = self.widths().flat_map(|it| [it, self.len / it]).collect();
         let is_matrix = widths.iter().any(|&width| self.is_matrix(width));
+        let has_both_sides = self.widths().any(|it| self.integers.contains(&(self.len / it)));
         let is_named = !widths.is_empty();
         // A kernel that is told only the whole length, and works block by block, is wrong.
         if !is_named && (asked.is_some() || !self.is_flat()) {
@@ -110,7 +111,7 @@ impl SizeHints {
         }
         // The rows of a scan look just like blocks whose totals were never carried on.
         let is_credible =
-            asked.is_some() || is_matrix || op.is_by_row() || is_named && !self.is_flat();
+            asked.is_some() || has_both_sides || !self.is_flat() && (is_named || op.is_by_row());
         let mut layouts: Vec<DataLayout> = Vec::new();
         for along in asked.map_or(vec![Along::Rows, Along::Columns], |asked| vec![asked]) {
             let is_credible = is_credible && (asked.is_some() || is_matrix || along == Along::Rows);

@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use super::record::{Fetch, LengthGiven, ResultRecord, Upload};
+use super::fetches::Fetch;
+use super::record::{LengthGiven, ResultRecord, Upload};
 use crate::base::finding::Kind;
 use crate::base::value::Value;
 use crate::engine::checkers::{Arrival, Combine, Correctness, Dataflow};
@@ -38,7 +39,8 @@ impl<'a> Suspect<'a> {
         fetches: Vec<&'a Fetch>,
         kinds: Vec<Kind>,
     ) -> Self {
-        let correctness = Correctness::Wrong { result: None, description: String::new() };
+        let correctness =
+            Correctness::Wrong { result: None, description: "the result is wrong".into() };
         let results = record.fetches.iter().filter(|other| other.fetched.has_data());
         let earlier = results.filter_map(|other| other.launch);
         let earlier_launch =
@@ -145,7 +147,9 @@ impl<'a> Traces<'a> {
 
     fn data(&self) -> impl Iterator<Item = (usize, &'a Upload)> + use<'a> {
         let uploads = self.record.uploads.iter().enumerate();
-        uploads.filter(|(_, upload)| upload.is_data && !upload.is_patched)
+        uploads.filter(|(_, upload)| {
+            upload.is_data && !upload.is_patched && upload.padded_rows.is_none()
+        })
     }
 
     pub fn suspect(&self) -> Option<Suspect<'a>> {

@@ -5,29 +5,34 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `record`, `pending` | Makes inputs of uploads, and keeps the fetches |
+//! | `record`, `pending`, `fetches` | Makes inputs of uploads, and keeps the fetches |
 //! | `lineage` | Whether each input reached a fetch once |
-//! | `claims` | Which fetches claim to be the result, of which uploads |
-//! | `readings`, `layouts`, `bins` | The ways to read one such claim, and how far each can be trusted |
+//! | `claims`, `sources` | Which fetches claim to be the result, and of which uploads |
+//! | `readings`, `layouts`, `histograms` | The ways to read one such claim, and how far each can be trusted |
+//! | `statistics` | What else a claim that fails may be |
 
-mod bins;
 mod claims;
+mod fetches;
+mod histograms;
 mod layouts;
 mod lineage;
 mod pending;
 mod readings;
 mod record;
+mod sources;
+mod statistics;
 
+pub use fetches::FetchPart;
 pub use lineage::Suspect;
-pub use record::{FetchPart, KnownArray, LaunchSizes, ResultRecord};
+pub use record::{KnownArray, LaunchSizes, ResultRecord};
 
 use super::ResultCheck;
 use crate::base::finding::Kind;
 use crate::device::Simulator;
 use crate::engine::checkers::Correctness;
 use crate::reduction::{Answer, Op};
-use claims::Claims;
 use readings::Comparison;
+use sources::Comparer;
 
 const OF_A_WRONG_VALUE: [Kind; 5] =
     [Kind::DroppedInput, Kind::ForeignValue, Kind::Overflow, Kind::NonFinite, Kind::WrongResult];
@@ -51,8 +56,8 @@ pub fn judge<'a>(
         return (ResultCheck::NotAsked, suspect.inspect(|suspect| suspect.focus(flow)));
     };
     let is_followed = traced.as_ref().is_some_and(lineage::Traces::reaches_a_fetch);
-    let claims = Claims::new(op, record, traced.as_ref(), flow.greatest_depth());
-    let (wrong, claimed) = match claims.verdict() {
+    let comparer = Comparer::new(op, record, traced.as_ref(), flow.greatest_depth());
+    let (wrong, claimed) = match comparer.verdict() {
         (Comparison::Wrong(wrong), Some(claimed)) => (wrong, claimed),
         (Comparison::Right(right), _) => {
             // A right histogram has counted everything, whatever path the counts took.
@@ -75,7 +80,7 @@ pub fn judge<'a>(
     let mut suspect = match suspect {
         Some(other) if is_scalar(&wrong.result) && !other.shares_a_fetch(&claimed) => {
             other.focus(flow);
-            return (ResultCheck::Wrong(String::new()), Some(other));
+            return (ResultCheck::Wrong, Some(other));
         }
         Some(same) if is_scalar(&wrong.result) => same,
         _ => claimed,
@@ -84,12 +89,11 @@ pub fn judge<'a>(
     // The kernel's own roundings may yet excuse it.
     let correctness = wrong.reference.judge(simulator, &wrong.result).correctness;
     suspect.kinds.push(Kind::LostPrecision);
-    let Correctness::Wrong { description, .. } = &correctness else {
+    if correctness == Correctness::Right {
         return (wrong.into(), Some(suspect));
-    };
-    let check = ResultCheck::Wrong(description.clone());
+    }
     suspect.kinds.extend(OF_A_WRONG_VALUE);
     suspect.kinds.extend((!suspect.upload.is_reloaded).then_some(Kind::RepeatedInput));
     suspect.correctness = correctness;
-    (check, Some(suspect))
+    (ResultCheck::Wrong, Some(suspect))
 }

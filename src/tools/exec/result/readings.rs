@@ -6,7 +6,6 @@ use std::borrow::Cow;
 
 use itertools::{Itertools, iproduct};
 
-use super::bins::BinRule;
 use super::layouts::{DataLayout, SizeHints};
 use super::record::LaunchSizes;
 use crate::base::dims::Dims;
@@ -19,8 +18,6 @@ use crate::tools::exec::ResultCheck;
 const UNSEEN_ROUNDINGS: usize = 4;
 /// Those that layer norms use, beside any that the launch is given.
 const EPSILONS: [f64; 6] = [Affine::EPSILON, 1e-6, 1e-12, 1e-8, 1e-4, 1e-3];
-/// How near a value must come to another statistic to be taken for it. That acquits nothing.
-const RESEMBLANCE: f64 = 1e-4;
 
 /// The vectors of one operation.
 pub struct DataSet<'a> {
@@ -48,8 +45,9 @@ pub struct Reading {
     pub subject: String,
     pub reference: Reference,
     pub result: Answer,
-    along: Along,
-    is_credible: bool,
+    pub layout: DataLayout,
+    /// Why it would settle nothing even if it were right.
+    doubt: Option<String>,
 }
 
 pub enum Comparison {
@@ -121,6 +119,12 @@ impl<'a> DataSet<'a> {
             Op::LogLikelihood => {
                 return Comparison::Unknown("a log-likelihood needs its model".into());
             }
+            _ if op.is_index()
+                && claim.all.floats().any(|it| it >= 2f64.powi(32))
+                && !claim.all.ty.is_float() =>
+            {
+                return Comparison::Unknown("the index seems to be packed with a value".into());
+            }
             Op::Histogram => Box::new(self.histograms(&claim.all)),
             _ if op.is_elementwise() => Box::new(self.arrays(op, &claim.all)),
             _ => Box::new(self.reductions(op, claim)),
@@ -128,18 +132,16 @@ impl<'a> DataSet<'a> {
         for reading in readings {
             match reading {
                 Ok(reading) if reading.reference.accepts(&reading.result) => {
-                    if reading.is_credible {
-                        return Comparison::Right(reading.into());
-                    }
-                    let subject = reading.subject;
-                    doubt.get_or_insert(match claim.is_partly_read {
-                        true => format!("the host reads only some of the values that make the {subject}: if each is a row's, add --rows"),
-                        false if reading.along != Along::Whole => format!("the values fit the {subject}, which may be a fault or the aim: if it is the aim, add --rows or --columns"),
-                        false => format!("the values fit the {subject} as a whole, but the launch is told of rows: if each row has its own, add --rows"),
-                    });
+                    let Some(why) = reading.doubt else { return Comparison::Right(reading.into()) };
+                    let unread = format!(
+                        "the host reads only some of the values that make the {}: if each is a row's, add --rows",
+                        reading.subject
+                    );
+                    doubt.get_or_insert(if claim.is_partly_read { unread } else { why });
                 }
                 Ok(reading) => {
-                    let distance = reading.distance() + if reading.is_credible { 0.0 } else { 2.0 };
+                    let distance =
+                        reading.distance() + if reading.doubt.is_none() { 0.0 } else { 2.0 };
                     if nearest.as_ref().is_none_or(|(least, _)| distance < *least) {
                         nearest = Some((distance, reading));
                     }
@@ -154,7 +156,7 @@ impl<'a> DataSet<'a> {
         }
     }
 
-    fn reference(
+    pub fn reference(
         &self,
         computation: &Computation,
         size: Dims,
@@ -176,7 +178,7 @@ impl<'a> DataSet<'a> {
         computation.reference(&columns, size, rules).map_err(|error| error.to_string())
     }
 
-    fn reading(
+    pub fn reading(
         &self,
         op: Op,
         layout: DataLayout,
@@ -186,17 +188,15 @@ impl<'a> DataSet<'a> {
         let wanted = reference.answer.as_ref().filter(|it| it.values.len() == values.len())?;
         let result = Answer { values, shape: wanted.shape.clone() };
         let subject = format!("{} of {}", layout.along.of(op), self.name);
-        Some(Reading {
-            subject,
-            reference,
-            result,
-            along: layout.along,
-            is_credible: layout.is_credible,
-        })
+        let doubt = (!layout.is_credible).then(|| match layout.along {
+            Along::Whole => format!("the values fit the {subject} as a whole, but the launch is told of rows: if each row has its own, add --rows"),
+            _ => format!("the values fit the {subject}, which may be a fault or the aim: if it is the aim, add --rows or --columns"),
+        });
+        Some(Reading { subject, reference, result, layout, doubt })
     }
 
     /// The values that stand for each group of inputs, in each way that they can be chosen.
-    fn finished(&self, op: Op, layout: DataLayout, claim: &Claim) -> Vec<Column> {
+    pub fn finished(&self, op: Op, layout: DataLayout, claim: &Claim) -> Vec<Column> {
         let one = |partials: &Column| match op.is_index() {
             true => fold_indices(op, partials, &self.columns[0]),
             false => fold(op, partials),
@@ -251,8 +251,10 @@ impl<'a> DataSet<'a> {
         let is_long_enough = values.len() >= self.len();
         let layouts =
             if is_long_enough { self.hints().of_array(op, self.along, suits) } else { Vec::new() };
-        let is_scaled =
-            op == Op::Softmax && self.floats_given().iter().any(|it| it.is_normal() && *it != 1.0);
+        let total = values.floats().sum::<f64>();
+        let is_scaled = op == Op::Softmax
+            && (total - total.round().max(1.0)).abs() < 1e-3 * total
+            && self.floats_given().iter().any(|it| it.is_normal() && *it != 1.0);
         let doubt = is_scaled
             .then(|| Err("the launch is given a number that may scale the softmax".into()));
         let readings = layouts.into_iter().filter_map(move |layout| {
@@ -267,9 +269,21 @@ impl<'a> DataSet<'a> {
                 }
                 _ => Affine::default(),
             };
+            let given =
+                self.parameters.iter().filter(|it| it.len() == layout.size.0[0] as usize).count();
+            let used = affine.gain.iter().chain(&affine.bias).count();
             let computation = Computation { along, affine, ..Computation::of(op) };
-            let reference = self.reference(&computation, layout.size, values.ty);
-            reference.map(|it| self.reading(op, layout, it, prefix(values, self.len()))).transpose()
+            let mut reading = match self.reference(&computation, layout.size, values.ty) {
+                Ok(reference) => self.reading(op, layout, reference, prefix(values, self.len()))?,
+                Err(why) => return Some(Err(why)),
+            };
+            if op == Op::Layernorm && used < given.min(2) {
+                reading.doubt = Some(
+                    "it is a layer norm only without a gain or a bias that the launch is given"
+                        .into(),
+                );
+            }
+            Some(Ok(reading))
         });
         readings.chain(doubt.filter(|_| is_long_enough))
     }
@@ -293,116 +307,6 @@ impl<'a> DataSet<'a> {
             (computation.affine, reading.map_or(f64::INFINITY, |it| it.distance()))
         });
         tried.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is an epsilon")
-    }
-
-    fn histograms(&self, counts: &Column) -> impl Iterator<Item = Result<Reading, String>> {
-        let (hints, len, values) = (self.hints(), counts.len(), self.columns[0].as_ref());
-        // Each block may have a histogram of its own, which the host adds up.
-        let per_block = self.launches.iter().map(|launch| len / Dims(launch.grid).count().max(1));
-        let sizes = [len].into_iter().chain(hints.integers.clone()).chain(per_block);
-        let sizes =
-            sizes.filter(move |&bins| bins > 1 && len.is_multiple_of(bins)).unique().collect_vec();
-        let given = self
-            .launches
-            .iter()
-            .flat_map(|it| &it.numbers)
-            .map(|it| it.to_f64())
-            .take(8)
-            .collect_vec();
-        let rules = sizes.into_iter().flat_map(|bins| {
-            BinRule::likely(values, bins, &given).into_iter().map(move |rule| (bins, rule))
-        });
-        let rules = rules.collect_vec();
-        let is_plain = rules.iter().any(|&(_, rule)| rule == BinRule::Own);
-        let counted: f64 = counts.floats().sum();
-        let doubt = (!is_plain && len > 1)
-            .then(|| Err("its counts fit none of the usual ways to choose a bin".into()));
-        let readings = rules.into_iter().filter_map(move |(bins, rule)| {
-            let binned = rule.binned(values, bins);
-            let rows = if self.along == Some(Along::Rows) { len / bins } else { 1 };
-            if binned.is_empty() || !binned.len().is_multiple_of(rows) {
-                return None;
-            }
-            let along = if rows > 1 { Along::Rows } else { Along::Whole };
-            let size = Dims([(binned.len() / rows) as u32, rows as u32, 1]);
-            let computation =
-                Computation { along, bins: Some(bins), ..Computation::of(Op::Histogram) };
-            let rules = Rules { result: Type::I64, depth: 0, nan_may_vanish: false };
-            let reference = computation.reference(&[binned], size, rules).ok()?;
-            let mut totals = vec![0i64; rows * bins];
-            counts
-                .floats()
-                .enumerate()
-                .for_each(|(at, count)| totals[at % (rows * bins)] += count as i64);
-            let layout = DataLayout { along, size, is_credible: true };
-            let mut reading =
-                self.reading(Op::Histogram, layout, reference, Column::of(&totals))?;
-            reading.subject += &rule.phrase(bins);
-            // Another rule may acquit, but only the plain one can convict.
-            let is_right = counted > 0.0 && reading.reference.accepts(&reading.result);
-            (rule == BinRule::Own || is_right).then_some(Ok(reading))
-        });
-        readings.chain(doubt)
-    }
-
-    /// A host can finish a variance from a sum and a sum of squares. Each statistic comes with its name.
-    pub fn compare_moments(&self, op: Op, statistics: &[(&str, &Claim)]) -> Option<Comparison> {
-        let right = |moment: Op| {
-            let (_, claim) = statistics.iter().find(|(name, _)| *name == moment.name())?;
-            if let Comparison::Right(right) = self.compare(moment, claim) {
-                Some(right)
-            } else {
-                None
-            }
-        };
-        let mut squares =
-            right(Op::SumOfSquares).filter(|_| op == Op::Variance && right(Op::Sum).is_some())?;
-        squares.subject.insert_str(0, "sum and the ");
-        Some(Comparison::Right(squares))
-    }
-
-    /// What else the values are, if they are some other statistic of the data. The second part says
-    /// whether it is one from which a host could finish `op`.
-    pub fn other_statistic(&self, op: Op, claim: &Claim) -> Option<(&'static str, bool)> {
-        type Undo = fn(f64, f64) -> f64;
-        let same: Undo = |x, _| x;
-        let derived: [(Op, &str, Undo); 5] = [
-            (Op::Sum, "mean", |x, len| x * len),
-            (Op::SumOfSquares, "norm", |x, _| x * x),
-            (Op::Variance, "standard deviation", |x, _| x * x),
-            (Op::Variance, "sample variance", |x, len| x * (len - 1.0) / len),
-            (Op::Variance, "sample standard deviation", |x, len| x * x * (len - 1.0) / len),
-        ];
-        let plain = [
-            Op::Sum,
-            Op::SumOfSquares,
-            Op::Min,
-            Op::Max,
-            Op::MaxAbs,
-            Op::Variance,
-            Op::Argmax,
-            Op::Argmin,
-        ];
-        let plain =
-            plain.into_iter().filter(|&other| other != op).map(|other| (other, other.name(), same));
-        let layouts = self.hints().of_reduction(claim.all.len(), None, false);
-        let mut statistics = derived.into_iter().chain(plain).cartesian_product(layouts);
-        let ((other, name, _), _) = statistics.find(|&((other, _, undo), layout)| {
-            let computation = Computation { along: layout.along, ..Computation::of(other) };
-            let len = computation.group_len(layout.size) as f64;
-            let wanted =
-                self.reference(&computation, layout.size, Type::F64).ok().and_then(|it| it.answer);
-            wanted.is_some_and(|wanted| {
-                self.finished(other, layout, claim).iter().any(|values| {
-                    let mut pairs = values.floats().zip(wanted.values.floats());
-                    pairs.all(|(got, wanted)| {
-                        (undo(got, len) - wanted).abs() <= RESEMBLANCE * wanted.abs()
-                    })
-                })
-            })
-        })?;
-        let is_moment = op == Op::Variance && matches!(other, Op::Sum | Op::SumOfSquares);
-        Some((name, other == op || is_moment || op.is_index() || op.is_elementwise()))
     }
 }
 

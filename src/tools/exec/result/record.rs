@@ -1,4 +1,4 @@
-//! What the host uploads and fetches, which is where lineage begins and ends.
+//! What the host uploads, which is where lineage begins.
 //!
 //! A copy has no type, so an upload becomes inputs only when a kernel first takes it as an array of
 //! numbers. Of the arrays that one launch takes, the longest are the data, and the rest are its
@@ -9,20 +9,18 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::fetches::Fetch;
 use super::pending::Pending;
-use super::{counts_inputs, layouts};
 use crate::base::dims::Dims;
 use crate::base::value::{Column, Type, Value};
 use crate::device::Simulator;
-use crate::engine::checkers::{Dataflow, Fetched, HostAccess};
+use crate::engine::checkers::{Dataflow, HostAccess};
 use crate::engine::observers::accesses::{AccessKind, Accesses};
 use crate::engine::sim::RegionId;
 use crate::reduction::{Along, Op};
 use crate::tools::exec::program::HostPlace;
 
 const MAX_UPLOADS: usize = 4096;
-const MAX_FETCHES: usize = 4096;
-const MAX_FETCHED_ELEMENTS: usize = 1 << 28;
 /// Of the launches that take one upload.
 const MAX_SIZES: usize = 64;
 /// An upload this small holds a few parameters, and no flag or index for each input.
@@ -38,14 +36,16 @@ pub struct ResultRecord {
     /// The shorter arrays beside a layer norm's data, which may be its gain and bias.
     pub(super) parameters: Vec<Column>,
     /// The uploads that launches have taken afresh since the last fetch, in order.
-    taken: Vec<usize>,
+    pub(super) taken: Vec<usize>,
     inputs: usize,
-    fetched_elements: usize,
+    pub(super) fetched_elements: usize,
     /// The last launch, among those simulated, and whether any has come since the last fetch.
-    launch: Option<usize>,
-    has_launched_since_fetch: bool,
+    pub(super) launch: Option<usize>,
+    pub(super) has_launched_since_fetch: bool,
     /// Where the last fetch ended, if the next may continue it.
-    open_fetch: Option<(RegionId, usize)>,
+    pub(super) open_fetch: Option<(RegionId, usize)>,
+    /// The host has uploaded more than a few parameters, so no kernel need make the data.
+    has_host_data: bool,
     /// A kernel read data that lineage does not follow.
     pub(super) has_unfollowed_data: bool,
     pub has_non_finite_data: bool,
@@ -89,16 +89,40 @@ pub struct Upload {
     pub(super) was_read: bool,
     /// The host has since changed a part of it, so some inputs are lost on purpose.
     pub(super) is_patched: bool,
+    pub(super) is_read_past_its_end: bool,
+    /// The width and the pitch of its rows, if the launch is told both and reads none of the padding.
+    pub(super) padded_rows: Option<(usize, usize)>,
     /// The same values were uploaded again, and may then rightly count again.
     pub(super) is_reloaded: bool,
     pub(super) sizes: Vec<LaunchSizes>,
-    length: LengthGiven,
+    pub(super) length: LengthGiven,
     is_in_memory: bool,
 }
 
 impl Upload {
     fn span(&self) -> Range<usize> {
         self.runs[0].start..self.runs[self.runs.len() - 1].end
+    }
+
+    fn note_reads(&mut self, accesses: &Accesses) {
+        let reads =
+            accesses.runs(self.region, self.span()).filter(|(how, _)| *how != AccessKind::Write);
+        let element = |at: usize| (at - self.runs[0].start) / self.values.ty.size();
+        let first: Vec<_> =
+            reads.take(2).map(|(_, run)| element(run.start)..element(run.end)).collect();
+        let is_named = |size: usize| self.sizes.iter().any(|it| it.integers().any(|it| it == size));
+        if let ([row, next], [_]) = (&first[..], &self.runs[..])
+            && row.start == 0
+            && self.values.len().is_multiple_of(next.start.max(1))
+            && row.end < next.start
+            && is_named(row.end)
+            && is_named(next.start)
+        {
+            self.padded_rows = Some((row.end, next.start));
+        }
+        self.was_read = !first.is_empty();
+        self.is_read_past_its_end =
+            accesses.kinds_at(self.region, self.span().end).any(|how| how == AccessKind::Read);
     }
 }
 
@@ -110,36 +134,6 @@ pub(super) enum LengthGiven {
     /// They have no integer parameter, so their shape says how much they cover.
     Implied,
     Exact,
-}
-
-pub struct Fetch {
-    pub fetched: Fetched,
-    pub place: HostPlace,
-    /// The last launch before it.
-    pub launch: Option<usize>,
-    pub(super) region: RegionId,
-    /// Whether the values' type is known, and not guessed.
-    pub(super) is_typed: bool,
-    /// Otherwise it lay in memory that the host shares, and may be a kernel's scratch.
-    is_copy: bool,
-    /// For each value, whether the host read it. Empty if it is not known to have read any.
-    pub(super) is_read: Vec<bool>,
-    /// It is the data itself, come back.
-    pub(super) is_input: bool,
-    /// For each upload so far.
-    pub(super) lengths: Vec<LengthGiven>,
-    pub(super) taken: Vec<usize>,
-    /// These two are set once the program has ended. If every value is a part of some other fetch's,
-    /// this has those that carry inputs.
-    pub(super) inner: Option<Column>,
-    pub(super) is_partly_read: bool,
-}
-
-/// The values of a fetch that one copy brought, from the first.
-#[derive(Clone, Copy)]
-pub struct FetchPart {
-    fetch: usize,
-    first: usize,
 }
 
 impl ResultRecord {
@@ -168,6 +162,7 @@ impl ResultRecord {
             *pending = fresh();
         }
         pending.add(bytes);
+        self.has_host_data |= pending.runs.last().is_some_and(|run| run.len() > PARAMETER_BYTES);
     }
 
     /// A copy within the device, which may be how an upload reaches a kernel.
@@ -207,12 +202,18 @@ impl ResultRecord {
             }
             let held = &simulator.memory().regions[array.region].bytes;
             let runs: Vec<&[u8]> = pending.runs.iter().map(|run| &held[run.clone()]).collect();
-            let values = Column { ty, bytes: runs.concat() };
+            let mut values = Column { ty, bytes: runs.concat() };
             self.has_non_finite_data |= ty.is_float() && !values.floats().all(f64::is_finite);
             // Zeros, or one value alone, are a starting value.
             if values.len() <= 1 || values.bytes.iter().all(|&byte| byte == 0) {
                 self.pending.remove(&array.region);
             } else {
+                if let Some(len) = unpadded_len(&values, &sizes).filter(|_| pending.runs.len() == 1)
+                {
+                    values.bytes.truncate(len * ty.size());
+                    let padding = pending.runs[0].start + values.bytes.len()..usize::MAX;
+                    self.pending.entry(array.region).and_modify(|it| it.remove(&padding));
+                }
                 offered.push((array, values));
             }
         }
@@ -285,6 +286,8 @@ impl ResultRecord {
                 is_data,
                 was_read: false,
                 is_patched: false,
+                is_read_past_its_end: false,
+                padded_rows: None,
                 is_reloaded: false,
                 sizes: Vec::new(),
                 length: LengthGiven::Other,
@@ -306,7 +309,7 @@ impl ResultRecord {
         Some(upload.inputs.start)
     }
 
-    fn give_up(&mut self, excess: String) {
+    pub(super) fn give_up(&mut self, excess: String) {
         self.is_incomplete = true;
         self.unchecked.insert(format!("whether an input is lost, since there are {excess}"));
     }
@@ -339,11 +342,10 @@ impl ResultRecord {
                 self.has_unfollowed_data |= left.bytes() > PARAMETER_BYTES && reads(region);
             }
         }
-        for upload in self.uploads.iter_mut().filter(|upload| upload.is_in_memory) {
-            let mut runs = accesses.runs(upload.region, upload.span());
-            upload.was_read = upload.was_read || runs.any(|(how, _)| how != AccessKind::Write);
+        for upload in self.uploads.iter_mut().filter(|it| it.is_in_memory && !it.was_read) {
+            upload.note_reads(accesses);
         }
-        if self.op.is_some() && !accesses.regions().any(reads) {
+        if self.op.is_some() && !self.has_host_data && !accesses.regions().any(reads) {
             for region in accesses.regions() {
                 let runs = accesses.runs(region, 0..usize::MAX).map(|(_, run)| run).collect();
                 self.pending
@@ -351,124 +353,15 @@ impl ResultRecord {
             }
         }
     }
+}
 
-    /// The part of an array that the host shares which counts as fetched, once kernels have written
-    /// `fresh`. They need not touch an empty bin, or the first output of a scan.
-    pub fn extent_of_result(&self, fresh: Range<usize>, bytes: usize) -> Range<usize> {
-        let is_array = self.op.is_some_and(|op| op == Op::Histogram || op.is_elementwise());
-        if is_array && (self.op == Some(Op::Histogram) || 2 * fresh.len() > bytes) {
-            0..bytes
-        } else {
-            fresh
-        }
-    }
-
-    /// Returns a part if it matters which of its values the host reads.
-    pub fn fetch(
-        &mut self,
-        simulator: &mut Simulator,
-        array: KnownArray,
-        bytes: Range<usize>,
-        place: &HostPlace,
-        is_copy: bool,
-    ) -> Option<FetchPart> {
-        self.has_launched_since_fetch = false;
-        if self.uploads.is_empty() || self.is_incomplete {
-            return None;
-        }
-        let fits = |ty: &Type| (bytes.start | bytes.end).is_multiple_of(ty.size());
-        let declared = array.element.filter(fits);
-        let likely = [self.uploads[0].values.ty, Type::U32].into_iter().find(fits);
-        let ty = declared.or(likely).unwrap_or(Type::U8);
-        let access = HostAccess { region: array.region, bytes: bytes.clone(), ty };
-        let fetched = simulator.fetched(&access);
-        let reads_matter = self.op.is_some_and(|op| !is_copy || !op.is_elementwise());
-
-        // The rows of a pitched array, or partial results that are fetched one by one, are one fetch.
-        let open = self.open_fetch.replace((array.region, bytes.end));
-        let continues =
-            open.is_some_and(|(region, end)| region == array.region && end <= bytes.start);
-        let count = self.fetches.len();
-        let part = if let Some(last) =
-            self.fetches.last_mut().filter(|it| continues && it.fetched.values.ty == ty)
-        {
-            let first = last.fetched.values.len();
-            last.fetched.append(fetched);
-            FetchPart { fetch: count - 1, first }
-        } else if let Some(fetch) = self.fetches.iter().rposition(|known| known.fetched == fetched)
-        {
-            self.open_fetch = None;
-            self.taken.clear();
-            return reads_matter.then_some(FetchPart { fetch, first: 0 });
-        } else {
-            self.fetches.push(Fetch {
-                is_input: fetched.is_input()
-                    && self.uploads.iter().any(|it| it.values == fetched.values),
-                fetched,
-                place: place.clone(),
-                launch: self.launch,
-                region: array.region,
-                is_typed: declared.is_some(),
-                is_copy,
-                is_read: Vec::new(),
-                lengths: self.uploads.iter().map(|upload| upload.length).collect(),
-                taken: std::mem::take(&mut self.taken),
-                inner: None,
-                is_partly_read: false,
-            });
-            FetchPart { fetch: count, first: 0 }
-        };
-        self.fetched_elements += access.elements();
-        if self.fetches.len() > MAX_FETCHES || self.fetched_elements > MAX_FETCHED_ELEMENTS {
-            self.give_up(format!(
-                "more than {MAX_FETCHES} fetches or {MAX_FETCHED_ELEMENTS} values in them"
-            ));
-        }
-        reads_matter.then_some(part)
-    }
-
-    /// `runs` are the bytes of a part that the host has read.
-    pub fn note_reads(&mut self, part: FetchPart, runs: &[Range<usize>]) {
-        let Fetch { fetched, is_read, .. } = &mut self.fetches[part.fetch];
-        let size = fetched.values.ty.size();
-        for run in runs {
-            is_read.resize(fetched.values.len(), false);
-            is_read[part.first..][run.start / size..run.end.div_ceil(size)].fill(true);
-        }
-    }
-
-    /// Leaves of each fetch the values that count as the result. The program has ended.
-    pub(super) fn close(&mut self, flow: &Dataflow) {
-        if self.fetches.iter().any(|fetch| !fetch.is_read.is_empty() && fetch.fetched.has_data()) {
-            self.fetches.retain(|fetch| fetch.is_copy || !fetch.is_read.is_empty());
-        }
-        // A host that reads a few rows of many has lost nothing, but one that reads a few partials has.
-        let mut data = self.uploads.iter().filter(|upload| upload.is_data && upload.was_read);
-        let is_one_value = counts_inputs(self.op)
-            && self.op != Some(Op::Histogram)
-            && self.along.is_none()
-            && data.all(layouts::is_plainly_flat);
-        for fetch in self.fetches.iter_mut().filter(|fetch| !fetch.is_read.is_empty()) {
-            fetch.is_read.resize(fetch.fetched.values.len(), false);
-            if is_one_value {
-                fetch.fetched.keep(&fetch.is_read);
-            }
-        }
-        if self.op.is_none() {
-            return flow
-                .keep_outermost(self.fetches.iter_mut().map(|it| &mut it.fetched).collect());
-        }
-        let mut outer: Vec<Fetched> = self.fetches.iter().map(|it| it.fetched.clone()).collect();
-        flow.keep_outermost(outer.iter_mut().collect());
-        for (fetch, outer) in self.fetches.iter_mut().zip(outer) {
-            fetch.inner =
-                (fetch.fetched.has_data() && !outer.has_data()).then(|| fetch.fetched.data());
-            let mut read = outer.clone();
-            read.keep(&fetch.is_read);
-            fetch.is_partly_read = read.data_count() < outer.data_count();
-            if counts_inputs(self.op) {
-                fetch.fetched = outer;
-            }
-        }
-    }
+/// The length that a launch is told, if all that follows it is one value that pads: zero, or an extreme.
+fn unpadded_len(values: &Column, sizes: &LaunchSizes) -> Option<usize> {
+    let last = values.get(values.len() - 1);
+    let extremes = [Op::Sum, Op::Min, Op::Max].map(|op| op.identity(values.ty));
+    let pads = extremes.contains(&last) || last.to_f64().abs() >= 1e30;
+    let is_whole = sizes.integers().any(|len| len == values.len());
+    let mut lengths =
+        sizes.integers().filter(|len| (values.len() / 2 + 1..values.len()).contains(len));
+    lengths.find(|&len| pads && !is_whole && values.slice(len..values.len()).all(|it| it == last))
 }

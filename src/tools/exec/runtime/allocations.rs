@@ -11,7 +11,7 @@ use super::status::{CudaStatus, Failure};
 use crate::base::finding::{ArrayElement, Finding, Kind};
 use crate::base::value::Type;
 use crate::engine::sim::RegionId;
-use crate::tools::exec::program::HostPlace;
+use crate::tools::exec::program::{ElementLayout, HostPlace};
 
 const WINDOW: Range<u64> = 1 << 44..5 << 44;
 /// A multiple of any page size.
@@ -62,6 +62,10 @@ pub struct ProgramAllocation {
     pub freed_at: Option<HostPlace>,
     /// The type as which a kernel last took it, or else that of the host's pointer to it.
     pub element: Option<Type>,
+    /// Only a template's argument names that type, so the array may hold anything.
+    pub is_element_guessed: bool,
+    /// Where the host takes it as an array of structs.
+    structure: Option<ElementLayout>,
     /// The latest copy or memset into it, and the bytes that it filled.
     pub last_filled: Option<(HostPlace, Range<usize>)>,
     /// It is from `cudaMallocAsync`.
@@ -80,14 +84,28 @@ impl ProgramAllocation {
             place: HostPlace::default(),
             freed_at: None,
             element: None,
+            is_element_guessed: false,
+            structure: None,
             last_filled: None,
             is_stream_ordered: false,
             version: 0,
         }
     }
 
+    /// Takes what the host's own declaration says of its elements.
+    pub fn declare(&mut self, layout: Option<ElementLayout>) {
+        // Bytes are as often scratch as numbers.
+        let layout = layout.filter(|layout| layout.bytes > 1);
+        self.element = layout.as_ref().and_then(ElementLayout::number);
+        self.structure = layout.filter(|_| self.element.is_none());
+    }
+
+    pub fn layout(&self) -> Option<ElementLayout> {
+        self.structure.clone().or(self.element.map(ElementLayout::of))
+    }
+
     pub fn element_at(&self, offset: usize) -> ArrayElement {
-        let index = self.element.map(|ty| (offset / ty.size()) as i64);
+        let index = self.layout().map(|layout| (offset / layout.bytes) as i64);
         ArrayElement { array: self.name.as_str().into(), index }
     }
 

@@ -31,6 +31,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             Call::CubFails { status } => self.note_cub_failure(CudaStatus(status)),
             Call::StartHostFunction => self.start_host_function()?,
             Call::SignalFromHostFunction => self.signal_from_host_function()?,
+            Call::TouchFromHostFunction { address, bytes, is_store } => {
+                self.touch_from_host_function(address, bytes, is_store)
+            }
             Call::EndHostFunction => self.end_host_function()?,
             _ => self.dispatch_without_device(call)?,
         }

@@ -112,7 +112,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
 
         let has_error =
             |findings: &[Finding]| findings.iter().any(|it| it.severity == Severity::Error);
-        if let (ResultCheck::Wrong(description), false) = (&result, has_error(&findings)) {
+        // What explains a wrong result may be among the findings that were left out.
+        if let (Correctness::Wrong { description, .. }, ResultCheck::Wrong) =
+            (&correctness, &result)
+            && !has_error(&findings)
+        {
             findings.push(Finding::error(Kind::WrongResult, description));
         }
         // An error explains it, and a right result may well be infinite.
@@ -141,14 +145,16 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     fn non_finite_finding(&self) -> Option<Finding> {
-        let place = self.junk.non_finite_place.as_ref()?;
         let is_data_finite = !self.record.has_non_finite_data;
         let mut finding = self.simulator.non_finite(&self.junk.non_finite, is_data_finite)?;
         finding.severity = Severity::Warning;
         finding.message += ", which reaches the host";
         let launch = self.launches.simulated.get(finding.first?.launch as usize)?;
         relate_launch(&mut finding, launch, &self.allocations);
-        place.relate(&mut finding, "the host gets it here");
+        self.junk
+            .non_finite_place
+            .iter()
+            .for_each(|it| it.relate(&mut finding, "the host gets it here"));
         Some(finding)
     }
 }

@@ -1,7 +1,7 @@
 //! Values that should not reach the host: junk, and numbers that are not finite.
 //!
 //! Their bytes are flagged in the program, which says what it does with them. Junk is an error where it
-//! is used, a warning where it is saved to a file, and nothing where it is only copied or left alone.
+//! is used, a warning where it is saved to a file or lost to sight, and nothing where it is only copied or left alone.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Runtime;
 use super::status::CallResult;
 use crate::base::finding::{Finding, Kind, Severity};
-use crate::base::value::{Type, Value, bits_of};
+use crate::base::value::{Value, bits_of};
 use crate::engine::checkers::{Flaw, HeldTags};
 use crate::engine::sim::RegionId;
 use crate::tools::exec::call::JunkFate;
@@ -45,7 +45,6 @@ struct JunkLoad {
     site: u64,
     place: HostPlace,
     source: Option<JunkOrigin>,
-    /// With none, the program ended while it held the junk, which counts as a use.
     fates: Vec<JunkFate>,
 }
 
@@ -59,19 +58,38 @@ struct JunkOrigin {
 }
 
 impl<P: ProgramMemory> Runtime<'_, P> {
+    /// For an array that nothing has written.
+    pub(super) fn fresh_flags(&mut self, region: RegionId) -> ByteMap {
+        let allocation = &self.allocations[region];
+        let (bytes, field) = (allocation.bytes, flag::JUNK | flag::FIELD);
+        match allocation.layout() {
+            None => ByteMap::Uniform { bytes, value: flag::JUNK },
+            Some(layout) if layout.number().is_some() => ByteMap::Uniform { bytes, value: field },
+            Some(_) => {
+                ByteMap::Listed(self.junk_flags(region, &(0..bytes)).unwrap_or(vec![0; bytes]))
+            }
+        }
+    }
+
     /// `None` if none of the bytes is junk.
     fn junk_flags(&mut self, region: RegionId, bytes: &Range<usize>) -> Option<Vec<u8>> {
         let flaws = self.simulator.flaws(region, bytes);
         let mut flags = vec![0; flaws.first().map(|_| bytes.len())?];
-        let size = self.allocations[region].element.map_or(1, Type::size);
+        let allocation = &self.allocations[region];
+        let layout = allocation.layout().filter(|_| !allocation.is_element_guessed);
         for (run, flaw) in flaws {
-            let spoils = if flaw == Flaw::ComputedJunk { flag::SPOILS } else { 0 };
-            flags[run.clone()].fill(flag::JUNK | spoils);
-            // A run that ends inside a number leaves it half written.
-            for (edge, byte) in [(run.start, run.start), (run.end, run.end - 1)] {
-                if !(bytes.start + edge).is_multiple_of(size) {
-                    flags[byte] |= flag::SPOILS;
-                }
+            let junk = flag::JUNK | if flaw == Flaw::ComputedJunk { flag::SPOILS } else { 0 };
+            let Some(layout) = &layout else {
+                flags[run].fill(junk);
+                continue;
+            };
+            let run = bytes.start + run.start..bytes.start + run.end;
+            for (field, _) in layout.fields_in(run.clone()) {
+                let own =
+                    field.start.max(run.start) - bytes.start..field.end.min(run.end) - bytes.start;
+                // A number that is half written is spoilt.
+                let spoils = if own.len() < field.len() { flag::SPOILS } else { 0 };
+                flags[own].fill(junk | flag::FIELD | spoils);
             }
         }
         Some(flags)
@@ -79,18 +97,24 @@ impl<P: ProgramMemory> Runtime<'_, P> {
 
     /// The bytes of each float that is not finite.
     fn non_finite_elements(&self, region: RegionId, bytes: &Range<usize>) -> Vec<Range<usize>> {
-        let Some(ty) = self.allocations[region].element.filter(|ty| ty.is_float()) else {
-            return Vec::new();
-        };
-        let (size, first) = (ty.size(), bytes.start.next_multiple_of(ty.size()).min(bytes.end));
-        let held = &self.simulator.memory().regions[region].bytes[first..bytes.end];
-        // Only a float whose top byte is nearly all ones can fail to be finite.
-        let elements = held.chunks_exact(size).zip((first..).step_by(size));
-        elements
-            .filter(|(element, _)| element[size - 1] & 0x7C == 0x7C)
-            .filter(|(element, _)| !Value::from_bits(ty, bits_of(element)).to_f64().is_finite())
-            .map(|(_, start)| start..start + size)
-            .collect()
+        let Some(layout) = self.allocations[region].layout() else { return Vec::new() };
+        let held = &self.simulator.memory().regions[region].bytes;
+        let mut found = Vec::new();
+        for (field, ty) in
+            layout.fields.iter().filter_map(|(own, ty)| Some((own, ty.filter(|ty| ty.is_float())?)))
+        {
+            let first =
+                bytes.start.saturating_sub(field.start).next_multiple_of(layout.bytes) + field.end;
+            // Only a float whose top byte is nearly all ones can fail to be finite.
+            let ends = (first..bytes.end + 1)
+                .step_by(layout.bytes)
+                .filter(|end| held[end - 1] & 0x7C == 0x7C);
+            let is_finite = |own: &Range<usize>| {
+                Value::from_bits(ty, bits_of(&held[own.clone()])).to_f64().is_finite()
+            };
+            found.extend(ends.map(|end| end - ty.size()..end).filter(|own| !is_finite(own)));
+        }
+        found
     }
 
     fn note_non_finite(&mut self, region: RegionId, element: &Range<usize>) {
@@ -218,35 +242,44 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let mut reported = Vec::new();
         for JunkLoad { place, source, fates, .. } in std::mem::take(&mut self.junk.loads) {
             let Some(source) = source else { continue };
-            let is_used = fates.is_empty() || fates.contains(&JunkFate::Used);
-            if is_used && source.tags.has_junk() {
+            // With none, the program ended while it held the junk.
+            let mut worst = [JunkFate::Used, JunkFate::Lost, JunkFate::Saved].into_iter();
+            let Some(fate) = worst.find(|fate| fates.contains(fate) || fates.is_empty()) else {
+                continue;
+            };
+            if fate == JunkFate::Used && source.tags.has_junk() {
                 for launch in self.simulator.dataflow().use_junk_in(&source.tags) {
                     self.junk.uses.entry(launch).or_insert_with(|| place.clone());
                 }
-            } else if (is_used || fates.contains(&JunkFate::Saved))
-                && !reported.contains(&(source.region, true))
-                && !reported.contains(&(source.region, is_used))
+            } else if ![JunkFate::Used, fate]
+                .iter()
+                .any(|&it| reported.contains(&(source.region, it)))
             {
-                reported.push((source.region, is_used));
-                self.findings.push(self.junk_finding(&place, &source, is_used));
+                reported.push((source.region, fate));
+                self.findings.push(self.junk_finding(&place, &source, fate));
             }
         }
     }
 
-    fn junk_finding(&self, place: &HostPlace, source: &JunkOrigin, is_used: bool) -> Finding {
+    fn junk_finding(&self, place: &HostPlace, source: &JunkOrigin, fate: JunkFate) -> Finding {
         let allocation = &self.allocations[source.region];
         let element = allocation.element_at(source.offset);
-        let size = allocation.element.map_or(1, Type::size);
-        let what = match source.offset % size {
-            _ if source.tags.has_junk() => "is made from memory that nothing has written",
-            0 => "nothing has written",
-            _ => "is only partly written",
+        let layout = allocation.layout();
+        let is_part =
+            layout.is_some_and(|it| it.fields.len() > 1 || !source.offset.is_multiple_of(it.bytes));
+        let what = match is_part {
+            _ if source.tags.has_junk() => "which is made from memory that nothing has written",
+            true => "a part of which nothing has written",
+            false => "which nothing has written",
         };
-        let (severity, verb, label) = match is_used {
-            true => (Severity::Error, "uses", "it is read here"),
-            false => (Severity::Warning, "saves", "it goes to a file here"),
+        let (severity, verb, label) = match fate {
+            JunkFate::Saved => (Severity::Warning, "saves", "it goes to a file here"),
+            JunkFate::Lost => {
+                (Severity::Warning, "copies", "it goes into a variable here, and may be used")
+            }
+            _ => (Severity::Error, "uses", "it is read here"),
         };
-        let message = format!("the host {verb} `{element}`, which {what}");
+        let message = format!("the host {verb} `{element}`, {what}");
         let mut finding = Finding::new(Kind::UninitRead, severity, message);
         place.mark(&mut finding, label);
         source.fetched_at.iter().for_each(|at| at.relate(&mut finding, "it is fetched here"));

@@ -17,6 +17,7 @@ use crate::base::source::Span;
 use crate::base::value::from_bytes;
 use crate::device::{Arg, Kernel, Launch, LaunchEnd};
 use crate::engine::observers::accesses::{AccessRecorder, FatalAccess};
+use crate::engine::ptx::program::{Action, Program, Update};
 use crate::engine::sim::{MULTIPROCESSORS, RegionId};
 use crate::tools::exec::call::LaunchCall;
 use crate::tools::exec::program::{HostPlace, ProgramMemory};
@@ -98,7 +99,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         }
         let (given, numbers) = self.given(&kernel, &key);
         self.pull_exposed()?;
-        let arrays: Vec<_> = given.regions.iter().map(|&region| self.known_array(region)).collect();
+        let regions =
+            given.regions.iter().copied().chain(self.modules.variables_beside(call.kernel));
+        let arrays: Vec<_> = regions.map(|region| self.known_array(region)).collect();
         let sizes = LaunchSizes { numbers, grid, block };
         for region in self.record.before_launch(&mut self.simulator, &arrays, sizes) {
             self.allocations[region].version += 1;
@@ -120,7 +123,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         self.keep_printed(&effects.printed);
         let work = Work {
             name: short_name(&kernel).into(),
-            kind: WorkKind::Kernel { talks_to_host: kernel.entry().has_system_scope },
+            kind: WorkKind::Kernel {
+                talks_to_host: kernel.entry().has_system_scope,
+                may_lock: may_lock(&*kernel.program()?),
+            },
             place: self.place.clone(),
             accesses: effects.accesses,
         };
@@ -298,6 +304,14 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             if is_old { CudaStatus::INVALID_CONFIGURATION } else { CudaStatus::INVALID_VALUE };
         Failure::RefusedLaunch(status, finding)
     }
+}
+
+/// Whether it has a fence, and an atomic that can take a lock.
+fn may_lock(program: &Program) -> bool {
+    let actions = || program.code.iter().map(|instruction| &instruction.action);
+    let swaps = |update| matches!(update, Update::CompareAndSwap { .. } | Update::Exchange);
+    actions().any(|action| matches!(action, Action::Fence(..)))
+        && actions().any(|action| matches!(action, Action::Atomic(atomic) if swaps(atomic.update)))
 }
 
 /// A library's kernels have names of thousands of characters.

@@ -76,24 +76,26 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(address)
     }
 
-    /// It has no address yet. `holder` is the address of the host's pointer to it.
+    /// It has no address yet. `holder` is the address of the host's pointer to it, or of the memory
+    /// itself if that is the host's own.
     fn add_allocation(
         &mut self,
         kind: MemoryKind,
         bytes: usize,
         holder: u64,
     ) -> CallResult<RegionId> {
-        let holder = self.symbols.variable_at(holder, &self.request.stack);
-        let variable = holder.as_ref().map(|it| it.name.as_str());
-        let name = self.symbols.buffer_name(&self.request.function, &self.place, variable);
+        let variable = self.symbols.variable_at(holder, &self.request.stack).map(|it| it.name);
+        let name =
+            self.symbols.buffer_name(&self.request.function, &self.place, variable.as_deref());
         let region = self.simulator.allocate(&name, bytes)?;
-        // Bytes are as often scratch as numbers.
-        let element = holder.and_then(|it| it.pointee).filter(|ty| ty.size() > 1);
-        let place = self.place.clone();
-        self.allocations.insert(
-            region,
-            ProgramAllocation { place, element, ..ProgramAllocation::new(name, kind, 0, bytes) },
-        );
+        let mut allocation = ProgramAllocation::new(name, kind, 0, bytes);
+        allocation.place = self.place.clone();
+        allocation.declare(self.symbols.layout_at(
+            holder,
+            &self.request.stack,
+            kind != MemoryKind::Registered,
+        ));
+        self.allocations.insert(region, allocation);
         Ok(region)
     }
 

@@ -1,5 +1,6 @@
 //! The program's kernels and device variables, as nvcc's generated code registers them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -51,6 +52,16 @@ impl Modules {
 
     pub fn add_variable(&mut self, address: u64, symbol: DeviceSymbol) {
         self.variables.insert(address, symbol);
+    }
+
+    /// The variables that a kernel can reach with no parameter, once it is loaded.
+    pub fn variables_beside(&self, kernel: u64) -> Range<RegionId> {
+        match self.kernels.get(&kernel).and_then(|symbol| self.modules.get(&symbol.module)) {
+            Some(Registered::Loaded { module, first_variable }) => {
+                *first_variable..first_variable + module.variables().len()
+            }
+            _ => 0..0,
+        }
     }
 
     pub fn variable_at(&self, address: u64) -> Option<&DeviceSymbol> {
@@ -118,7 +129,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 .because("the symbol is no `__device__` or `__constant__` variable")
                 .with_note("pass the variable itself, with no `&` and no quotes"));
         };
-        self.region_of(&symbol)
+        let region = self.region_of(&symbol)?;
+        if self.allocations[region].layout().is_none() {
+            self.allocations[region].declare(self.symbols.layout_at(address, &[], false));
+        }
+        Ok(region)
     }
 
     fn region_of(&mut self, symbol: &DeviceSymbol) -> CallResult<RegionId> {
@@ -136,6 +151,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let region = self.region_of(symbol)?;
         let address = self.place_region(region, self.allocations[region].bytes)?;
         self.allocations[region].kind = MemoryKind::ManagedVariable;
+        self.allocations[region].declare(self.symbols.layout_at(pointer, &[], true));
         self.share_with_host(region)?;
         self.give(pointer, address)
     }

@@ -13,9 +13,11 @@ use crate::device::Kernel;
 use crate::engine::sim::RegionId;
 use crate::tools::exec::program::ProgramMemory;
 
-/// A template's first argument, or a pointer among its others: `device_ptr<float>`, `pair<int, float*>`.
-static TEMPLATE_ARGUMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"<([\w ]+)[,>]|([\w ]+)\*").unwrap());
+/// Where a parameter's type names what it points to, the surest first: `device_ptr<float>` or
+/// `pair<int, float*>`, and then `Span<float>`.
+static POINTEES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [r"(?:ptr|pointer)<([\w ]+)[,>]|([\w ]+)\*", r"<([\w ]+)[,>]"].map(|it| Regex::new(it).unwrap())
+});
 
 /// What a launch's arguments say of the allocations that they point to.
 #[derive(Default)]
@@ -34,9 +36,11 @@ fn element_types(declared: &str, pointers: usize) -> Vec<Type> {
     if pointee(declared).is_some() {
         return element(declared).into_iter().collect();
     }
-    let named = TEMPLATE_ARGUMENT.captures_iter(declared).filter_map(|it| it.get(1).or(it.get(2)));
-    let types: Vec<Type> =
-        named.filter_map(|name| element(&format!("{}*", name.as_str().trim()))).collect();
+    let named_by = |pattern: &Regex| -> Vec<Type> {
+        let names = pattern.captures_iter(declared).filter_map(|it| it.get(1).or(it.get(2)));
+        names.filter_map(|name| element(&format!("{}*", name.as_str().trim()))).collect()
+    };
+    let types = POINTEES.iter().map(named_by).find(|types| !types.is_empty()).unwrap_or_default();
     match types.iter().all_equal_value() {
         Ok(&only) => vec![only; pointers],
         Err(_) if types.len() == pointers => types,
@@ -66,8 +70,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             if !regions.is_empty() {
                 for (&region, ty) in regions.iter().zip(element_types(declared, regions.len())) {
                     // A struct's padding may hold a stale pointer, so its word counts for less.
-                    let element = &mut self.allocations[region].element;
-                    *element = element.filter(|_| pointee(declared).is_none()).or(Some(ty));
+                    let (allocation, is_guess) =
+                        (&mut self.allocations[region], pointee(declared).is_none());
+                    if !is_guess || allocation.element.is_none() {
+                        (allocation.element, allocation.is_element_guessed) = (Some(ty), is_guess);
+                    }
                 }
             } else if pointee(declared).is_some() && words != [0] {
                 given.host_pointers.push(index + 1);

@@ -33,8 +33,9 @@ pub enum WorkKind {
     /// It talks to the host if it has fences or atomics that reach it.
     Kernel {
         talks_to_host: bool,
+        may_lock: bool,
     },
-    /// A copy or a memset.
+    /// A copy, a memset or a host function.
     Transfer,
     Allocation,
     Release,
@@ -60,6 +61,11 @@ impl Unfinished {
 
     pub fn is_writing(&self, region: RegionId) -> bool {
         self.beside_host().any(|work| work.accesses.written_span(region).is_some())
+    }
+
+    /// Whether later work of its stream has been issued.
+    pub fn has_any_after(&self, id: WorkId) -> bool {
+        self.kept.iter().any(|(other, _)| other.stream == id.stream && *other > id)
     }
 
     pub fn has_kernel(&self) -> bool {
@@ -102,14 +108,18 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     pub(super) fn issue(&mut self, stream: StreamId, work: Work) -> CallResult {
         let (id, follows) = self.streams.issue(stream);
         let follows = follows.clone();
+        self.add_work(id, follows, work)
+    }
+
+    pub(super) fn add_work(&mut self, id: WorkId, follows: Clock, work: Work) -> CallResult {
         self.check_order(&work, &follows, |streams, earlier| {
-            if streams.is_default_and_non_blocking([earlier, stream]) {
+            if streams.is_default_and_non_blocking([earlier, id.stream]) {
                 "the default stream and a `cudaStreamNonBlocking` stream do not wait for each other"
             } else {
                 "they are in different streams, and no event or wait orders them"
             }
         });
-        if work.kind == (WorkKind::Kernel { talks_to_host: true }) {
+        if matches!(work.kind, WorkKind::Kernel { talks_to_host: true, .. }) {
             self.unfinished.followed_by.insert(id, follows);
         }
         self.forget_hazards(work.accesses.regions())?;
@@ -134,9 +144,18 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         follows: &Clock,
         advice: impl Fn(&Streams, StreamId) -> &'static str,
     ) {
-        let mut findings = Vec::new();
+        let (mut findings, mut has_lock) = (Vec::new(), false);
         for (id, earlier) in self.unfinished.kept.iter().filter(|(id, _)| !follows.covers(*id)) {
             let Some(conflict) = earlier.accesses.conflict(&work.accesses) else { continue };
+            let may_lock =
+                |work: &Work| matches!(work.kind, WorkKind::Kernel { may_lock: true, .. });
+            if may_lock(earlier)
+                && may_lock(work)
+                && earlier.accesses.shares_an_atomic(&work.accesses)
+            {
+                has_lock = true;
+                continue;
+            }
             let first = RacingWork { work: earlier, how: conflict.kinds[0] };
             let second = RacingWork { work, how: conflict.kinds[1] };
             let mut finding =
@@ -150,6 +169,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             findings.push(finding);
         }
         findings.into_iter().for_each(|finding| self.report(finding));
+        if has_lock {
+            self.leave_unchecked(
+                "races between launches that run at once and seem to share a lock",
+            );
+        }
         let could_race = |(id, regions): &(WorkId, BTreeSet<RegionId>)| {
             !follows.covers(*id) && work.accesses.regions().any(|region| regions.contains(&region))
         };
@@ -191,7 +215,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         });
         let Some((id, side)) = conflict else { return Ok(false) };
         // The kernel has ended here, so a flag that it raises for the host is up, and stands for a wait.
-        if synchronises && side.work.kind == (WorkKind::Kernel { talks_to_host: true }) {
+        if synchronises && matches!(side.work.kind, WorkKind::Kernel { talks_to_host: true, .. }) {
             self.streams.host.join(&self.unfinished.followed_by[&id]);
             return self.retire_finished_work().map(|()| false);
         }

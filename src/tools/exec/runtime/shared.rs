@@ -29,6 +29,10 @@ impl SharedMemory {
     pub fn has(&self, region: RegionId) -> bool {
         self.0.contains_key(&region)
     }
+
+    pub fn regions(&self) -> Vec<RegionId> {
+        self.0.keys().copied().collect()
+    }
 }
 
 impl<P: ProgramMemory> Runtime<'_, P> {
@@ -41,12 +45,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             }
             self.program.write(address, &self.simulator.memory().regions[region].bytes)?;
         }
-        let value = match kind {
-            MemoryKind::Registered => flag::WRITTEN,
-            MemoryKind::ManagedVariable => 0,
-            _ => flag::JUNK,
+        let flags = match kind {
+            MemoryKind::Registered => ByteMap::Uniform { bytes, value: flag::WRITTEN },
+            MemoryKind::ManagedVariable => ByteMap::Uniform { bytes, value: 0 },
+            _ => self.fresh_flags(region),
         };
-        self.program.watch(address, &ByteMap::Uniform { bytes, value })?;
+        self.program.watch(address, &flags)?;
         self.shared.0.insert(region, HostCopy { is_exposed: kind.is_managed(), fresh: None });
         self.forget_hazards([region])
     }

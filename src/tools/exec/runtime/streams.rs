@@ -17,7 +17,7 @@ const FIRST_EVENT_HANDLE: u64 = 2 << 32;
 pub type StreamId = usize;
 
 /// One piece of work: its stream, and its number there from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash)]
 pub struct WorkId {
     pub stream: StreamId,
     number: u64,

@@ -1,0 +1,151 @@
+//! Reads counts as a histogram. A program does not say how it gives a value its bin, so the usual rules
+//! are tried. Any of them may acquit it, but only a plain one can convict.
+
+use itertools::Itertools;
+
+use super::layouts::DataLayout;
+use super::readings::{DataSet, Reading};
+use crate::base::dims::Dims;
+use crate::base::value::{Column, Type, Value};
+use crate::reduction::reference::Rules;
+use crate::reduction::{Along, Computation, Op};
+
+#[derive(Clone, Copy, PartialEq)]
+enum BinRule {
+    /// Each value is its own bin.
+    Own,
+    Remainder,
+    /// Bins of one `width`, from `low`. A value at `high` or past it is left out, or goes in the last.
+    Even {
+        low: f64,
+        width: f64,
+        high: f64,
+        clamps: bool,
+    },
+}
+
+impl BinRule {
+    /// Those that could put these values in this many bins. `given` are the launch's own numbers.
+    fn likely(values: &Column, bins: usize, given: &[f64]) -> Vec<BinRule> {
+        let Some((least, most)) = values.floats().minmax().into_option() else { return Vec::new() };
+        let is_whole = !values.ty.is_float() || values.floats().all(|x| x.fract() == 0.0);
+        let count = bins as f64;
+        let mut rules = Vec::new();
+        if is_whole && least >= 0.0 {
+            rules.push(if most < count { BinRule::Own } else { BinRule::Remainder });
+        }
+        let round = |base: f64| base.powf((most + f64::from(is_whole)).log(base).ceil());
+        let highs =
+            [round(2.0), round(10.0), 256.0, most + f64::from(is_whole), most.ceil(), count];
+        let ends = [0.0, least, least.floor()].into_iter().cartesian_product(highs);
+        let given_ends =
+            given.iter().copied().tuple_combinations().chain(given.iter().map(|&it| (0.0, it)));
+        for (low, high) in given_ends.chain(ends).filter(|(low, high)| low < high) {
+            let width = (high - low) / count;
+            let widths = [Some(width), is_whole.then(|| width.ceil())].into_iter().flatten();
+            let clamping = if (low..high).contains(&least) && most < high {
+                &[false][..]
+            } else {
+                &[false, true]
+            };
+            let even = |(width, &clamps)| BinRule::Even { low, width, high, clamps };
+            rules.extend(widths.cartesian_product(clamping).map(even));
+        }
+        if values.ty.size() == 1 {
+            let low = f64::from(b'a');
+            rules.push(BinRule::Even {
+                low,
+                width: (26.0 / count).ceil(),
+                high: low + 26.0,
+                clamps: false,
+            });
+        }
+        rules.into_iter().fold(Vec::new(), |mut distinct, rule| {
+            distinct.extend((!distinct.contains(&rule)).then_some(rule));
+            distinct
+        })
+    }
+
+    /// The bin of each value that it counts. A kernel scales a float in a float's precision.
+    fn binned(self, values: &Column, bins: usize) -> Column {
+        let last = bins as f64 - 1.0;
+        let rounded = |x: f64| if values.ty == Type::F32 { f64::from(x as f32) } else { x };
+        let bin = |x: f64| match self {
+            BinRule::Own => Some(x),
+            BinRule::Remainder => Some(x % bins as f64),
+            BinRule::Even { low, width, high, clamps } => (clamps || (low..high).contains(&x))
+                .then(|| rounded(rounded(x - low) / width).clamp(0.0, last)),
+        };
+        Column::new(Type::U32, values.floats().filter_map(bin).map(|bin| Value::U32(bin as u32)))
+    }
+
+    /// What follows "the histogram of `x`".
+    fn phrase(self, bins: usize) -> String {
+        match self {
+            BinRule::Own => String::new(),
+            BinRule::Remainder => format!(" modulo {bins}"),
+            BinRule::Even { low, width, .. } => {
+                format!(" in bins {} wide from {}", width as f32, low as f32)
+            }
+        }
+    }
+}
+
+impl DataSet<'_> {
+    pub fn histograms(&self, counts: &Column) -> impl Iterator<Item = Result<Reading, String>> {
+        let (len, counted) = (counts.len(), counts.floats().sum::<f64>() as usize);
+        let mut values = self.columns[0].as_ref().clone();
+        // A kernel may load bytes several at a time.
+        if counted == values.bytes.len() && !values.ty.is_float() {
+            values.ty = Type::U8;
+        }
+        // Each block may have a histogram of its own, which the host adds up.
+        let per_block = self.launches.iter().map(|launch| len / Dims(launch.grid).count().max(1));
+        let sizes = [len].into_iter().chain(self.hints().integers).chain(per_block);
+        let sizes = sizes.filter(|&bins| bins > 1 && len.is_multiple_of(bins)).unique();
+        let numbers = self.launches.iter().flat_map(|launch| &launch.numbers);
+        let given = numbers.map(|number| number.to_f64()).take(8).collect_vec();
+        let rules_for =
+            |bins| BinRule::likely(&values, bins, &given).into_iter().map(move |rule| (bins, rule));
+        let rules = sizes.flat_map(rules_for).collect_vec();
+
+        // Counts that come to a multiple of the inputs are wrong by any rule.
+        let is_repeated = counted > values.len() && counted.is_multiple_of(values.len());
+        let plain = rules.iter().position(|&(_, rule)| rule == BinRule::Own || is_repeated);
+        let why = "its counts fit none of the usual ways to choose a bin";
+        let doubt = (plain.is_none() && len > 1).then(|| Err(why.into()));
+        let readings = rules.into_iter().enumerate().filter_map(move |(index, (bins, rule))| {
+            let reading = self.histogram(&values, counts, bins, rule)?;
+            (Some(index) == plain || reading.reference.accepts(&reading.result))
+                .then_some(Ok(reading))
+        });
+        readings.chain(doubt)
+    }
+
+    fn histogram(
+        &self,
+        values: &Column,
+        counts: &Column,
+        bins: usize,
+        rule: BinRule,
+    ) -> Option<Reading> {
+        let binned = rule.binned(values, bins);
+        let rows = if self.along == Some(Along::Rows) { counts.len() / bins } else { 1 };
+        if binned.is_empty() || !binned.len().is_multiple_of(rows) {
+            return None;
+        }
+        let along = if rows > 1 { Along::Rows } else { Along::Whole };
+        let size = Dims([(binned.len() / rows) as u32, rows as u32, 1]);
+        let computation = Computation { along, bins: Some(bins), ..Computation::of(Op::Histogram) };
+        let rules = Rules { result: Type::I64, depth: 0, nan_may_vanish: false };
+        let reference = computation.reference(&[binned], size, rules).ok()?;
+        let mut totals = vec![0i64; rows * bins];
+        for (at, count) in counts.floats().enumerate() {
+            totals[at % (rows * bins)] = totals[at % (rows * bins)].wrapping_add(count as i64);
+        }
+        let layout = DataLayout { along, size, is_credible: true };
+        let mut reading = self.reading(Op::Histogram, layout, reference, Column::of(&totals))?;
+        reading.subject += &rule.phrase(bins);
+        Some(reading)
+    }
+}
