@@ -278,7 +278,8 @@ impl Objects {
         text.filter(|_| !name.contains("lab-unit-")).map(|text| (name, text))
     }
 
-    /// Each of the user's files with its macros expanded, line for line. One that cannot be is left out.
+    /// Each of the user's files with its macros expanded, line for line. One that cannot be is left
+    /// out.
     pub fn expanded_sources(&self) -> BTreeMap<String, String> {
         let mut files: BTreeMap<String, Vec<String>> = BTreeMap::new();
         let mut names: BTreeMap<String, Option<String>> = BTreeMap::new();

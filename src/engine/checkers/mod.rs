@@ -180,7 +180,8 @@ impl Checkers {
 
     /// What the checkers' limits have left unchecked.
     pub fn limits_reached(&self) -> Vec<&'static str> {
-        let lineage = "whether an input is lost or a number overflows, in more arithmetic than lineage can follow";
+        let lineage = "whether an input is lost or a number overflows, in more arithmetic than \
+            lineage can follow";
         let mut all = self.races.limits_reached();
         all.extend(self.flow.graph.is_incomplete.then_some(lineage));
         all

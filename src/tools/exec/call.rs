@@ -1,4 +1,5 @@
-//! Everything that a program can ask of the runtime, with its arguments in the order that they are sent.
+//! Everything that a program can ask of the runtime, with its arguments in the order that they are
+//! sent.
 //!
 //! An argument called `out` is the host's address for the call's result. A copy or a memset with no
 //! `stream` is the plain one, and not its asynchronous twin.
@@ -103,7 +104,8 @@ calls! {
     RegisterModule { module: u64, image: u64, cuda_version: u32 } = "registerModule";
     RegisterKernel { module: u64, kernel: u64, symbol: TextArgument } = "registerKernel";
     RegisterVariable { module: u64, variable: u64, symbol: TextArgument } = "registerVariable";
-    RegisterManagedVariable { module: u64, out: u64, symbol: TextArgument } = "registerManagedVariable";
+    RegisterManagedVariable { module: u64, out: u64, symbol: TextArgument }
+        = "registerManagedVariable";
     /// A function that the runtime lacks.
     Unsupported { function: TextArgument } = "unsupported";
     Signal { number: i32, address: u64 } = "signal";
@@ -126,7 +128,8 @@ calls! {
     GetDeviceCount { out: u64 } = "cudaGetDeviceCount";
     GetDevice { out: u64 } = "cudaGetDevice";
     SetDevice { device: i32 } = "cudaSetDevice";
-    GetProperties { attributes: u64, device: i32, name: u64, memory: u64 } = "cudaGetDeviceProperties";
+    GetProperties { attributes: u64, device: i32, name: u64, memory: u64 }
+        = "cudaGetDeviceProperties";
     GetAttribute { out: u64, which: u64, device: i32 } = "cudaDeviceGetAttribute";
     CanAccessPeer { out: u64, device: i32, peer: i32 } = "cudaDeviceCanAccessPeer";
     GetVersion { out: u64 } = "cudaDriverGetVersion" | "cudaRuntimeGetVersion";
@@ -142,11 +145,13 @@ calls! {
     LaunchCooperative { launch: LaunchCall } = "cudaLaunchCooperativeKernel";
     GetKernelAttributes { out: u64, kernel: u64 } = "cudaFuncGetAttributes";
     SetKernelAttribute { kernel: u64, which: u64, value: usize } = "cudaFuncSetAttribute";
-    Occupancy { out: u64, kernel: u64, threads: i32, shared_bytes: usize } = "cudaOccupancyMaxActiveBlocksPerMultiprocessor";
+    Occupancy { out: u64, kernel: u64, threads: i32, shared_bytes: usize }
+        = "cudaOccupancyMaxActiveBlocksPerMultiprocessor";
 
     Malloc { out: u64, bytes: u64 } = "cudaMalloc";
     MallocAsync { out: u64, bytes: u64, stream: u64 } = "cudaMallocAsync";
-    MallocPitch { out: u64, pitch_out: u64, width: u64, rows: u64 } = "cudaMallocPitch" | "cudaMalloc3D";
+    MallocPitch { out: u64, pitch_out: u64, width: u64, rows: u64 }
+        = "cudaMallocPitch" | "cudaMalloc3D";
     MallocManaged { out: u64, bytes: u64, flags: u64 } = "cudaMallocManaged";
     MallocHost { out: u64, bytes: u64 } = "cudaMallocHost" | "cudaHostAlloc";
     HostRegister { address: u64, bytes: u64 } = "cudaHostRegister";
@@ -156,24 +161,28 @@ calls! {
     FreeAsync { address: u64, stream: u64 } = "cudaFreeAsync";
     FreeHost { address: u64 } = "cudaFreeHost";
     GetMemoryInfo { available: u64, total: u64 } = "cudaMemGetInfo";
-    GetPointerAttributes { address: u64, kind: u64, device: u64, on_device: u64, on_host: u64 } = "cudaPointerGetAttributes";
+    GetPointerAttributes { address: u64, kind: u64, device: u64, on_device: u64, on_host: u64 }
+        = "cudaPointerGetAttributes";
     Advise { address: u64, bytes: u64 } = "cudaMemPrefetchAsync" | "cudaMemAdvise";
     GetSymbolAddress { out: u64, symbol: u64 } = "cudaGetSymbolAddress";
     GetSymbolSize { out: u64, symbol: u64 } = "cudaGetSymbolSize";
 
-    Copy { to: u64, from: u64, bytes: u64, kind: u64, stream: Option<u64> } = "cudaMemcpy" | "cudaMemcpyAsync";
+    Copy { to: u64, from: u64, bytes: u64, kind: u64, stream: Option<u64> }
+        = "cudaMemcpy" | "cudaMemcpyAsync";
     CopyRows { to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, count: u64, kind: u64, stream: Option<u64> }
         = "cudaMemcpy2D" | "cudaMemcpy2DAsync" | "cudaMemcpy3D" | "cudaMemcpy3DAsync";
     CopyToSymbol { symbol: u64, from: u64, bytes: u64, offset: u64, kind: u64, stream: Option<u64> }
         = "cudaMemcpyToSymbol" | "cudaMemcpyToSymbolAsync";
     CopyFromSymbol { to: u64, symbol: u64, bytes: u64, offset: u64, kind: u64, stream: Option<u64> }
         = "cudaMemcpyFromSymbol" | "cudaMemcpyFromSymbolAsync";
-    Set { address: u64, value: i32, bytes: u64, stream: Option<u64> } = "cudaMemset" | "cudaMemsetAsync";
+    Set { address: u64, value: i32, bytes: u64, stream: Option<u64> }
+        = "cudaMemset" | "cudaMemsetAsync";
     SetRows { address: u64, pitch: u64, value: i32, width: u64, count: u64, stream: Option<u64> }
         = "cudaMemset2D" | "cudaMemset2DAsync" | "cudaMemset3D";
 
     SynchronizeDevice = "cudaDeviceSynchronize" | "cudaThreadSynchronize";
-    CreateStream { out: u64, flags: u64 } = "cudaStreamCreate" | "cudaStreamCreateWithFlags" | "cudaStreamCreateWithPriority";
+    CreateStream { out: u64, flags: u64 }
+        = "cudaStreamCreate" | "cudaStreamCreateWithFlags" | "cudaStreamCreateWithPriority";
     DestroyStream { stream: u64 } = "cudaStreamDestroy";
     SynchronizeStream { stream: u64 } = "cudaStreamSynchronize";
     QueryStream { stream: u64 } = "cudaStreamQuery";

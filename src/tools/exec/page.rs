@@ -210,7 +210,8 @@ impl ExecPage<'_> {
         };
         let value = answer.scalar().map(|value| format!(", {value}, or the parts of it"));
         plain(&format!(
-            "{checked}. The host fetched the {subject}{}. Not checked: what the host then does with it, and {rest}.",
+            "{checked}. The host fetched the {subject}{}. Not checked: what the host then does \
+                with it, and {rest}.",
             value.unwrap_or_default()
         ))
     }

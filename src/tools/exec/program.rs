@@ -11,8 +11,9 @@ use crate::compiler::nvcc::KernelNeeds;
 /// Every method fails with the program's ending if it ends, or has to be stopped, meanwhile. Those
 /// that return a `bool` say whether the program has all that memory.
 ///
-/// The program keeps a byte of flags and a byte of hazards for each byte that is watched, and makes a
-/// call when it touches one that matters. One that cannot see its own accesses keeps the default methods.
+/// The program keeps a byte of flags and a byte of hazards for each byte that is watched, and makes
+/// a call when it touches one that matters. One that cannot see its own accesses keeps the default
+/// methods.
 pub trait ProgramMemory {
     fn read(&mut self, address: u64, into: &mut [u8]) -> Result<bool, ProgramEnd>;
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<bool, ProgramEnd>;
@@ -46,7 +47,8 @@ pub trait ProgramMemory {
         Ok(())
     }
 
-    /// Runs of bytes in order, counted from `address`. Memory from `map` needs [`ByteSurvey::Written`].
+    /// Runs of bytes in order, counted from `address`. Memory from `map` needs
+    /// [`ByteSurvey::Written`].
     fn survey(
         &mut self,
         _address: u64,
@@ -138,7 +140,8 @@ pub struct LiveVariable {
     pub extent: Range<u64>,
 }
 
-/// What an array's elements are made of. A number is one field, and the bytes of no field are padding.
+/// What an array's elements are made of. A number is one field, and the bytes of no field are
+/// padding.
 #[derive(Clone)]
 pub struct ElementLayout {
     pub bytes: usize,

@@ -242,6 +242,19 @@ SCENARIO(softmax_with_half_a_shift) {  // softmax: wrong
     print_softmax(false);
 }
 
+__global__ void softmax_from_one(const float* values, int rows, int columns, float* out) {
+    int first = blockIdx.x * columns;
+    float total = 1;
+    for (int i = first; i < first + columns; i++) total += expf(values[i]);
+    for (int i = first; i < first + columns; i++) out[i] = expf(values[i]) / total;
+}
+
+SCENARIO(softmax_blamed_on_its_arithmetic_and_not_on_its_rows) {  // softmax: wrong-result
+    float* out = allocate<float>(ROWS * COLUMNS);
+    softmax_from_one<<<ROWS, 1>>>(upload(samples(ROWS * COLUMNS)), ROWS, COLUMNS, out);
+    print_sum(fetch_all(out, ROWS * COLUMNS));
+}
+
 __global__ void layernorm(const float* values, const float* gain, const float* bias, float* out, int columns) {
     const float* row = values + blockIdx.x * columns;
     float mean = 0, variance = 0;

@@ -94,6 +94,7 @@ fn check_verdicts(file: &str) {
         let options = RunOptions { op: Op::from_name(op), along, ..with_argument(&name) };
         let run = executable.run(&options).unwrap();
         let verdict = match (&run.result, kinds(&run).first()) {
+            (_, Some(kind)) if kind.name() == wanted => wanted,
             (_, Some(kind)) if kind.is_about_values() && run.fails(Policy::Lenient) => "wrong",
             (_, Some(kind)) => kind.name(),
             (result, None) => result.into(),

@@ -158,7 +158,8 @@ cudaError_t labUnsupported(const char* name) { return call("unsupported", name, 
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared,
                              cudaStream_t stream) {
     // Before CUDA 13, `<<<…>>>` ends here too.
-    return launch(std::exchange(is_popped, false) ? "launch" : "cudaLaunchKernel", kernel, grid, block, arguments, shared, stream);
+    const char* name = std::exchange(is_popped, false) ? "launch" : "cudaLaunchKernel";
+    return launch(name, kernel, grid, block, arguments, shared, stream);
 }
 cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared,
                                         cudaStream_t stream) {

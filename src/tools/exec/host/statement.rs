@@ -1,6 +1,7 @@
 //! Two questions about the text of a call: what it names its buffer, and whether it drops its status.
 //!
-//! Names are read from the text as it is written, and statuses from the text with its macros expanded.
+//! Names are read from the text as it is written, and statuses from the text with its macros
+//! expanded.
 
 use std::ops::Range;
 use std::sync::LazyLock;

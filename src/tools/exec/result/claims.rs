@@ -1,7 +1,8 @@
 //! Decides from all of a program's fetches whether its result is right.
 //!
-//! A program may run several kernels on one array or one kernel on several, fetch a result in parts, and
-//! fetch other things besides. Each fetch that may be the result is a *claim*. The result is right only if:
+//! A program may run several kernels on one array or one kernel on several, fetch a result in
+//! parts, and fetch other things besides. Each fetch that may be the result is a *claim*. The
+//! result is right only if:
 //!
 //! 1. some claim is right, by itself or together with the other parts;
 //! 2. each other claim is a step on the way, another statistic, or nothing like the result;
@@ -39,7 +40,8 @@ impl<'a> Comparer<'a, '_> {
             return unknown("the program moves more data than can be kept");
         } else if self.data.is_empty() {
             return unknown(
-                "no kernel read an array of numbers that the host or a kernel had filled with more than zeros",
+                "no kernel read an array of numbers that the host or a kernel had filled with \
+                    more than zeros",
             );
         }
         let Some(Compared { comparison, fetches, uploads }) = self.decide() else {
@@ -197,7 +199,8 @@ impl<'a> Comparer<'a, '_> {
         }
         let line = own.place.span.as_ref().map_or(0, |span| span.line);
         let why = format!(
-            "one result is right, but what the host gets on line {line} is not the {}, nor any usual statistic",
+            "one result is right, but what the host gets on line {line} is not the {}, nor any \
+                usual statistic",
             self.op
         );
         alike.iter().any(|it| it.fetched.values.len() >= values.len()).then(|| failed.doubted(why))
@@ -240,7 +243,11 @@ impl<'a> Comparer<'a, '_> {
             self.op != Op::Layernorm && !covered.contains(&index) && !covered.iter().any(stands_for)
         };
         match self.data.iter().copied().find(is_missed).map(|missed| &self.upload(missed).name) {
-            Some(name) => last.doubted(format!("one result is right, but a kernel also reads data in `{name}` whose {} the host never fetches", self.op)),
+            Some(name) => last.doubted(format!(
+                "one result is right, but a kernel also reads \
+                data in `{name}` whose {} the host never fetches",
+                self.op
+            )),
             None => last,
         }
     }

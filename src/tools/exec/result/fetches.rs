@@ -135,7 +135,8 @@ impl ResultRecord {
         if self.fetches.iter().any(|fetch| !fetch.is_read.is_empty() && fetch.fetched.has_data()) {
             self.fetches.retain(|fetch| fetch.is_copy || !fetch.is_read.is_empty());
         }
-        // A host that reads a few rows of many has lost nothing, but one that reads a few partials has.
+        // A host that reads a few rows of many has lost nothing, but one that reads a few partials
+        // has.
         let mut data = self.uploads.iter().filter(|upload| upload.is_data && upload.was_read);
         let is_one_value = counts_inputs(self.op)
             && self.op != Some(Op::Histogram)
@@ -156,7 +157,8 @@ impl ResultRecord {
         let lengths: Vec<usize> =
             outer.iter().filter(|it| it.has_data()).map(|it| it.values.len()).collect();
         for (fetch, outer) in self.fetches.iter_mut().zip(outer) {
-            // An array's elements go into its statistics too, but only another array can take its place.
+            // An array's elements go into its statistics too, but only another array can take its
+            // place.
             let can_be_inner =
                 !self.op.is_some_and(Op::is_elementwise) || lengths.contains(&outer.values.len());
             let is_inner = can_be_inner && fetch.fetched.has_data() && !outer.has_data();

@@ -1,5 +1,5 @@
-//! Reads counts as a histogram. A program does not say how it gives a value its bin, so the usual rules
-//! are tried. Any of them may acquit it, but only a plain one can convict.
+//! Reads counts as a histogram. A program does not say how it gives a value its bin, so the usual
+//! rules are tried. Any of them may acquit it, but only a plain one can convict.
 
 use itertools::Itertools;
 
@@ -15,7 +15,8 @@ enum BinRule {
     /// Each value is its own bin.
     Own,
     Remainder,
-    /// Bins of one `width`, from `low`. A value at `high` or past it is left out, or goes in the last.
+    /// Bins of one `width`, from `low`. A value at `high` or past it is left out, or goes in the
+    /// last.
     Even {
         low: f64,
         width: f64,

@@ -1,5 +1,6 @@
 //! How a program's data may lie, by what its launches were told and how many values came back.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::record::{LaunchSizes, Upload};
@@ -18,6 +19,7 @@ pub struct DataLayout {
 pub struct SizeHints {
     len: usize,
     pub integers: BTreeSet<usize>,
+    blocks: BTreeSet<usize>,
 }
 
 /// Whether the launches were told its length, and nothing that could be a row's.
@@ -30,7 +32,12 @@ pub fn is_plainly_flat(upload: &Upload) -> bool {
 
 impl SizeHints {
     pub fn new<'a>(len: usize, launches: impl IntoIterator<Item = &'a LaunchSizes>) -> SizeHints {
-        SizeHints { len, integers: launches.into_iter().flat_map(LaunchSizes::integers).collect() }
+        let mut hints = SizeHints { len, integers: BTreeSet::new(), blocks: BTreeSet::new() };
+        for launch in launches {
+            hints.integers.extend(launch.integers());
+            hints.blocks.insert(Dims(launch.grid).count());
+        }
+        hints
     }
 
     fn is_flat(&self) -> bool {
@@ -88,7 +95,8 @@ impl SizeHints {
         if self.integers.contains(&each) {
             return [&both(true)[..], &[self.whole(self.is_flat() && !is_partly_read)]].concat();
         }
-        // With nothing to go by, one value that the host reads may be one row's, or one partial of many.
+        // With nothing to go by, one value that the host reads may be one row's, or one partial of
+        // many.
         [&[self.whole(!is_partly_read)][..], &both(!self.is_flat() && !is_partly_read)].concat()
     }
 
@@ -109,6 +117,8 @@ impl SizeHints {
                 (2..self.len.min(1 << 20)).filter(|&width| self.divides(width) && suits(width)),
             );
         }
+        // The likeliest is a block for each row, and then rows that are long.
+        widths.sort_by_key(|&width| (!self.blocks.contains(&(self.len / width)), Reverse(width)));
         // The rows of a scan look just like blocks whose totals were never carried on.
         let is_credible =
             asked.is_some() || has_both_sides || !self.is_flat() && (is_named || op.is_by_row());

@@ -1,14 +1,14 @@
 //! Which of a program's arrays are its data and its result, and whether that result is right.
 //!
-//! The runtime only tells a [`ResultRecord`] what is uploaded, launched and fetched. All the guessing is
-//! here, and none of the judging: values are compared by `reduction`'s references.
+//! The runtime only tells a [`ResultRecord`] what is uploaded, launched and fetched. All the
+//! guessing is here, and none of the judging: values are compared by `reduction`'s references.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `record`, `pending`, `fetches` | Makes inputs of uploads, and keeps the fetches |
 //! | `lineage` | Whether each input reached a fetch once |
 //! | `claims`, `sources` | Which fetches claim to be the result, and of which uploads |
-//! | `readings`, `layouts`, `histograms` | The ways to read one such claim, and how far each can be trusted |
+//! | `readings`, `layouts`, `histograms` | The ways to read one claim, each credible or not |
 //! | `statistics` | What else a claim that fails may be |
 
 mod claims;

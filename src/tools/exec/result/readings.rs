@@ -134,7 +134,8 @@ impl<'a> DataSet<'a> {
                 Ok(reading) if reading.reference.accepts(&reading.result) => {
                     let Some(why) = reading.doubt else { return Comparison::Right(reading.into()) };
                     let unread = format!(
-                        "the host reads only some of the values that make the {}: if each is a row's, add --rows",
+                        "the host reads only some of the values that make the {}: if each is a \
+                            row's, add --rows",
                         reading.subject
                     );
                     doubt.get_or_insert(if claim.is_partly_read { unread } else { why });
@@ -189,8 +190,14 @@ impl<'a> DataSet<'a> {
         let result = Answer { values, shape: wanted.shape.clone() };
         let subject = format!("{} of {}", layout.along.of(op), self.name);
         let doubt = (!layout.is_credible).then(|| match layout.along {
-            Along::Whole => format!("the values fit the {subject} as a whole, but the launch is told of rows: if each row has its own, add --rows"),
-            _ => format!("the values fit the {subject}, which may be a fault or the aim: if it is the aim, add --rows or --columns"),
+            Along::Whole => format!(
+                "the values fit the {subject} as a whole, but the launch is \
+                told of rows: if each row has its own, add --rows"
+            ),
+            _ => format!(
+                "the values fit the {subject}, which may be a fault or the aim: if it \
+                is the aim, add --rows or --columns"
+            ),
         });
         Some(Reading { subject, reference, result, layout, doubt })
     }
@@ -288,7 +295,8 @@ impl<'a> DataSet<'a> {
         readings.chain(doubt.filter(|_| is_long_enough))
     }
 
-    /// How far the first row is from right if it has this width, under the gain and bias that suit it best.
+    /// How far the first row is from right if it has this width, under the gain and bias that suit
+    /// it best.
     fn first_row(&self, op: Op, values: &Column, width: usize) -> (Affine, f64) {
         let row = self.first(width);
         let arrays =

@@ -182,7 +182,8 @@ impl ResultRecord {
         self.pending.remove(&region);
     }
 
-    /// Makes inputs of the uploads that a launch is about to take. Returns the arrays that this changes.
+    /// Makes inputs of the uploads that a launch is about to take. Returns the arrays that this
+    /// changes.
     pub fn before_launch(
         &mut self,
         simulator: &mut Simulator,
@@ -224,10 +225,8 @@ impl ResultRecord {
         }
         // Images and matrices seldom reduce to a few values, and cost the most to follow.
         if self.op.is_none() && !(Dims(sizes.grid).is_flat() && Dims(sizes.block).is_flat()) {
-            if !std::mem::take(&mut offered).is_empty() {
-                self.unchecked
-                    .insert("whether a launch in two or three dimensions loses an input".into());
-            }
+            let what = "whether a launch in two or three dimensions loses an input";
+            self.unchecked.extend(offered.drain(..).map(|_| what.into()));
         }
 
         let longest = offered.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
@@ -249,7 +248,8 @@ impl ResultRecord {
         changed
     }
 
-    /// Returns the number of its first input. The second vector of a product shares the first's numbers.
+    /// Returns the number of its first input. The second vector of a product shares the first's
+    /// numbers.
     fn take(
         &mut self,
         simulator: &mut Simulator,
@@ -355,7 +355,8 @@ impl ResultRecord {
     }
 }
 
-/// The length that a launch is told, if all that follows it is one value that pads: zero, or an extreme.
+/// The length that a launch is told, if all that follows it is one value that pads: zero, or an
+/// extreme.
 fn unpadded_len(values: &Column, sizes: &LaunchSizes) -> Option<usize> {
     let last = values.get(values.len() - 1);
     let extremes = [Op::Sum, Op::Min, Op::Max].map(|op| op.identity(values.ty));

@@ -283,7 +283,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         if waits { self.wait_for_stream(queue) } else { Ok(()) }
     }
 
-    /// The address at an offset into a symbol, for a copy that goes `direction` or stays on the device.
+    /// The address at an offset into a symbol, for a copy that goes `direction` or stays on the
+    /// device.
     pub(super) fn symbol_side(
         &mut self,
         symbol: u64,

@@ -73,8 +73,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let mut finding = Finding::error(Kind::ApiError, "a call of CUB fails, and does no work");
         self.place.mark(&mut finding, format!("CUB refuses this with `{status}`"));
         if status == CudaStatus::INVALID_VALUE {
-            let advice = "its temporary storage may be too small: each call needs its own size, which it \
-                gives when the storage is null";
+            let advice = "its temporary storage may be too small: each call needs its own size, \
+                which it gives when the storage is null";
             finding.notes.push(advice.into());
         }
         let is_ignored = self.discards_status();

@@ -61,7 +61,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let reader = reader.and_then(|site| self.simulator.span_of(site));
         let mut diagnosis = self.simulator.finish(&correctness);
         self.unchecked.extend(diagnosis.unchecked.iter().map(|&what| what.into()));
-        // CUB's sort passes values between blocks by volatile accesses alone, and no user can mend that.
+        // CUB's sort passes values between blocks by volatile accesses alone, and no user can mend
+        // that.
         diagnosis.findings.retain(|finding| {
             let launch = finding.first.and_then(|at| diagnosis.launches.get(at.launch as usize));
             let is_library = launch.is_some_and(|launch| {

@@ -1,7 +1,7 @@
 //! The host's own accesses to memory that unfinished work uses, or that lies just past an array.
 //!
-//! Whenever the work on an array changes, the program is told to forget its hazards. It asks again for
-//! each page that it then touches, so a loop that only launches pays nothing.
+//! Whenever the work on an array changes, the program is told to forget its hazards. It asks again
+//! for each page that it then touches, so a loop that only launches pays nothing.
 
 use super::Runtime;
 use super::allocations::MemoryKind;

@@ -79,7 +79,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let is_overtaken =
             |it: &HostFunction| !it.runs.is_empty() && self.unfinished.has_any_after(it.id);
         if ended.as_ref().is_some_and(|(_, it)| is_overtaken(it)) {
-            let why = "a host function stalled and then used memory, after the work that follows it had been done";
+            let why = "a host function stalled and then used memory, after the work that \
+                follows it had been done";
             return Err(Halt::Unsupported(why.into()).into());
         }
         let unfinished = ended.filter(|(_, it)| !self.streams.host.covers(it.id));

@@ -1,7 +1,8 @@
 //! Values that should not reach the host: junk, and numbers that are not finite.
 //!
-//! Their bytes are flagged in the program, which says what it does with them. Junk is an error where it
-//! is used, a warning where it is saved to a file or lost to sight, and nothing where it is only copied or left alone.
+//! Their bytes are flagged in the program, which says what it does with them. Junk is an error
+//! where it is used, a warning where it is saved to a file or lost to sight, and nothing where it
+//! is only copied or left alone.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -167,8 +168,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         self.junk.fetches.extract_if(address..end, is_within).for_each(drop);
     }
 
-    /// Junk that the host hands back is junk still. The `stored` runs lie in `span`, which the host has
-    /// at `address`.
+    /// Junk that the host hands back is junk still. The `stored` runs lie in `span`, which the host
+    /// has at `address`.
     pub(super) fn leave_junk_unwritten(
         &mut self,
         region: RegionId,

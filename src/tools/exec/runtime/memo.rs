@@ -127,7 +127,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(effects)
     }
 
-    /// The digests that may be wanted after the launch. `given` are the allocations among its arguments.
+    /// The digests that may be wanted after the launch. `given` are the allocations among its
+    /// arguments.
     pub(super) fn digests_before(
         &mut self,
         key: &LaunchKey,

@@ -1,8 +1,8 @@
 //! What the device says of itself.
 //!
 //! Its limits are an H200's, which has an H100's processors. Its name, its memory and its compute
-//! capability are the simulator's: the last is whatever the program was compiled for, so that host and
-//! device code agree.
+//! capability are the simulator's: the last is whatever the program was compiled for, so that host
+//! and device code agree.
 
 use super::Runtime;
 use super::allocations::MemoryKind;

@@ -2,7 +2,8 @@
 //!
 //! A launch, copy or memset is unfinished until the host has waited for it. New work races with
 //! unfinished work that it does not follow, if they share a byte, one writes it, and they are not
-//! both atomic. Only the latest [`MAX_UNFINISHED`] are kept, and the report says if that could matter.
+//! both atomic. Only the latest [`MAX_UNFINISHED`] are kept, and the report says if that could
+//! matter.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -214,7 +215,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             (!self.unfinished.hidden.covers(*id)).then_some((*id, RacingWork { work, how }))
         });
         let Some((id, side)) = conflict else { return Ok(false) };
-        // The kernel has ended here, so a flag that it raises for the host is up, and stands for a wait.
+        // The kernel has ended here, so a flag that it raises for the host is up, and stands for a
+        // wait.
         if synchronises && matches!(side.work.kind, WorkKind::Kernel { talks_to_host: true, .. }) {
             self.streams.host.join(&self.unfinished.followed_by[&id]);
             return self.retire_finished_work().map(|()| false);

@@ -97,7 +97,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(fit.min(bound.map_or(MAX_THREADS, |most| most as usize)))
     }
 
-    /// A block that is too large for any kernel is refused for that, and ptxas keeps to a kernel's bounds.
+    /// A block that is too large for any kernel is refused for that, and ptxas keeps to a kernel's
+    /// bounds.
     pub(super) fn require_registers(&mut self, kernel: u64, threads: u64) -> CallResult {
         let always_fit = warps_that_fit(MAX_REGISTERS_A_THREAD) * WARP_SIZE;
         let has_bounds = self.program_of(kernel)?.entry.max_threads.is_some();
@@ -112,7 +113,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             return Err(CudaStatus::OUT_OF_RESOURCES
                 .because(why)
                 .of_kind(Kind::LaunchError)
-                .with_note("use smaller blocks, or `__launch_bounds__` to make the kernel use fewer registers"));
+                .with_note(
+                    "use smaller blocks, or `__launch_bounds__` to make the kernel use \
+                    fewer registers",
+                ));
         }
         Ok(())
     }

@@ -17,7 +17,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             Some(Signal::FPE) => crash("the host divides an integer by zero"),
             Some(Signal::ABORT) => {
                 let mut finding = crash("the host aborts");
-                let why = "`abort`, a failed `assert`, an uncaught exception and a damaged heap all do that";
+                let why = "`abort`, a failed `assert`, an uncaught exception and a damaged heap \
+                    all do that";
                 finding.notes.push(why.into());
                 finding
             }

@@ -144,8 +144,8 @@ impl Streams {
         &self.streams[id].clock
     }
 
-    /// What the host has waited for once it has waited for the stream. An idle stream of its own holds
-    /// nothing that would wait for the default one.
+    /// What the host has waited for once it has waited for the stream. An idle stream of its own
+    /// holds nothing that would wait for the default one.
     pub fn contents(&mut self, id: StreamId) -> Clock {
         match id {
             LEGACY => self.advance(id, &Clock::default()).clone(),
