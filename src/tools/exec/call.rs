@@ -41,7 +41,7 @@ pub enum JunkFate {
     Copied,
     /// To a file.
     Saved,
-    /// It is a field of a struct that went into a variable, where no hook can follow it.
+    /// It went into a local variable, where no hook can follow it.
     Lost,
 }
 

@@ -110,6 +110,11 @@ pub trait HostSymbols {
     /// Whether the status that `function` returns at a place is plainly thrown away.
     fn discards_status(&mut self, function: &str, place: &HostPlace) -> bool;
 
+    /// Whether a place only puts what it loads in a local variable, which may never be used.
+    fn only_copies(&self, _place: &HostPlace) -> bool {
+        false
+    }
+
     /// The global variable, or the local one on this stack, that holds an address.
     fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable>;
 

@@ -41,6 +41,16 @@ SCENARIO(padding_printed_by_way_of_a_variable) {
     std::cout << last;
 }
 
+SCENARIO(padding_put_in_a_variable_and_skipped) {
+    std::vector<int> values = fetch_padded();
+    int sum = 0;
+    for (int i = 0; i < PADDED; i++) {
+        int value = values[i];  // warning: uninit-read
+        if (i < N) sum += value;
+    }
+    assert(sum == 5 * N);
+}
+
 SCENARIO(padding_only_copied) {
     std::vector<int> values = fetch_padded(), whole = values, pushed, looped(PADDED);
     for (int value : values) pushed.push_back(value);

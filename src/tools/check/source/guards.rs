@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use crate::compiler::lexer::{CppToken, closing, enclosed, items, nesting};
+use crate::compiler::lexer::{CppToken, heading, items, nesting, statement_end};
 
 #[derive(Default)]
 pub struct Approach<'a> {
@@ -103,32 +103,4 @@ impl<'a> Approach<'a> {
 fn leaves(statement: &[CppToken]) -> bool {
     let first = statement.iter().find(|token| !token.is_any(&["std", "::"]));
     first.is_some_and(|token| token.is_any(&["return", "throw", "exit", "abort"]))
-}
-
-/// What stands in the brackets after the word at `at`, and where the rest starts.
-fn heading(tokens: &[CppToken], at: usize) -> Option<(&[CppToken], usize)> {
-    let open = at + 1 + usize::from(*tokens.get(at + 1)? == "constexpr");
-    let inside = enclosed(tokens, open).filter(|_| tokens[open] == "(")?;
-    Some((inside, open + inside.len() + 2))
-}
-
-/// Just past the statement that starts at `at`.
-fn statement_end(tokens: &[CppToken], at: usize) -> Option<usize> {
-    match tokens.get(at)?.text.as_str() {
-        "{" => Some(closing(tokens, at)? + 1),
-        "for" | "while" | "switch" => statement_end(tokens, heading(tokens, at)?.1),
-        "if" => {
-            let end = statement_end(tokens, heading(tokens, at)?.1)?;
-            let has_else = tokens.get(end).is_some_and(|token| *token == "else");
-            if has_else { statement_end(tokens, end + 1) } else { Some(end) }
-        }
-        _ => {
-            let mut depth = 0;
-            let len = tokens[at..].iter().position(|token| {
-                depth += nesting(token, false);
-                depth <= 0 && *token == ";"
-            })?;
-            Some(at + len + 1)
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! What the program's debug information and source say of its host code.
 
+mod locals;
 mod statement;
 mod types;
 mod variables;
@@ -150,6 +151,11 @@ impl HostSymbols for HostCode<'_> {
         let code = expanded.get(&*span.file).or(self.code.get(&span.file));
         code.and_then(|code| code.statement(span.line))
             .is_some_and(|statement| statement.discards_status(function))
+    }
+
+    fn only_copies(&self, place: &HostPlace) -> bool {
+        let Some(span) = &place.span else { return false };
+        self.code.get(&span.file).is_some_and(|code| locals::only_copies(&code.tokens, span.line))
     }
 
     fn variable_at(&self, address: u64, stack: &[StackFrame]) -> Option<LiveVariable> {

@@ -28,7 +28,7 @@ static FIRST_ARGUMENT: LazyLock<Regex> =
 /// A source file with everything but its code blanked out.
 pub struct BlankedSource {
     code: String,
-    tokens: Vec<CppToken>,
+    pub tokens: Vec<CppToken>,
 }
 
 /// The statements that touch one line.

@@ -18,7 +18,7 @@ use super::lineage::Suspect;
 use super::readings::Comparison;
 use super::record::Upload;
 use super::sources::{Compared, Comparer};
-use super::statistics::Statistic;
+use super::statistics::OtherStatistic;
 use crate::engine::checkers::Combine;
 use crate::reduction::Op;
 
@@ -28,7 +28,7 @@ const MAX_FAILURES: usize = 16;
 #[derive(Default)]
 struct SortedClaims {
     right: Vec<Compared>,
-    others: Vec<(Statistic, Compared)>,
+    others: Vec<(OtherStatistic, Compared)>,
     failed: Vec<Compared>,
 }
 
@@ -166,7 +166,7 @@ impl<'a> Comparer<'a, '_> {
     }
 
     /// Where nothing is right, and nothing is unexplained.
-    fn by_other_statistics(&self, mut others: Vec<(Statistic, Compared)>) -> Option<Compared> {
+    fn by_other_statistics(&self, mut others: Vec<(OtherStatistic, Compared)>) -> Option<Compared> {
         let claims = others.iter().map(|(_, it)| self.claim(&it.fetches)).collect_vec();
         let (statistic, last) = others.pop()?;
         let why = format!(

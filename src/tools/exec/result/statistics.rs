@@ -12,7 +12,7 @@ const RESEMBLANCE: f64 = 1e-4;
 const MAX_SIDE_BY_SIDE: usize = 8;
 
 #[derive(Clone, Copy)]
-pub struct Statistic {
+pub struct OtherStatistic {
     /// What it is, or is derived from.
     op: Op,
     /// For a derived one: its name, and how to get `op` back from it and the number of inputs.
@@ -31,7 +31,7 @@ const DERIVED: [(Op, &str, Undo); 5] = [
     (Op::Variance, "sample standard deviation", |x, len| x * x * (len - 1.0) / len),
 ];
 
-impl Statistic {
+impl OtherStatistic {
     pub fn name(self) -> &'static str {
         self.derived.map_or(self.op.name(), |(name, _)| name)
     }
@@ -44,10 +44,12 @@ impl Statistic {
 }
 
 impl DataSet<'_> {
-    pub fn other_statistic(&self, op: Op, claim: &Claim) -> Option<Statistic> {
-        let derived = DERIVED.map(|(op, name, undo)| Statistic { op, derived: Some((name, undo)) });
+    pub fn other_statistic(&self, op: Op, claim: &Claim) -> Option<OtherStatistic> {
+        let derived =
+            DERIVED.map(|(op, name, undo)| OtherStatistic { op, derived: Some((name, undo)) });
         let is_other = |other: &Op| *other != op && !(other.is_index() && claim.all.ty.is_float());
-        let plain = PLAIN.into_iter().filter(is_other).map(|op| Statistic { op, derived: None });
+        let plain =
+            PLAIN.into_iter().filter(is_other).map(|op| OtherStatistic { op, derived: None });
         let layouts = self.hints().of_reduction(claim.all.len(), None, false);
         let mut all = derived.into_iter().chain(plain).cartesian_product(layouts);
         let found = all.find(|&(statistic, layout)| {

@@ -245,9 +245,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             let Some(source) = source else { continue };
             // With none, the program ended while it held the junk.
             let mut worst = [JunkFate::Used, JunkFate::Lost, JunkFate::Saved].into_iter();
-            let Some(fate) = worst.find(|fate| fates.contains(fate) || fates.is_empty()) else {
+            let Some(mut fate) = worst.find(|fate| fates.contains(fate) || fates.is_empty()) else {
                 continue;
             };
+            if fate == JunkFate::Used && self.symbols.only_copies(&place) {
+                fate = JunkFate::Lost;
+            }
             if fate == JunkFate::Used && source.tags.has_junk() {
                 for launch in self.simulator.dataflow().use_junk_in(&source.tags) {
                     self.junk.uses.entry(launch).or_insert_with(|| place.clone());
