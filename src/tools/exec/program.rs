@@ -97,6 +97,8 @@ pub enum ByteSurvey {
     Written,
     Junk,
     Read,
+    /// Whole words that code with no hooks has changed, which count as written from then on.
+    Changed,
 }
 
 /// What is known of the program's code.

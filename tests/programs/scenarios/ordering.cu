@@ -51,6 +51,32 @@ SCENARIO(input_scanned_in_too_soon) {
     sscanf("1", "%d", values);  // error: data-race
 }
 
+__global__ void read_points(const int3* points, int* xs) { xs[threadIdx.x] = points[threadIdx.x].x; }
+
+void set_points(void* points) {
+    for (int i = 0; i < 8; i++) static_cast<int3*>(points)[i] = make_int3(rand(), i, i);
+}
+
+SCENARIO(structs_assigned_too_soon) {
+    int3* points = (int3*)managed();
+    read_points<<<1, 8>>>(points, managed());  // related
+    set_points(points);
+    cudaDeviceSynchronize();  // error: data-race
+}
+
+SCENARIO(structs_assigned_in_turn) {
+    int3 *points, *on_device = (int3*)upload(ramp());
+    cudaMallocHost(&points, 8 * sizeof(int3));
+    cudaStream_t stream = new_stream();
+    for (int round = 0; round < 3; round++) {
+        set_points(points);
+        cudaMemcpyAsync(on_device, points, 8 * sizeof(int3), cudaMemcpyDefault, stream);
+        cudaLaunchHostFunc(stream, set_points, points);
+        read_points<<<1, 8, 0, stream>>>(points, (int*)on_device);
+        cudaStreamSynchronize(stream);
+    }
+}
+
 SCENARIO(registered_memory_read_too_soon) {
     std::vector<int> values(N);
     cudaHostRegister(values.data(), BYTES, 0);

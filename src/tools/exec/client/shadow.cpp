@@ -35,8 +35,29 @@ bool has_changed(const Page& page, Word start, Byte flags) {
     return false;
 }
 
-// Finds what code with no hooks has written, such as `scanf`.
-void note_changes(Page& page, Word start, Word count) {
+// Joins bytes that come in order into runs.
+class Runs {
+    void (*report)(Word, Word);
+    Word first = 0;
+    Word end = 0;
+
+  public:
+    explicit Runs(void (*report)(Word, Word)) : report(report) {}
+
+    void add(Word start, Word count) {
+        if (start != end) {
+            finish();
+            first = start;
+        }
+        end = start + count;
+    }
+
+    void finish() {
+        if (first != end) report(first, end - first);
+    }
+};
+
+void find_changes(Page& page, Word start, Word count, Runs& runs) {
     Byte* const values = page.values + start % PAGE_BYTES;
     // The program may have freed memory that it registered.
     unsigned char is_resident = 0;
@@ -48,7 +69,9 @@ void note_changes(Page& page, Word start, Word count) {
         if (is_known || values[at] == *bytes_at(start + at)) continue;
         const Word word = (start + at) / WORD_BYTES * WORD_BYTES;
         const Word first = std::max(word, start);
-        note_written(first, std::min(word + WORD_BYTES, start + count) - first);
+        const Word bytes = std::min(word + WORD_BYTES, start + count) - first;
+        note_written(first, bytes);
+        runs.add(first, bytes);
     }
     std::memcpy(values, bytes_at(start), count);
 }
@@ -94,13 +117,12 @@ void note_written(Word address, Word bytes) {
 
 void survey(Survey which, Word address, Word bytes, void (*report)(Word, Word)) {
     const Byte flag = which == Survey::Written ? WRITTEN : which == Survey::Junk ? JUNK : READ;
-    Word first = address;
-    Word end = address;
+    Runs runs(report);
     for_each_part(address, bytes, [&](Word start, Word count) {
         Page* page = page_at(start);
         if (page == nullptr) return;
+        if (which == Survey::Changed) return find_changes(*page, start, count, runs);
         if (which == Survey::Written) {
-            note_changes(*page, start, count);
             if (!page->is_written) return;
             // The rest of a page may be another array's.
             page->is_written = count < PAGE_BYTES;
@@ -110,14 +132,10 @@ void survey(Survey which, Word address, Word bytes, void (*report)(Word, Word)) 
             Byte& flags = page->flags[at % PAGE_BYTES];
             if ((flags & flag) == 0 || (which == Survey::Junk && flaws_at(at) == 0)) continue;
             if (which == Survey::Written) flags ^= WRITTEN;
-            if (at != end) {
-                if (first != end) report(first, end - first);
-                first = at;
-            }
-            end = at + 1;
+            runs.add(at, 1);
         }
     });
-    if (first != end) report(first, end - first);
+    runs.finish();
 }
 
 void unwatch(Word address, Word bytes) {

@@ -14,7 +14,7 @@ using Byte = std::uint8_t;
 // `program.rs` has these with their meanings. A byte is AWAITED until it is READ or written.
 enum Flag : Byte { JUNK = 1, SPOILS = 2, NON_FINITE = 4, WRITTEN = 8, FIELD = 16, AWAITED = 32, READ = 64 };
 enum Hazard : Byte { ON_STORE = 1, ON_LOAD = 2 };
-enum class Survey : Word { Written, Junk, Read };
+enum class Survey : Word { Written, Junk, Read, Changed };
 
 enum class Hazards : Byte { None, Unknown, Listed };
 

@@ -3,15 +3,19 @@
 //! Whenever the work on an array changes, the program is told to forget its hazards. It asks again
 //! for each page that it then touches, so a loop that only launches pays nothing.
 
+use std::ops::Range;
+
 use super::Runtime;
 use super::allocations::MemoryKind;
+use super::races::HostTouch;
 use super::status::CallResult;
 use crate::engine::observers::accesses::AccessKind;
 use crate::engine::sim::RegionId;
-use crate::tools::exec::program::{ByteMap, ProgramMemory, hazard};
+use crate::tools::exec::program::{ByteMap, ByteSurvey, ProgramMemory, hazard};
 
 /// As in `client/shadow.h`.
 const PAGE_BYTES: usize = 1 << 16;
+const WORD_BYTES: usize = 4;
 
 impl<P: ProgramMemory> Runtime<'_, P> {
     pub(super) fn forget_hazards(
@@ -53,6 +57,30 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(self.program.set_hazards(address, &map)?)
     }
 
+    /// No hook reports a library's stores, nor `points[i] = make_float3(x, y, z)`, so they are found
+    /// by their values. That is done before work on the array starts or ends, so any that meet
+    /// unfinished work came during it.
+    pub(super) fn find_unseen_stores(&mut self, region: RegionId) -> CallResult {
+        if !self.shared.has(region) {
+            return Ok(());
+        }
+        let allocation = &self.allocations[region];
+        let changed =
+            self.program.survey(allocation.address, allocation.bytes, ByteSurvey::Changed)?;
+        let in_use = |run: Range<usize>| {
+            let mut runs = self
+                .unfinished
+                .beside_host()
+                .flat_map(|work| work.accesses.runs(region, run.clone()));
+            // Of a part of a word, it is not known which byte has changed.
+            runs.find(|(_, own)| own.len() >= WORD_BYTES)
+        };
+        if let Some((_, run)) = changed.into_iter().find_map(in_use) {
+            self.check_host_access(region, run.start, HostTouch::EarlierStore, false)?;
+        }
+        Ok(())
+    }
+
     /// Returns whether the access is at fault.
     pub(super) fn meet_hazard(
         &mut self,
@@ -70,6 +98,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             return Ok(true);
         };
         let offset = (address - allocation.address) as usize;
-        self.check_host_access(region, offset, is_store, synchronises)
+        let touch = if is_store { HostTouch::Store } else { HostTouch::Load };
+        self.check_host_access(region, offset, touch, synchronises)
     }
 }

@@ -99,6 +99,14 @@ impl Unfinished {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HostTouch {
+    Load,
+    Store,
+    /// One that no hook reported.
+    EarlierStore,
+}
+
 /// One side of a race.
 struct RacingWork<'a> {
     work: &'a Work,
@@ -190,12 +198,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     pub(super) fn retire_finished_work(&mut self) -> CallResult {
-        let mut regions = BTreeSet::new();
-        self.unfinished.kept.retain(|(id, work)| {
-            let is_finished = self.streams.host.covers(*id);
-            regions.extend(work.accesses.regions().filter(|_| is_finished));
-            !is_finished
-        });
+        let finished = self.unfinished.kept.iter().filter(|(id, _)| self.streams.host.covers(*id));
+        let regions: BTreeSet<_> = finished.flat_map(|(_, work)| work.accesses.regions()).collect();
+        regions.iter().try_for_each(|&region| self.find_unseen_stores(region))?;
+        self.unfinished.kept.retain(|(id, _)| !self.streams.host.covers(*id));
         self.unfinished.followed_by.retain(|id, _| !self.streams.host.covers(*id));
         regions.iter().try_for_each(|&region| self.finish_work_on(region))?;
         self.forget_hazards(regions)
@@ -206,9 +212,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         &mut self,
         region: RegionId,
         at: usize,
-        is_store: bool,
+        touch: HostTouch,
         synchronises: bool,
     ) -> CallResult<bool> {
+        let is_store = touch != HostTouch::Load;
         let conflict = self.unfinished.kept.iter().rev().find_map(|(id, work)| {
             let mut kinds = work.accesses.kinds_at(region, at);
             let how = kinds.find(|&how| is_store || how != AccessKind::Read)?;
@@ -222,6 +229,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             return self.retire_finished_work().map(|()| false);
         }
         let mut finding = self.race(region, at, &side, None, is_store);
+        if let (HostTouch::EarlierStore, Some(label)) = (touch, &mut finding.place) {
+            label.text = "it is written before this call".into();
+        }
         finding.notes.push(
             "launches and asynchronous copies return before their work is done: wait with \
              `cudaDeviceSynchronize` or `cudaStreamSynchronize` first"
