@@ -64,15 +64,27 @@ SCENARIO(structs_assigned_too_soon) {
     cudaDeviceSynchronize();  // error: data-race
 }
 
-SCENARIO(structs_assigned_in_turn) {
+SCENARIO(structs_assigned_during_a_second_upload) {
     int3 *points, *on_device = (int3*)upload(ramp());
     cudaMallocHost(&points, 8 * sizeof(int3));
+    set_points(points);
+    cudaMemcpy(on_device, points, 8 * sizeof(int3), cudaMemcpyDefault);
+    cudaMemcpyAsync(on_device, points, 8 * sizeof(int3), cudaMemcpyDefault);  // related
+    set_points(points);
+    cudaDeviceSynchronize();  // error: data-race
+}
+
+SCENARIO(structs_assigned_in_turn) {
+    int3 *pinned, *points = (int3*)managed();
+    cudaMallocHost(&pinned, 8 * sizeof(int3));
     cudaStream_t stream = new_stream();
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 4; round++) {
+        set_points(pinned);
         set_points(points);
-        cudaMemcpyAsync(on_device, points, 8 * sizeof(int3), cudaMemcpyDefault, stream);
-        cudaLaunchHostFunc(stream, set_points, points);
-        read_points<<<1, 8, 0, stream>>>(points, (int*)on_device);
+        cudaMemcpyAsync(pinned, points, 4 * sizeof(int3), cudaMemcpyDefault, stream);
+        cudaMemcpyAsync(points + 4, pinned + 4, 4 * sizeof(int3), cudaMemcpyDefault, stream);
+        if (round % 2 == 1) cudaLaunchHostFunc(stream, set_points, points);
+        read_points<<<1, 8, 0, stream>>>(points, managed());
         cudaStreamSynchronize(stream);
     }
 }

@@ -59,20 +59,21 @@ class Runs {
 
 void find_changes(Page& page, Word start, Word count, Runs& runs) {
     Byte* const values = page.values + start % PAGE_BYTES;
+    Byte* const flags = page.flags + start % PAGE_BYTES;
     // The program may have freed memory that it registered.
     unsigned char is_resident = 0;
     const Word system_page = start - start % static_cast<Word>(getpagesize());
     if (mincore(reinterpret_cast<void*>(system_page), 1, &is_resident) != 0) return;
     if (std::memcmp(values, bytes_at(start), count) == 0) return;
     for (Word at = 0; at < count; at++) {
-        const bool is_known = (page.flags[(start + at) % PAGE_BYTES] & WRITTEN) != 0;
-        if (is_known || values[at] == *bytes_at(start + at)) continue;
+        if ((flags[at] & SEEN) != 0 || values[at] == *bytes_at(start + at)) continue;
         const Word word = (start + at) / WORD_BYTES * WORD_BYTES;
         const Word first = std::max(word, start);
         const Word bytes = std::min(word + WORD_BYTES, start + count) - first;
         note_written(first, bytes);
         runs.add(first, bytes);
     }
+    for (Word at = 0; at < count; at++) flags[at] &= ~SEEN;
     std::memcpy(values, bytes_at(start), count);
 }
 
@@ -111,7 +112,7 @@ void note_written(Word address, Word bytes) {
         if (page == nullptr) return;
         page->is_written = true;
         Byte* const flags = page->flags + start % PAGE_BYTES;
-        for (Word at = 0; at < count; at++) flags[at] = (flags[at] & READ) | WRITTEN;
+        for (Word at = 0; at < count; at++) flags[at] = (flags[at] & READ) | WRITTEN | SEEN;
     });
 }
 

@@ -11,8 +11,18 @@ namespace lab {
 
 using Byte = std::uint8_t;
 
-// `program.rs` has these with their meanings. A byte is AWAITED until it is READ or written.
-enum Flag : Byte { JUNK = 1, SPOILS = 2, NON_FINITE = 4, WRITTEN = 8, FIELD = 16, AWAITED = 32, READ = 64 };
+// `program.rs` has the first five with their meanings. A byte is AWAITED until it is READ or written.
+// A write to it has been SEEN since its value was last compared.
+enum Flag : Byte {
+    JUNK = 1,
+    SPOILS = 2,
+    NON_FINITE = 4,
+    WRITTEN = 8,
+    FIELD = 16,
+    AWAITED = 32,
+    READ = 64,
+    SEEN = 128,
+};
 enum Hazard : Byte { ON_STORE = 1, ON_LOAD = 2 };
 enum class Survey : Word { Written, Junk, Read, Changed };
 

@@ -4,12 +4,15 @@
 //! for each page that it then touches, so a loop that only launches pays nothing.
 
 use std::ops::Range;
+use std::rc::Rc;
+
+use itertools::Itertools;
 
 use super::Runtime;
 use super::allocations::MemoryKind;
 use super::races::HostTouch;
 use super::status::CallResult;
-use crate::engine::observers::accesses::AccessKind;
+use crate::engine::observers::accesses::{AccessKind, Accesses};
 use crate::engine::sim::RegionId;
 use crate::tools::exec::program::{ByteMap, ByteSurvey, ProgramMemory, hazard};
 
@@ -58,19 +61,23 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     /// No hook reports a library's stores, nor `points[i] = make_float3(x, y, z)`, so they are found
-    /// by their values. That is done before work on the array starts or ends, so any that meet
-    /// unfinished work came during it.
-    pub(super) fn find_unseen_stores(&mut self, region: RegionId) -> CallResult {
+    /// by their values. The bytes of each piece of work are searched as it starts and as it ends, so
+    /// a change that meets unfinished work came during it, or from a host function that follows it.
+    pub(super) fn find_unseen_stores(
+        &mut self,
+        region: RegionId,
+        within: Range<usize>,
+    ) -> CallResult {
         if !self.shared.has(region) {
             return Ok(());
         }
-        let allocation = &self.allocations[region];
-        let changed =
-            self.program.survey(allocation.address, allocation.bytes, ByteSurvey::Changed)?;
+        let address = self.allocations[region].address + within.start as u64;
+        let changed = self.program.survey(address, within.len(), ByteSurvey::Changed)?;
         let in_use = |run: Range<usize>| {
+            let run = within.start + run.start..within.start + run.end;
             let mut runs = self
                 .unfinished
-                .beside_host()
+                .beside_all_host_code()
                 .flat_map(|work| work.accesses.runs(region, run.clone()));
             // Of a part of a word, it is not known which byte has changed.
             runs.find(|(_, own)| own.len() >= WORD_BYTES)
@@ -79,6 +86,13 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             self.check_host_access(region, run.start, HostTouch::EarlierStore, false)?;
         }
         Ok(())
+    }
+
+    pub(super) fn find_unseen_stores_in(&mut self, work: &[Rc<Accesses>]) -> CallResult {
+        let regions = work.iter().flat_map(|own| own.regions().map(move |region| (own, region)));
+        let spans = regions
+            .flat_map(|(own, region)| own.spans(region).map(move |(_, span)| (region, span)));
+        spans.unique().try_for_each(|(region, span)| self.find_unseen_stores(region, span))
     }
 
     /// Returns whether the access is at fault.

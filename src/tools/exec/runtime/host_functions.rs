@@ -74,7 +74,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     pub(super) fn end_host_function(&mut self) -> CallResult {
-        self.shared.regions().into_iter().try_for_each(|region| self.find_unseen_stores(region))?;
         let regions = self.unfinished.hide_from_host(Clock::default());
         let ended = self.host_functions.running.take();
         let is_overtaken =

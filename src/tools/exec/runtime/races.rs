@@ -52,12 +52,19 @@ pub struct Unfinished {
     followed_by: FxHashMap<WorkId, Clock>,
     /// What a host function that is running follows.
     hidden: Clock,
+    /// What any host function has followed.
+    once_hidden: Clock,
 }
 
 impl Unfinished {
     /// What the host's own code may run beside, latest first.
     pub fn beside_host(&self) -> impl Iterator<Item = &Work> {
         self.kept.iter().rev().filter(|(id, _)| !self.hidden.covers(*id)).map(|(_, work)| work)
+    }
+
+    /// What no code of the host's can have come after.
+    pub fn beside_all_host_code(&self) -> impl Iterator<Item = &Work> {
+        self.kept.iter().filter(|(id, _)| !self.once_hidden.covers(*id)).map(|(_, work)| work)
     }
 
     pub fn is_writing(&self, region: RegionId) -> bool {
@@ -78,6 +85,7 @@ impl Unfinished {
         let changed =
             self.kept.iter().filter(|(id, _)| follows.covers(*id) != self.hidden.covers(*id));
         let regions = changed.flat_map(|(_, work)| work.accesses.regions()).collect();
+        self.once_hidden.join(&follows);
         self.hidden = follows;
         regions
     }
@@ -121,6 +129,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     pub(super) fn add_work(&mut self, id: WorkId, follows: Clock, work: Work) -> CallResult {
+        // A launch has just pulled all its memory.
+        if !matches!(work.kind, WorkKind::Kernel { .. }) {
+            self.find_unseen_stores_in(std::slice::from_ref(&work.accesses))?;
+        }
         self.check_order(&work, &follows, |streams, earlier| {
             if streams.is_default_and_non_blocking([earlier, id.stream]) {
                 "the default stream and a `cudaStreamNonBlocking` stream do not wait for each other"
@@ -199,8 +211,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
 
     pub(super) fn retire_finished_work(&mut self) -> CallResult {
         let finished = self.unfinished.kept.iter().filter(|(id, _)| self.streams.host.covers(*id));
-        let regions: BTreeSet<_> = finished.flat_map(|(_, work)| work.accesses.regions()).collect();
-        regions.iter().try_for_each(|&region| self.find_unseen_stores(region))?;
+        let finished: Vec<_> = finished.map(|(_, work)| work.accesses.clone()).collect();
+        self.find_unseen_stores_in(&finished)?;
+        let regions: BTreeSet<_> = finished.iter().flat_map(|own| own.regions()).collect();
         self.unfinished.kept.retain(|(id, _)| !self.streams.host.covers(*id));
         self.unfinished.followed_by.retain(|id, _| !self.streams.host.covers(*id));
         regions.iter().try_for_each(|&region| self.finish_work_on(region))?;

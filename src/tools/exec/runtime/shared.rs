@@ -96,8 +96,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         if !self.shared.has(region) {
             return Ok(());
         }
-        self.find_unseen_stores(region)?;
         let (address, bytes) = (self.allocations[region].address, self.allocations[region].bytes);
+        self.find_unseen_stores(region, 0..bytes)?;
         let runs = self.program.survey(address, bytes, ByteSurvey::Written)?;
         // Runs may be as short as a struct's fields, so those that lie close are read as one.
         for near in runs.chunk_by(|before, after| after.start - before.end < 1 << 12) {
