@@ -26,7 +26,8 @@ int main(int, char** argv) {
     if (fault == "null") store<<<1, 1>>>(nullptr);
     if (fault == "host") store<<<1, 1>>>(&value);
     if (fault == "near") store<<<1, 1>>>(buffer + 4);
-    if (fault == "far") store<<<1, 1>>>(buffer + (1 << 28));
+    // At 1 GiB from the array, the card gives status 700 in some runs and 717 in others.
+    if (fault == "far") store<<<1, 1>>>(buffer - (1LL << 36));
     if (fault == "misaligned") store<<<1, 1>>>((int*)((char*)buffer + 1));
     if (fault == "shared") store_shared<<<1, 1>>>(255);
     if (fault == "assert") insist<<<1, 1>>>(1);
