@@ -27,7 +27,9 @@ static EXTERN_VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"extern\s+__(device|constant|managed)__[^;(]*;").unwrap());
 
 /// Makes host code call a hook before each access. The hooks are the lab's, so no header is told.
-const REPORT_ACCESSES: &str = "-fsanitize=thread,-U__SANITIZE_THREAD__,\
+/// Each sanitizer leaves out some accesses, and g++ takes only one, so the other's pass is named.
+const REPORT_ACCESSES: &str = "-fsanitize=kernel-address,-U__SANITIZE_ADDRESS__,\
+    --param=asan-instrument-writes=0,--param=asan-memintrin=0,-fenable-tree-tsan0,\
     --param=tsan-instrument-func-entry-exit=0,--param=tsan-distinguish-volatile=1";
 
 /// `# 12 "main.cu" 2`, which says where the next line of a preprocessed file comes from.

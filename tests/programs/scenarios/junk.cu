@@ -1,4 +1,6 @@
 // What the host does with memory that nothing wrote, and with numbers that are not finite.
+#include <cuda_fp16.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -184,6 +186,23 @@ SCENARIO(field_of_a_copy_used) {
 SCENARIO(field_lost_in_a_variable) {
     float2 pair = *half_a_pair();  // warning: uninit-read
     printf("%g\n", pair.y);
+}
+
+SCENARIO(half_precision_padding_converted) {
+    std::vector<int> values = fetch_padded();
+    const __half* halves = (const __half*)values.data();
+    printf("%g\n", __half2float(halves[2 * N]));  // error: uninit-read
+}
+
+void keep(int2 pair, int2* place) { *place = pair; }
+
+SCENARIO(padding_passed_by_value_and_only_copied) {
+    std::vector<int> values = fetch_padded();
+    std::vector<int2> kept(PADDED / 2);
+    const int2* pairs = (const int2*)values.data();
+    keep(pairs[N / 2], &kept[N / 2]);
+    for (int i = 0; i < PADDED / 2; i++) keep(pairs[i], &kept[i]);
+    assert(kept[0].y == 5);
 }
 
 __global__ void leave_alone(long*) {}

@@ -57,6 +57,31 @@ void set_points(void* points) {
     for (int i = 0; i < 8; i++) static_cast<int3*>(points)[i] = make_int3(rand(), i, i);
 }
 
+int x_of(int3 point) { return point.x; }
+
+SCENARIO(struct_passed_by_value_too_soon) {
+    int* values = managed();
+    fill<<<BLOCKS, BLOCK>>>(values, N, 5);  // related
+    printf("%d\n", x_of(*(int3*)values));  // error: data-race
+}
+
+SCENARIO(struct_passed_by_value_too_soon_the_second_time) {
+    int* values = managed();
+    for (int round = 0; round < 2; round++) {
+        x_of(*(int3*)values);  // error: data-race
+        fill<<<BLOCKS, BLOCK>>>(values, N, 5);  // related
+    }
+}
+
+SCENARIO(structs_passed_by_value_in_turn) {
+    int3* points = (int3*)managed();
+    for (int round = 0; round < 3; round++) {
+        assert(x_of(points[1]) == round);
+        fill<<<BLOCKS, BLOCK>>>((int*)points, N, round + 1);
+        cudaDeviceSynchronize();
+    }
+}
+
 SCENARIO(structs_assigned_too_soon) {
     int3* points = (int3*)managed();
     read_points<<<1, 8>>>(points, managed());  // related

@@ -5,6 +5,9 @@
 // A hook cannot see what becomes of a loaded value. So a load of junk is held for a few accesses: if
 // one of them stores the same bits, the junk was copied and its flags go with it. Otherwise it was used,
 // or, if it is only a field of a struct that went into a variable, it is lost to sight.
+//
+// ThreadSanitizer has no hook for a struct that is passed by value, as in `__half2float(*sum)`. So
+// AddressSanitizer's hooks announce each load as well, and one that no other hook claims is such a load.
 #include "accesses.h"
 
 #include <sys/mman.h>
@@ -31,11 +34,22 @@ struct HeldLoad {
     Byte flaws[MAX_HELD_BYTES];
 };
 
+// The first load from a site that has been announced. The next hooks show whether it is claimed.
+struct Announcement {
+    Word site;
+    Word address;
+    Word bytes;
+    bool may_race;
+    Stack stack;
+};
+
 struct Recent {
     int held_count;
     // The last access, if it was a store. Otherwise it has no bytes.
     Word stored;
     Word stored_bytes;
+    // It has no bytes once it is claimed or settled.
+    Announcement announced;
     HeldLoad held[MAX_HELD];
 };
 
@@ -69,18 +83,18 @@ void add_to_function(Word start, Word count, bool is_store) {
 
 // `Synchronising` is atomic or volatile.
 enum class Access : Word { Plain, Synchronising };
-enum class News : Word { Used, Copied, Saved, Lost, Loaded, NonFinite, RacingLoad, RacingStore };
+enum class News : Word { Used, Copied, Saved, Lost, Loaded, NonFinite, RacingLoad, RacingStore, Claimed, Unclaimed };
 
-// Where to note that `lab` has been told this of a site.
+// Where to note that this is known of a site.
 std::atomic<Word>& slot_for(Word key) {
-    constexpr Word SLOTS = 1 << 12;
+    constexpr Word SLOTS = 1 << 16;
     static std::atomic<Word> told[SLOTS];
     Word index = key % SLOTS;
     for (int tries = 0; tries < 8 && told[index] != 0 && told[index] != key; tries++) index = (index + 1) % SLOTS;
     return told[index];
 }
 
-Word key_of(Word site, News news) { return site * 8 + static_cast<Word>(news); }
+Word key_of(Word site, News news) { return site * 16 + static_cast<Word>(news); }
 
 bool is_told(Word site, News news) { return slot_for(key_of(site, news)) == key_of(site, news); }
 
@@ -94,23 +108,33 @@ void tell_fate(Word site, Fate fate, Word to = 0) {
     if (is_new(site, static_cast<News>(fate))) request("hostHandlesJunk", {site, static_cast<Word>(fate), to});
 }
 
-void check_hazards(Word address, Word bytes, Word site, Hazard hazard, Access access) {
+// The first byte of a range that has this hazard, or 0.
+Word find_hazard(Word address, Word bytes, Hazard hazard) {
+    Word at = 0;
     for_each_part(address, bytes, [&](Word start, Word count) {
         Page* page = page_at(start);
-        if (page == nullptr) return;
-        if (is_in_host_function && access == Access::Plain) add_to_function(start, count, hazard == ON_STORE);
-        if (page->knowledge == Hazards::None) return;
+        if (at != 0 || page == nullptr || page->knowledge == Hazards::None) return;
         if (page->knowledge == Hazards::Unknown) {
             hurry_host_functions();
             request("listHazards", {start - start % PAGE_BYTES, PAGE_BYTES});
         }
         const Byte* first = page->hazards + start % PAGE_BYTES;
         const Byte* found = std::find_if(first, first + count, [&](Byte own) { return (own & hazard) != 0; });
-        const News news = hazard == ON_STORE ? News::RacingStore : News::RacingLoad;
-        if (page->knowledge == Hazards::None || found == first + count || is_told(site, news)) return;
-        const Word at = start + static_cast<Word>(found - first);
-        if (request("hostMeetsHazard", {at, hazard == ON_STORE, static_cast<Word>(access)}) != 0) is_new(site, news);
+        if (page->knowledge != Hazards::None && found != first + count) at = start + static_cast<Word>(found - first);
     });
+    return at;
+}
+
+void check_hazards(Word address, Word bytes, Word site, Hazard hazard, Access access) {
+    if (is_in_host_function && access == Access::Plain) {
+        for_each_part(address, bytes, [&](Word start, Word count) {
+            if (page_at(start) != nullptr) add_to_function(start, count, hazard == ON_STORE);
+        });
+    }
+    const Word at = find_hazard(address, bytes, hazard);
+    const News news = hazard == ON_STORE ? News::RacingStore : News::RacingLoad;
+    if (at == 0 || is_told(site, news)) return;
+    if (request("hostMeetsHazard", {at, hazard == ON_STORE, static_cast<Word>(access)}) != 0) is_new(site, news);
 }
 
 struct Flaws {
@@ -119,9 +143,8 @@ struct Flaws {
     Word first_junk = 0;
 };
 
-// All that a read does, but for what becomes of its junk.
-Flaws read(Word address, Word bytes, Word site, Access access) {
-    check_hazards(address, bytes, site, ON_LOAD, access);
+// All that a read does, but for its hazards and what becomes of its junk.
+Flaws read(Word address, Word bytes, Word site) {
     note_read(address, bytes);
     Flaws flaws;
     for_each_part(address, bytes, [&](Word start, Word count) {
@@ -145,6 +168,12 @@ bool matters(const Flaws& flaws, Word bytes) { return is_spoilt(flaws, bytes) ||
 
 void tell_load(Word site, const Flaws& flaws) {
     if (is_new(site, News::Loaded)) request("hostLoadsJunk", {site, flaws.first_junk, flaws.junk_bytes});
+}
+
+void tell_junk(const Flaws& flaws, Word bytes, Word site, Fate fate) {
+    if (!matters(flaws, bytes)) return;
+    tell_load(site, flaws);
+    tell_fate(site, fate);
 }
 
 void put_junk(Word to, const Byte* flaws, const Byte* values, Word bytes) {
@@ -227,9 +256,8 @@ void copy_junk(Word to, Word from, Word bytes, Word site, const Flaws& flaws) {
 }
 
 // A struct's assignment reports its store first and its load second, and then does both.
-[[gnu::noinline]] void load_watched(Word address, Word bytes, Word site, Access access) {
-    catch_up();
-    const Flaws flaws = read(address, bytes, site, access);
+void follow_value(Word address, Word bytes, Word site) {
+    const Flaws flaws = read(address, bytes, site);
     const bool follows_store = recent.stored_bytes == bytes;
     if (bytes > MAX_HELD_BYTES && follows_store && flaws.junk_bytes > 0) {
         copy_junk(recent.stored, address, bytes, site, flaws);
@@ -245,8 +273,57 @@ void copy_junk(Word to, Word from, Word bytes, Word site, const Flaws& flaws) {
             load.flaws[at] = flaws_at(address + at);
         }
         if (!was_stored(load)) return;
+    } else if (follows_store && recent.held_count > 0) {
+        // What is assigned may be a parameter, which has a held load's value and none of its flags.
+        return;
     }
     recent.stored_bytes = 0;
+}
+
+// A struct that is passed by value may be stored by the callee, which only a held load can show.
+void follow_argument(Word address, Word bytes, Word site) {
+    if (bytes > MAX_HELD_BYTES) return tell_junk(read(address, bytes, site), bytes, site, Fate::Lost);
+    const Word stored_since = std::exchange(recent.stored_bytes, 0);
+    follow_value(address, bytes, site);
+    recent.stored_bytes = stored_since;
+}
+
+// No hook has claimed the announced load, so it is reported as of the place and time that it was made.
+void settle_announcement() {
+    Announcement& load = recent.announced;
+    if (load.bytes == 0) return;
+    const Word bytes = std::exchange(load.bytes, 0);
+    is_new(load.site, News::Unclaimed);
+    earlier_stack = &load.stack;
+    if (load.may_race) check_hazards(load.address, bytes, load.site, ON_LOAD, Access::Plain);
+    follow_argument(load.address, bytes, load.site);
+    earlier_stack = nullptr;
+}
+
+[[gnu::noinline]] void load_watched(Word address, Word bytes, Word site, Access access) {
+    Announcement& load = recent.announced;
+    if (load.bytes > 0 && address < load.address + load.bytes && load.address < address + bytes) {
+        is_new(load.site, News::Claimed);
+        load.bytes = 0;
+    }
+    settle_announcement();
+    catch_up();
+    check_hazards(address, bytes, site, ON_LOAD, access);
+    follow_value(address, bytes, site);
+}
+
+// A site's loads are all claimed or all unclaimed, so only its first has to wait and see.
+[[gnu::noinline]] void announce_watched(Word address, Word bytes, Word site) {
+    settle_announcement();
+    if (page_at(address) == nullptr || is_told(site, News::Claimed)) return;
+    check_last_store();
+    if (is_told(site, News::Unclaimed)) {
+        check_hazards(address, bytes, site, ON_LOAD, Access::Plain);
+        follow_argument(address, bytes, site);
+    } else {
+        const bool may_race = is_in_host_function || find_hazard(address, bytes, ON_LOAD) != 0;
+        recent.announced = {site, address, bytes, may_race, current_stack()};
+    }
 }
 
 void write(Word address, Word bytes, Word site, Access access) {
@@ -255,6 +332,8 @@ void write(Word address, Word bytes, Word site, Access access) {
 }
 
 [[gnu::noinline]] void store_watched(Word address, Word bytes, Word site, Access access) {
+    // One store may come between a load's announcement and its claim.
+    if (recent.stored_bytes > 0) settle_announcement();
     catch_up();
     write(address, bytes, site, access);
     recent.stored = address;
@@ -263,7 +342,13 @@ void write(Word address, Word bytes, Word site, Access access) {
 
 // Nearly every access ends at this test.
 bool may_matter(Word address, Word bytes) {
-    return recent.held_count > 0 || page_at(address) != nullptr || address % PAGE_BYTES + bytes > PAGE_BYTES;
+    return recent.held_count > 0 || recent.announced.bytes > 0 || page_at(address) != nullptr ||
+           address % PAGE_BYTES + bytes > PAGE_BYTES;
+}
+
+[[gnu::always_inline]] inline void announce(const void* from, Word bytes, Word site) {
+    const auto address = reinterpret_cast<Word>(from);
+    if (recent.announced.bytes > 0 || page_at(address) != nullptr) announce_watched(address, bytes, site);
 }
 
 [[gnu::always_inline]] inline void load(const volatile void* from, Word bytes, Word site, Access access) {
@@ -291,10 +376,8 @@ void update(const volatile void* at, Word bytes, Word site) {
 void on_read(const void* from, Word bytes, Word site, Fate fate) {
     if (is_in_call || bytes == 0) return;
     check_last_store();
-    const Flaws flaws = read(reinterpret_cast<Word>(from), bytes, site, Access::Plain);
-    if (!matters(flaws, bytes)) return;
-    tell_load(site, flaws);
-    tell_fate(site, fate);
+    check_hazards(reinterpret_cast<Word>(from), bytes, site, ON_LOAD, Access::Plain);
+    tell_junk(read(reinterpret_cast<Word>(from), bytes, site), bytes, site, fate);
 }
 
 void on_write(const void* to, Word bytes, Word site) {
@@ -311,14 +394,18 @@ void on_copy(const void* to, const void* from, Word bytes, Word site) {
     if (is_in_call) return;
     check_last_store();
     const auto [target, source] = std::pair(reinterpret_cast<Word>(to), reinterpret_cast<Word>(from));
-    const Flaws flaws = read(source, bytes, site, Access::Plain);
+    check_hazards(source, bytes, site, ON_LOAD, Access::Plain);
+    const Flaws flaws = read(source, bytes, site);
     check_hazards(target, bytes, site, ON_STORE, Access::Plain);
     if (flaws.junk_bytes > 0) return copy_junk(target, source, bytes, site, flaws);
     note_written(target, bytes);
 }
 
 void check_last_store() {
-    if (recent.held_count > 0 && !is_in_call) match_last_store();
+    if (!is_in_call) {
+        settle_announcement();
+        match_last_store();
+    }
     recent.stored_bytes = 0;
 }
 
@@ -355,9 +442,10 @@ using lab::Access;
     void __tsan_##kind##read##bytes(void* at) { lab::load(at, bytes, LAB_SITE, Access::access); } \
     void __tsan_##kind##write##bytes(void* at) { lab::store(at, bytes, LAB_SITE, Access::access); }
 
-#define HOOKS_OF_SIZE(bytes)                      \
-    ACCESS_HOOKS(, bytes, Plain)                  \
-    ACCESS_HOOKS(unaligned_, bytes, Plain)        \
+#define HOOKS_OF_SIZE(bytes)                                                            \
+    void __asan_load##bytes##_noabort(void* at) { lab::announce(at, bytes, LAB_SITE); } \
+    ACCESS_HOOKS(, bytes, Plain)                                                        \
+    ACCESS_HOOKS(unaligned_, bytes, Plain)                                              \
     ACCESS_HOOKS(volatile_, bytes, Synchronising)
 
 // An atomic's hook stands in for it. The strongest order will do for any.
@@ -406,6 +494,10 @@ ATOMIC_HOOKS(16)
 ATOMIC_HOOKS(32)
 ATOMIC_HOOKS(64)
 
+void __asan_loadN_noabort(void* at, std::size_t bytes) { lab::announce(at, bytes, LAB_SITE); }
+void __asan_handle_no_return() {}
+void __asan_before_dynamic_init() {}
+void __asan_after_dynamic_init() {}
 void __tsan_read_range(void* at, std::size_t bytes) {
     if (bytes > 0) lab::load(at, bytes, LAB_SITE, Access::Plain);
 }

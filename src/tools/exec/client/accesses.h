@@ -20,7 +20,7 @@ void on_copy(const void* to, const void* from, Word bytes, Word site);
 // For a write of unknown length, whose bytes are found later by their values.
 void on_write_from(const void* to, Word site);
 
-// Looks at this thread's last store, while its memory is still there.
+// Looks at this thread's last store, and at a load that waits to be claimed, while their memory is still there.
 void check_last_store();
 
 // What this thread has loaded and not stored by now, it has used.

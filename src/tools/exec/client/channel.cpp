@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "accesses.h"
 #include "shadow.h"
@@ -27,20 +28,13 @@ constexpr int SOCKET = 3;
 // A pipe that closes when `lab` ends, however it ends.
 constexpr int LIFELINE = 4;
 constexpr Word INITIALIZATION_ERROR = 3;
-constexpr std::size_t MAX_FRAMES = 64;
-
-struct Frame {
-    Word instruction;
-    Word stack_pointer;
-};
 
 struct Call {
     char name[48];
     Word thread;
     Word count;
     Word arguments[12];
-    Word depth;
-    Frame frames[MAX_FRAMES];
+    Stack stack;
 };
 
 enum class Verb : Word { Return, Read, Write, Map, Unmap, Print, FindHeapBlock, Watch, Await, Survey, Hazards };
@@ -199,13 +193,13 @@ Word serve() {
 }
 
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* state) {
-    Call& call = *static_cast<Call*>(state);
+    Stack& stack = *static_cast<Stack*>(state);
     int is_interrupted = 0;
     const Word next = _Unwind_GetIPInfo(context, &is_interrupted);
     if (next == 0) return _URC_END_OF_STACK;
     // A return address belongs to the instruction after the call, which may be on another line.
-    call.frames[call.depth++] = {is_interrupted != 0 ? next : next - 1, _Unwind_GetCFA(context)};
-    return call.depth < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+    stack.frames[stack.depth++] = {is_interrupted != 0 ? next : next - 1, _Unwind_GetCFA(context)};
+    return stack.depth < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 // `lab` names the line of a crash. It also sends SIGXCPU, to ask where the program is.
@@ -253,6 +247,15 @@ __attribute__((destructor(101))) void take_leave() {
 
 }  // namespace
 
+Stack current_stack() {
+    // The unwinder calls the C library, whose accesses are reported.
+    const bool was_in_call = std::exchange(is_in_call, true);
+    Stack stack{};
+    _Unwind_Backtrace(add_frame, &stack);
+    is_in_call = was_in_call;
+    return stack;
+}
+
 Word request(const char* name, std::initializer_list<Word> arguments) {
     // CUDA does not survive a fork either.
     if (is_forked) return INITIALIZATION_ERROR;
@@ -263,7 +266,7 @@ Word request(const char* name, std::initializer_list<Word> arguments) {
     call.thread = static_cast<Word>(syscall(SYS_gettid));
     call.count = arguments.size();
     std::copy(arguments.begin(), arguments.end(), call.arguments);
-    _Unwind_Backtrace(add_frame, &call);
+    call.stack = earlier_stack != nullptr ? *earlier_stack : current_stack();
 
     one_call_at_a_time.lock();
     put_value(call);
