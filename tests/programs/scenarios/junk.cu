@@ -188,21 +188,28 @@ SCENARIO(field_lost_in_a_variable) {
     printf("%g\n", pair.y);
 }
 
-SCENARIO(half_precision_padding_converted) {
+SCENARIO(half_precision_padding_printed) {
     std::vector<int> values = fetch_padded();
     const __half* halves = (const __half*)values.data();
     printf("%g\n", __half2float(halves[2 * N]));  // error: uninit-read
 }
 
-void keep(int2 pair, int2* place) { *place = pair; }
+void keep(__half value, __half* place) { *place = value; }
 
-SCENARIO(padding_passed_by_value_and_only_copied) {
+SCENARIO(half_precision_padding_only_copied_and_widened) {
     std::vector<int> values = fetch_padded();
-    std::vector<int2> kept(PADDED / 2);
-    const int2* pairs = (const int2*)values.data();
-    keep(pairs[N / 2], &kept[N / 2]);
-    for (int i = 0; i < PADDED / 2; i++) keep(pairs[i], &kept[i]);
-    assert(kept[0].y == 5);
+    std::vector<__half> kept(2 * PADDED);
+    std::vector<float> widened(2 * PADDED);
+    const __half* halves = (const __half*)values.data();
+    for (int i = 0; i < 2 * PADDED; i++) keep(halves[i], &kept[i]);
+    for (int i = 0; i < 2 * PADDED; i++) widened[i] = __half2float(kept[i]);
+    assert(widened[1] == 0);
+}
+
+float x_of(float2 pair) { return pair.x; }
+
+SCENARIO(field_lost_in_a_parameter) {
+    printf("%g\n", x_of(*half_a_pair()));  // warning: uninit-read
 }
 
 __global__ void leave_alone(long*) {}

@@ -99,6 +99,18 @@ SCENARIO(structs_assigned_during_a_second_upload) {
     cudaDeviceSynchronize();  // error: data-race
 }
 
+SCENARIO(struct_assigned_after_stores_that_change_nothing) {
+    int3* points = (int3*)managed();
+    int* xs = managed();
+    for (int round = 0; round < 3; round++) {
+        if (round < 2) points->x = 3;
+        if (round == 2) *points = make_int3(7, 0, 0);
+        read_points<<<1, 1>>>(points, xs);
+        cudaDeviceSynchronize();
+    }
+    assert(xs[0] == 7);
+}
+
 SCENARIO(structs_assigned_in_turn) {
     int3 *pinned, *points = (int3*)managed();
     cudaMallocHost(&pinned, 8 * sizeof(int3));

@@ -7,11 +7,12 @@
 // or, if it is only a field of a struct that went into a variable, it is lost to sight.
 //
 // ThreadSanitizer has no hook for a struct that is passed by value, as in `__half2float(*sum)`. So
-// AddressSanitizer's hooks announce each load as well, and one that no other hook claims is such a load.
+// AddressSanitizer's hooks announce loads as well, and one that no other hook claims is such a load.
 #include "accesses.h"
 
 #include <sys/mman.h>
 
+#include <cmath>
 #include <utility>
 
 #include "shadow.h"
@@ -21,6 +22,7 @@ namespace {
 
 // The widest value that passes through registers.
 constexpr Word MAX_HELD_BYTES = 16;
+constexpr Word HALF_BYTES = 2;
 constexpr int MAX_HELD = 8;
 // In accesses. A `push_back` makes about half as many between its load and its store.
 constexpr int PATIENCE = 16;
@@ -203,9 +205,21 @@ T value_at(const void* bytes) {
     return value;
 }
 
+// Whether a float has the value of these bits, as a half or as a bf16.
+bool is_widened(float wide, std::uint16_t bits) {
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    if (value_at<std::uint32_t>(&wide) == std::uint32_t{bits} << 16) return true;
+    if (exponent == 31) return !std::isfinite(wide);
+    return std::abs(wide) == (exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25));
+}
+
 // A number that is stored in a type of another size has been copied too.
 bool was_converted(const HeldLoad& load) {
     const auto* stored = reinterpret_cast<const void*>(recent.stored);
+    if (load.bytes == HALF_BYTES && recent.stored_bytes == 4) {
+        return is_widened(value_at<float>(stored), value_at<std::uint16_t>(load.value));
+    }
     if (load.bytes == 4 && recent.stored_bytes == 8) {
         const auto integer = value_at<std::int32_t>(load.value);
         const auto wide = value_at<double>(stored);
@@ -280,9 +294,9 @@ void follow_value(Word address, Word bytes, Word site) {
     recent.stored_bytes = 0;
 }
 
-// A struct that is passed by value may be stored by the callee, which only a held load can show.
+// Which of a struct's fields the callee uses cannot be seen. A half is a number, and is followed as one.
 void follow_argument(Word address, Word bytes, Word site) {
-    if (bytes > MAX_HELD_BYTES) return tell_junk(read(address, bytes, site), bytes, site, Fate::Lost);
+    if (bytes != HALF_BYTES) return tell_junk(read(address, bytes, site), bytes, site, Fate::Lost);
     const Word stored_since = std::exchange(recent.stored_bytes, 0);
     follow_value(address, bytes, site);
     recent.stored_bytes = stored_since;

@@ -64,8 +64,9 @@ void find_changes(Page& page, Word start, Word count, Runs& runs) {
     unsigned char is_resident = 0;
     const Word system_page = start - start % static_cast<Word>(getpagesize());
     if (mincore(reinterpret_cast<void*>(system_page), 1, &is_resident) != 0) return;
-    if (std::memcmp(values, bytes_at(start), count) == 0) return;
-    for (Word at = 0; at < count; at++) {
+    const bool differs = std::memcmp(values, bytes_at(start), count) != 0;
+    if (!differs && !page.has_seen) return;
+    for (Word at = 0; differs && at < count; at++) {
         if ((flags[at] & SEEN) != 0 || values[at] == *bytes_at(start + at)) continue;
         const Word word = (start + at) / WORD_BYTES * WORD_BYTES;
         const Word first = std::max(word, start);
@@ -74,6 +75,7 @@ void find_changes(Page& page, Word start, Word count, Runs& runs) {
         runs.add(first, bytes);
     }
     for (Word at = 0; at < count; at++) flags[at] &= ~SEEN;
+    page.has_seen = has_any(&page, 0, PAGE_BYTES, SEEN);
     std::memcpy(values, bytes_at(start), count);
 }
 
@@ -110,7 +112,7 @@ void note_written(Word address, Word bytes) {
     for_each_part(address, bytes, [](Word start, Word count) {
         Page* page = page_at(start);
         if (page == nullptr) return;
-        page->is_written = true;
+        page->is_written = page->has_seen = true;
         Byte* const flags = page->flags + start % PAGE_BYTES;
         for (Word at = 0; at < count; at++) flags[at] = (flags[at] & READ) | WRITTEN | SEEN;
     });

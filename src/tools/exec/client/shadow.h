@@ -39,6 +39,7 @@ struct Page {
     Byte hazards[PAGE_BYTES];
     std::atomic<Hazards> knowledge;
     bool is_written;
+    bool has_seen;
 };
 
 inline std::atomic<std::atomic<Page*>*> tables[TABLES];

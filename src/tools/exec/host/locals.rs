@@ -4,6 +4,8 @@
 //! of them is sure to follow, as in `float sum = h[0]; print(sum);`. It does not in
 //! `float x = h[i]; if (i < n) sum += x;`.
 
+use std::ops::Range;
+
 use crate::compiler::lexer::{CppToken, enclosed, heading, nesting, statement_end};
 
 pub fn only_copies(tokens: &[CppToken], line: u32) -> bool {
@@ -36,7 +38,7 @@ impl<'a> LocalCopy<'a> {
         let loads = (at + 2..end).filter(|&at| starts_load(tokens, at)).count();
         let scope = match (sign.text.as_str(), tokens[end].text.as_str()) {
             (":", ")") => &tokens[end + 1..statement_end(tokens, end + 1)?],
-            ("=", ";") if is_element(&tokens[at + 2..end]) => &tokens[end + 1..],
+            ("=", ";") if is_element(tokens, at + 2..end) => &tokens[end + 1..],
             _ => return None,
         };
         Some(LocalCopy { name, loads, scope })
@@ -50,14 +52,20 @@ fn starts_load(tokens: &[CppToken], at: usize) -> bool {
     tokens[at].is_any(&["[", "->"]) || tokens[at] == "*" && !follows_operand
 }
 
-/// `*p` or `rows[i].sum`, with no call and no arithmetic outside its subscripts.
-fn is_element(value: &[CppToken]) -> bool {
+/// `*p` or `rows[i].sum`, with no call, no arithmetic outside its subscripts, and nothing inside them
+/// that may be the junk itself.
+fn is_element(tokens: &[CppToken], value: Range<usize>) -> bool {
+    let may_be_fetched = |name: &CppToken| {
+        name.is_name() && tokens.windows(2).any(|pair| pair[0] == "&" && pair[1].text == name.text)
+    };
     let mut depth = 0;
-    value.iter().skip_while(|token| **token == "*").all(|token| {
+    value.skip_while(|&at| tokens[at] == "*").all(|at| {
+        let token = &tokens[at];
         depth += nesting(token, false);
         match depth {
             0 => token.is_name() || token.is_any(&["]", ".", "->"]),
-            1 => *token != "(",
+            1 if *token == "[" => true,
+            1 => *token != "(" && !starts_load(tokens, at) && !may_be_fetched(token),
             _ => false,
         }
     })
@@ -97,6 +105,12 @@ fn statement_use(statement: &[CppToken], name: &str) -> FirstUse {
                 _ => FirstUse::NotYet,
             }
         }
+        ("for" | "while", Some((head, body))) if !evaluates(head, name) => {
+            match block_use(&statement[body..], name) {
+                FirstUse::Sure => FirstUse::Sure,
+                _ => FirstUse::NotYet,
+            }
+        }
         _ if evaluates(statement, name) => FirstUse::Sure,
         _ => FirstUse::NotYet,
     }
@@ -112,7 +126,9 @@ fn evaluates(code: &[CppToken], name: &str) -> bool {
         if token.is_any(&["?", "&&", "||"]) {
             skippable_from.get_or_insert(depth);
         }
-        *token == name && skippable_from.is_none() && !(at > 1 && code[at - 2] == "void")
+        let is_member = at > 0 && code[at - 1].is_any(&[".", "->"]);
+        let is_discarded = at > 1 && code[at - 2] == "void";
+        *token == name && skippable_from.is_none() && !is_member && !is_discarded
     })
 }
 
@@ -137,6 +153,8 @@ mod tests {
             "for (float x : h) {\nif (i++ == n) { break; }\nsum += x;\n}",
             "float x = h[i];\nsum += i < n ? x : 0;",
             "float x = h[i];\nif (i < n && x > best) best = x;",
+            "float x = h[i];\nfor (k = 0; k < 3; k++) if (i < n) sum += x;",
+            "float x = h[i];\nsum += step.x;",
         ] {
             assert!(only_copies(body), "{body}");
         }
@@ -149,6 +167,8 @@ mod tests {
             "float x = h[0] + 1;",
             "float x = sqrt(h[0]);",
             "float x = h[order[0]];",
+            "float x = h[best->index];",
+            "fetch(&at); float x = h[at];",
             "float x = h[0]; print(h[1]);",
             "float& x = h[0]; if (n) print(x);",
             "if (n) {} else sum = h[0];",
