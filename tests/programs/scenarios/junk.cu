@@ -199,7 +199,7 @@ void keep(__half value, __half* place) { *place = value; }
 SCENARIO(half_precision_padding_only_copied_and_widened) {
     std::vector<int> values = fetch_padded();
     std::vector<__half> kept(2 * PADDED);
-    std::vector<float> widened(2 * PADDED);
+    std::vector<double> widened(2 * PADDED);
     const __half* halves = (const __half*)values.data();
     for (int i = 0; i < 2 * PADDED; i++) keep(halves[i], &kept[i]);
     for (int i = 0; i < 2 * PADDED; i++) widened[i] = __half2float(kept[i]);

@@ -205,12 +205,14 @@ T value_at(const void* bytes) {
     return value;
 }
 
+bool is_same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
+
 // Whether a float has the value of these bits, as a half or as a bf16.
 bool is_widened(float wide, std::uint16_t bits) {
     const int exponent = bits >> 10 & 31;
     const int fraction = bits & 1023;
     if (value_at<std::uint32_t>(&wide) == std::uint32_t{bits} << 16) return true;
-    if (exponent == 31) return !std::isfinite(wide);
+    if (!std::isfinite(wide)) return exponent == 31;
     return std::abs(wide) == (exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25));
 }
 
@@ -223,10 +225,11 @@ bool was_converted(const HeldLoad& load) {
     if (load.bytes == 4 && recent.stored_bytes == 8) {
         const auto integer = value_at<std::int32_t>(load.value);
         const auto wide = value_at<double>(stored);
-        return value_at<std::int64_t>(stored) == integer || wide == integer || wide == value_at<float>(load.value);
+        return value_at<std::int64_t>(stored) == integer || wide == integer ||
+               is_same(wide, value_at<float>(load.value));
     }
     return load.bytes == 8 && recent.stored_bytes == 4 &&
-           value_at<float>(stored) == static_cast<float>(value_at<double>(load.value));
+           is_same(value_at<float>(stored), static_cast<float>(value_at<double>(load.value)));
 }
 
 bool was_stored(const HeldLoad& load) {
