@@ -119,6 +119,12 @@ impl Objects {
         self.folder().join(index.to_string())
     }
 
+    /// Names that are private to a file are made from its own, so each copy has another.
+    fn copy(&self, index: usize) -> PathBuf {
+        let name = format!("lab-unit-{index}.{}", language(&self.units[index]));
+        super::nest(&self.unit_folder(index)).join(name)
+    }
+
     fn object(&self, index: usize) -> PathBuf {
         self.unit_folder(index).join("unit.o")
     }
@@ -159,11 +165,8 @@ impl Objects {
         let code = format!("-code={}", dialect.arch.virtual_name());
         let own = ["-c", "-g", "--no-compress", &code, "-Xcompiler", REPORT_ACCESSES];
         let flags = [&own[..], self.openmp_flags()].concat();
-        // Names that are private to a file are made from its own, so each copy has another.
-        let name = format!("lab-unit-{index}.{}", language(unit));
-        let copy = super::nest(&self.unit_folder(index)).join(name);
         self.nvcc
-            .run_on_copy(unit, options, dialect, &flags, [&copy, &self.object(index)])
+            .run_on_copy(unit, options, dialect, &flags, [&self.copy(index), &self.object(index)])
             .map(drop)
     }
 
@@ -286,8 +289,7 @@ impl Objects {
         let mut files: BTreeMap<String, Vec<String>> = BTreeMap::new();
         let mut names: BTreeMap<String, Option<String>> = BTreeMap::new();
         for (index, unit) in self.units.iter().enumerate() {
-            let copy = super::nest(&self.unit_folder(index))
-                .join(format!("lab-unit-{index}.{}", language(unit)));
+            let copy = self.copy(index);
             let output = copy.with_extension("expanded");
             // nvcc preprocesses for the device, and the host's code is wanted.
             let flags = ["-E", "-Xcompiler", "-U__CUDA_ARCH__"];

@@ -261,14 +261,12 @@ void catch_up() {
 
 // The flags go by way of a buffer, since the two ranges may overlap.
 void copy_junk(Word to, Word from, Word bytes, Word site, const Flaws& flaws) {
-    void* buffer = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (buffer == MAP_FAILED) __builtin_trap();
-    auto* own = static_cast<Byte*>(buffer);
+    auto* own = static_cast<Byte*>(fresh_memory(bytes));
     for (Word at = flaws.first_junk - from; at < bytes; at++) own[at] = flaws_at(from + at);
     tell_load(site, flaws);
     note_written(to, bytes);
     put_junk(to, own, reinterpret_cast<const Byte*>(from), bytes);
-    munmap(buffer, bytes);
+    munmap(own, bytes);
     tell_fate(site, Fate::Copied, to + (flaws.first_junk - from));
 }
 
@@ -462,7 +460,6 @@ using lab::Access;
 #define HOOKS_OF_SIZE(bytes)                                                            \
     void __asan_load##bytes##_noabort(void* at) { lab::announce(at, bytes, LAB_SITE); } \
     ACCESS_HOOKS(, bytes, Plain)                                                        \
-    ACCESS_HOOKS(unaligned_, bytes, Plain)                                              \
     ACCESS_HOOKS(volatile_, bytes, Synchronising)
 
 // An atomic's hook stands in for it. The strongest order will do for any.
@@ -522,7 +519,6 @@ void __tsan_write_range(void* at, std::size_t bytes) { lab::store(at, bytes, LAB
 void __tsan_vptr_update(void** at, void* /*table*/) { lab::store(at, sizeof *at, LAB_SITE, Access::Plain); }
 void __tsan_atomic_thread_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 void __tsan_atomic_signal_fence() {}
-void __tsan_init() {}
 
 // CUB has errors of its own, which pass through no call of the runtime.
 void labNoteCubStatus(int status) {

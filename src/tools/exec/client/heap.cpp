@@ -24,11 +24,7 @@ namespace {
 
 // The table of blocks lies apart from the heap, where the program's overruns cannot reach it.
 class Pages : public std::pmr::memory_resource {
-    void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
-        void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (pages == MAP_FAILED) __builtin_trap();
-        return pages;
-    }
+    void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override { return fresh_memory(bytes); }
     void do_deallocate(void* pages, std::size_t bytes, std::size_t /*alignment*/) override { munmap(pages, bytes); }
     bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 };

@@ -12,13 +12,11 @@ constexpr Byte FLAWS = JUNK | SPOILS | FIELD | NON_FINITE;
 // Changes are looked for by the word, since a single byte often keeps its value by chance.
 constexpr Word WORD_BYTES = 4;
 
-// It comes from the system, cleared, and out of reach of the program's overruns.
 template <typename T>
 T* made(std::atomic<T*>& slot, Word count) {
     T* known = slot.load();
     if (known != nullptr) return known;
-    void* fresh = mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (fresh == MAP_FAILED) __builtin_trap();
+    void* fresh = fresh_memory(count * sizeof(T));
     if (slot.compare_exchange_strong(known, static_cast<T*>(fresh))) return static_cast<T*>(fresh);
     munmap(fresh, count * sizeof(T));
     return known;
@@ -76,10 +74,16 @@ void find_changes(Page& page, Word start, Word count, Runs& runs) {
     }
     for (Word at = 0; at < count; at++) flags[at] &= ~SEEN;
     page.has_seen = has_any(&page, 0, PAGE_BYTES, SEEN);
-    std::memcpy(values, bytes_at(start), count);
+    if (differs) std::memcpy(values, bytes_at(start), count);
 }
 
 }  // namespace
+
+void* fresh_memory(Word bytes) {
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) __builtin_trap();
+    return memory;
+}
 
 Page& watched_page_at(Word address) {
     const Word number = address / PAGE_BYTES;

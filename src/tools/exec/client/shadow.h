@@ -44,6 +44,9 @@ struct Page {
 
 inline std::atomic<std::atomic<Page*>*> tables[TABLES];
 
+// It comes from the system, cleared, and out of reach of the program's overruns.
+void* fresh_memory(Word bytes);
+
 // Null for most addresses, which nobody watches.
 inline Page* page_at(Word address) {
     const Word number = address / PAGE_BYTES;

@@ -73,11 +73,10 @@ impl<'a> Comparer<'a, '_> {
 
     /// Whether an upload seems to have been given a count of elements for its size.
     fn counts_bytes(&self, index: usize) -> bool {
-        let Upload { values, sizes, .. } = self.upload(index);
-        let is_told = |len: usize| sizes.iter().any(|launch| launch.integers().any(|it| it == len));
-        is_told(values.bytes.len())
-            && !is_told(values.len())
-            && self.upload(index).is_read_past_its_end
+        let upload = self.upload(index);
+        upload.is_told(upload.values.bytes.len())
+            && !upload.is_told(upload.values.len())
+            && upload.is_read_past_its_end
     }
 
     fn upload(&self, index: usize) -> &'a Upload {

@@ -119,15 +119,14 @@ impl SizeHints {
         }
         // The likeliest is a block for each row, and then rows that are long.
         widths.sort_by_key(|&width| (!self.blocks.contains(&(self.len / width)), Reverse(width)));
+        widths.dedup();
         // The rows of a scan look just like blocks whose totals were never carried on.
         let is_credible =
             asked.is_some() || has_both_sides || !self.is_flat() && (is_named || op.is_by_row());
         let mut layouts: Vec<DataLayout> = Vec::new();
         for along in asked.map_or(vec![Along::Rows, Along::Columns], |asked| vec![asked]) {
             let is_credible = is_credible && (asked.is_some() || is_matrix || along == Along::Rows);
-            for layout in widths.iter().map(|&width| self.matrix(along, width, is_credible)) {
-                layouts.extend((!layouts.contains(&layout)).then_some(layout));
-            }
+            layouts.extend(widths.iter().map(|&width| self.matrix(along, width, is_credible)));
         }
         if !(is_matrix && op.is_by_row()) && (asked.is_none() || !is_named) {
             layouts.push(self.whole(!is_matrix));

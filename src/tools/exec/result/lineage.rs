@@ -82,7 +82,6 @@ impl<'a> Suspect<'a> {
 /// How each input arrives in the fetches.
 pub struct Traces<'a> {
     record: &'a ResultRecord,
-    op: Option<Op>,
     /// In all of them together.
     overall: Vec<Arrival>,
     /// In each that carries any, with its number. Empty if there are too many.
@@ -96,7 +95,7 @@ impl<'a> Traces<'a> {
             return None;
         }
         let overall = flow.arrivals(record.fetches.iter().map(|fetch| &fetch.fetched))?;
-        let mut traces = Traces { record, op: record.op, overall, alone: Vec::new() };
+        let mut traces = Traces { record, overall, alone: Vec::new() };
         let with_data = record.fetches.iter().enumerate().filter(|(_, it)| it.fetched.has_data());
         traces.alone = match with_data.clone().count() {
             1 => with_data.map(|(index, _)| (index, traces.overall.clone())).collect(),
@@ -141,7 +140,7 @@ impl<'a> Traces<'a> {
             counts.clone().count() > 1 && counts.sum::<usize>() <= upload.inputs.len()
         };
         // Each output of a scan is made from the chunks before its own.
-        let is_scan = matches!(self.op, Some(Op::Scan | Op::ExclusiveScan));
+        let is_scan = matches!(self.record.op, Some(Op::Scan | Op::ExclusiveScan));
         !self.are_known() || is_scan || self.data().any(|(_, upload)| shares(upload))
     }
 
@@ -153,7 +152,7 @@ impl<'a> Traces<'a> {
     }
 
     pub fn suspect(&self) -> Option<Suspect<'a>> {
-        if self.op.is_none() && !self.is_plain_arithmetic() {
+        if self.record.op.is_none() && !self.is_plain_arithmetic() {
             return None;
         }
         let record = self.record;
@@ -162,7 +161,7 @@ impl<'a> Traces<'a> {
             let overall = &self.overall[upload.inputs.clone()];
             // Data that never comes back was a warm-up, unless nothing else comes back either.
             if !overall.iter().any(Arrival::arrives)
-                && (self.op.is_none() || with_data().next().is_some())
+                && (self.record.op.is_none() || with_data().next().is_some())
             {
                 return None;
             }
@@ -234,7 +233,7 @@ impl<'a> Traces<'a> {
         length: LengthGiven,
     ) -> bool {
         let Some(first_lost) = own.iter().position(|input| !input.arrives()) else { return false };
-        match self.op {
+        match self.record.op {
             Some(Op::Histogram) => return !self.counts_all(upload),
             // Zeros that pad an array to a whole number of blocks are no inputs of a sum.
             Some(op) if op.combine() != Combine::Sum => return true,
@@ -244,7 +243,7 @@ impl<'a> Traces<'a> {
         let lost: Vec<Arrival> = own.iter().copied().filter(|input| !input.arrives()).collect();
         let is_padding = lost.iter().all(|input| !input.was_combined())
             && values.zip(own).all(|(value, input)| input.arrives() || value.bits() == 0);
-        if is_padding || self.op.is_some() {
+        if is_padding || self.record.op.is_some() {
             return !is_padding;
         }
         // Work that was done on an input and then thrown away, or a last block that never ran.
@@ -265,7 +264,7 @@ impl<'a> Traces<'a> {
 
     fn is_doubling(&self, own: &[Arrival], results: usize) -> bool {
         let doubled = own.iter().filter(|input| input.repeats()).count();
-        match self.op.map(Op::combine) {
+        match self.record.op.map(Op::combine) {
             // Several values may each be a whole result, and then all inputs count alike.
             Some(Combine::Sum) => doubled > 0 && (results == 1 || doubled < own.len()),
             Some(_) => false,

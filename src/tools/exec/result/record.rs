@@ -74,6 +74,10 @@ impl LaunchSizes {
     pub(super) fn integers(&self) -> impl Iterator<Item = usize> {
         self.numbers.iter().filter_map(|number| usize::try_from(number.to_integer()?).ok())
     }
+
+    fn is_told(&self, size: usize) -> bool {
+        self.integers().any(|it| it == size)
+    }
 }
 
 pub struct Upload {
@@ -104,19 +108,23 @@ impl Upload {
         self.runs[0].start..self.runs[self.runs.len() - 1].end
     }
 
+    /// Whether any launch that took it was given this number.
+    pub(super) fn is_told(&self, size: usize) -> bool {
+        self.sizes.iter().any(|launch| launch.is_told(size))
+    }
+
     fn note_reads(&mut self, accesses: &Accesses) {
         let reads =
             accesses.runs(self.region, self.span()).filter(|(how, _)| *how != AccessKind::Write);
         let element = |at: usize| (at - self.runs[0].start) / self.values.ty.size();
         let first: Vec<_> =
             reads.take(2).map(|(_, run)| element(run.start)..element(run.end)).collect();
-        let is_named = |size: usize| self.sizes.iter().any(|it| it.integers().any(|it| it == size));
         if let ([row, next], [_]) = (&first[..], &self.runs[..])
             && row.start == 0
             && self.values.len().is_multiple_of(next.start.max(1))
             && row.end < next.start
-            && is_named(row.end)
-            && is_named(next.start)
+            && self.is_told(row.end)
+            && self.is_told(next.start)
         {
             self.padded_rows = Some((row.end, next.start));
         }
@@ -322,7 +330,7 @@ impl ResultRecord {
             }
             let length = match sizes.integers().next() {
                 None => LengthGiven::Implied,
-                _ if sizes.integers().any(|it| it == upload.inputs.len()) => LengthGiven::Exact,
+                _ if sizes.is_told(upload.inputs.len()) => LengthGiven::Exact,
                 _ => LengthGiven::Other,
             };
             upload.length = if is_first_since_fetch { length } else { length.max(upload.length) };
@@ -361,7 +369,7 @@ fn unpadded_len(values: &Column, sizes: &LaunchSizes) -> Option<usize> {
     let last = values.get(values.len() - 1);
     let extremes = [Op::Sum, Op::Min, Op::Max].map(|op| op.identity(values.ty));
     let pads = extremes.contains(&last) || last.to_f64().abs() >= 1e30;
-    let is_whole = sizes.integers().any(|len| len == values.len());
+    let is_whole = sizes.is_told(values.len());
     let mut lengths =
         sizes.integers().filter(|len| (values.len() / 2 + 1..values.len()).contains(len));
     lengths.find(|&len| pads && !is_whole && values.slice(len..values.len()).all(|it| it == last))

@@ -102,7 +102,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         is_store: bool,
         synchronises: bool,
     ) -> CallResult<bool> {
-        let Some((region, allocation)) = self.holder(address) else {
+        let Some((region, byte)) = self.held_bytes(address, 1) else {
             let mut finding = self.bad_access(address);
             self.place.mark(
                 &mut finding,
@@ -111,8 +111,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             self.report(finding);
             return Ok(true);
         };
-        let offset = (address - allocation.address) as usize;
         let touch = if is_store { HostTouch::Store } else { HostTouch::Load };
-        self.check_host_access(region, offset, touch, synchronises)
+        self.check_host_access(region, byte.start, touch, synchronises)
     }
 }

@@ -50,9 +50,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     pub(super) fn touch_from_host_function(&mut self, address: u64, bytes: usize, is_store: bool) {
-        let Some((region, allocation)) = self.holder(address) else { return };
-        let start = (address - allocation.address) as usize;
-        let run = start..allocation.bytes.min(start.saturating_add(bytes.max(1)));
+        let Some((region, run)) = self.held_bytes(address, bytes.max(1)) else { return };
         let mut accesses = Accesses::default();
         accesses.add(
             region,

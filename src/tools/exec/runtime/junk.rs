@@ -190,9 +190,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     pub(super) fn read_non_finite(&mut self, address: u64) {
-        let Some((region, allocation)) = self.holder(address) else { return };
-        let offset = (address - allocation.address) as usize;
-        self.note_non_finite(region, &(offset..offset + 1));
+        let Some((region, byte)) = self.held_bytes(address, 1) else { return };
+        self.note_non_finite(region, &byte);
     }
 
     fn origin_of(&mut self, address: u64, bytes: usize) -> Option<JunkOrigin> {
@@ -207,11 +206,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 fetched_at: Some(fetch.place.clone()),
             });
         }
-        if let Some((region, allocation)) = self.holder(address) {
-            let offset = (address - allocation.address) as usize;
-            let end = allocation.bytes.min(offset.saturating_add(bytes));
-            let tags = self.simulator.held_tags(region, &(offset..end));
-            return Some(JunkOrigin { region, offset, tags, fetched_at: None });
+        if let Some((region, held)) = self.held_bytes(address, bytes) {
+            let tags = self.simulator.held_tags(region, &held);
+            return Some(JunkOrigin { region, offset: held.start, tags, fetched_at: None });
         }
         // A loop's later copies lie near its first.
         let &(_, load) =

@@ -138,10 +138,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         if printed.is_empty() {
             return;
         }
-        let room = self.limit(PRINTF_LIMIT) as usize;
+        let (room, most) = (self.limit(PRINTF_LIMIT) as usize, self.max_printed_bytes());
         let (text, _) =
             self.launches.unprinted.get_or_insert_with(|| (String::new(), self.place.clone()));
-        if text.len() < room.min(self.options.limits.output_bytes + 1) {
+        if text.len() < most {
             *text += printed;
         }
         if text.len() >= room {

@@ -1,5 +1,6 @@
 //! The calls that allocate and free memory, and that ask about a pointer.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::Runtime;
@@ -28,6 +29,17 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let allocation = &self.allocations[region];
         let holds = allocation.freed_at.is_none() && (0..allocation.bytes as i64).contains(&offset);
         holds.then_some((region, allocation))
+    }
+
+    /// The same, with as many of the bytes from there as it has.
+    pub(super) fn held_bytes(
+        &self,
+        address: u64,
+        bytes: usize,
+    ) -> Option<(RegionId, Range<usize>)> {
+        let (region, allocation) = self.holder(address)?;
+        let start = (address - allocation.address) as usize;
+        Some((region, start..allocation.bytes.min(start.saturating_add(bytes))))
     }
 
     /// No bytes get no region.

@@ -141,9 +141,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 program.recursive.iter().filter_map(|(symbol, _)| frame(symbol)).min()?,
             )
         });
-        let printed_bytes =
-            self.limit(PRINTF_LIMIT).min(self.options.limits.output_bytes as u64 + 1) as usize;
-        Ok(KernelLimits { shared_bytes, printed_bytes, recursion_depth })
+        Ok(KernelLimits { shared_bytes, printed_bytes: self.max_printed_bytes(), recursion_depth })
+    }
+
+    /// What CUDA's buffer holds, but no more than it takes to pass the limit on output.
+    pub(super) fn max_printed_bytes(&self) -> usize {
+        (self.limit(PRINTF_LIMIT) as usize).min(self.options.limits.output_bytes + 1)
     }
 
     pub(super) fn kernel_attributes(&mut self, out: u64, kernel: u64) -> CallResult {
