@@ -33,26 +33,24 @@ impl Live {
                 if live.deferrals > 0 && !std::mem::replace(&mut live.is_interrupted, true) {
                     return;
                 }
-                live.clear();
-                std::process::exit(INTERRUPTED);
+                live.exit();
             });
         });
         LIVE.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn clear(&mut self) {
+    fn exit(&mut self) -> ! {
         self.groups.drain(..).for_each(kill_group);
         for folder in self.folders.drain(..) {
             let _ = fs::remove_dir_all(folder);
         }
+        std::process::exit(INTERRUPTED)
     }
 }
 
 /// While one lives, the first Ctrl-C is only noted, so that its owner can stop and report.
-#[cfg(target_os = "linux")]
 pub(crate) struct Interrupts(());
 
-#[cfg(target_os = "linux")]
 impl Interrupts {
     pub fn defer() -> Interrupts {
         Live::lock().deferrals += 1;
@@ -64,7 +62,6 @@ impl Interrupts {
     }
 }
 
-#[cfg(target_os = "linux")]
 impl Drop for Interrupts {
     fn drop(&mut self) {
         Live::lock().deferrals -= 1;
@@ -72,11 +69,17 @@ impl Drop for Interrupts {
 }
 
 /// Does what a Ctrl-C would have done, had it not been deferred.
-#[cfg(target_os = "linux")]
 pub(crate) fn exit_interrupted() -> ! {
+    Live::lock().exit()
+}
+
+/// The same, unless some other owner has yet to report.
+#[cfg(target_os = "linux")]
+pub(crate) fn pass_on() {
     let mut live = Live::lock();
-    live.clear();
-    std::process::exit(INTERRUPTED)
+    if live.deferrals == 0 {
+        live.exit();
+    }
 }
 
 /// A failure means that the group has ended already.

@@ -17,8 +17,14 @@ use wait_timeout::ChildExt;
 
 use crate::base::interrupt::{Live, kill_group};
 
-/// How long one compilation may take, unless `LAB_COMPILE_SECONDS` says otherwise.
+/// The processor time that a step of a compilation may take, unless `LAB_COMPILE_SECONDS` says otherwise.
 pub const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+/// A busy machine may take this many times as long as the limit on processor time. Windows has no
+/// such limit, so there the wait is all.
+const PATIENCE: u32 = if cfg!(unix) { 5 } else { 1 };
+/// Waits are counted in these, so that a pause of any length, as by Ctrl-Z, counts as one.
+const SLICE: Duration = Duration::from_millis(100);
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 10;
 const MAX_MEMORY_KIB: u64 = 4 << 20;
@@ -88,7 +94,7 @@ pub(super) fn confined(program: &Path, limit: Duration) -> Command {
     if !cfg!(unix) {
         return Command::new(program);
     }
-    let seconds = limit.as_secs() + 1;
+    let seconds = limit.as_secs();
     let limits = format!("ulimit -t {seconds}; ulimit -v {MAX_MEMORY_KIB}; ulimit -c 0");
     let mut shell = Command::new("/bin/sh");
     shell.arg("-c").arg(format!("{{ {limits}; }} 2>/dev/null; exec \"$0\" \"$@\"")).arg(program);
@@ -126,7 +132,14 @@ pub(super) fn run(
     live.groups.push(child.id());
     drop(live);
 
-    let status = child.wait_timeout(limit);
+    let mut waited = Duration::ZERO;
+    let status = loop {
+        waited += SLICE;
+        match child.wait_timeout(SLICE) {
+            Ok(None) if waited < limit * PATIENCE => {}
+            outcome => break outcome,
+        }
+    };
     if !matches!(status, Ok(Some(_))) {
         kill_group(child.id());
         child.wait()?;
@@ -134,7 +147,8 @@ pub(super) fn run(
     Live::lock().groups.retain(|&group| group != child.id());
     Ok(match status? {
         Some(status) if status.success() => Termination::Succeeded,
-        Some(_) => Termination::Failed,
-        None => Termination::OutOfTime,
+        // The system ends one of its processes at the limit, give or take its own rounding.
+        Some(_) if waited < limit.mul_f32(0.9) => Termination::Failed,
+        _ => Termination::OutOfTime,
     })
 }

@@ -21,6 +21,7 @@ pub struct Unit {
     text: Arc<str>,
     folder: Option<PathBuf>,
     seal: Option<PathBuf>,
+    prelude: &'static str,
 }
 
 impl Unit {
@@ -32,7 +33,7 @@ impl Unit {
 
     /// Text with no home: its own headers come from [`CompileOptions::include_dirs`] alone.
     pub fn from_text(name: impl Into<String>, text: impl Into<Arc<str>>) -> Unit {
-        Unit { name: name.into(), text: text.into(), folder: None, seal: None }
+        Unit { name: name.into(), text: text.into(), folder: None, seal: None, prelude: "" }
     }
 
     /// Looks for headers in the folder that holds `path`.
@@ -64,6 +65,11 @@ impl Unit {
         Unit { text: text.into(), ..self.clone() }
     }
 
+    /// The same file, with code before it that the other files of its program do not get.
+    pub fn with_prelude(&self, prelude: &'static str) -> Unit {
+        Unit { prelude, ..self.clone() }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -93,7 +99,7 @@ impl Unit {
             );
             writeln!(whole, "#define {name} {value}")?;
         }
-        whole += &options.prelude;
+        whole.extend([&options.prelude, self.prelude]);
         writeln!(whole, "#line 1 \"{}\"\n{}\n", self.alias(), self.text)?;
         if !options.appendix.is_empty() {
             writeln!(whole, "#line 1 \"{ADDED}\"\n{}", options.appendix)?;

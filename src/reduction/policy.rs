@@ -11,8 +11,7 @@ pub enum Policy<'a> {
     Lenient,
     /// Any warning fails.
     Strict,
-    /// As strict, with one exception. PTX defines what a barrier does when threads have exited, so
-    /// code that relies on it fails only where barriers are among the kinds `taught`.
+    /// A warning fails only if its kind is among those `taught`.
     Graded { taught: &'a [Kind] },
 }
 
@@ -22,9 +21,7 @@ impl Policy<'_> {
             (Severity::Error, _) => true,
             (Severity::Note, _) | (Severity::Warning, Policy::Lenient) => false,
             (Severity::Warning, Policy::Strict) => true,
-            (Severity::Warning, Policy::Graded { taught }) => {
-                finding.kind != Kind::BarrierDivergence || taught.contains(&finding.kind)
-            }
+            (Severity::Warning, Policy::Graded { taught }) => taught.contains(&finding.kind),
         }
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use reduction_lab::compiler::Unit;
 use reduction_lab::tools::exercise::progress::{FileState, first_open};
 use reduction_lab::tools::exercise::{self, Exercise, Verdict, built_in, page};
-use reduction_lab::view::style;
+use reduction_lab::view::{style, trace};
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::WorkerClang;
@@ -116,7 +116,13 @@ pub fn judge(name: &str, source: &str) -> Result<Report> {
     let exercise = exercise::find(name)?;
     let file = exercise.file_name();
     let unit = Unit::from_text(&file, source);
-    let verdict = exercise::judge(exercise, &WorkerClang, &unit, &bridge::clock)?;
+    let judged = exercise::with_kernel(exercise, &WorkerClang, &unit, |runner| {
+        let verdict = runner.judge(&bridge::clock);
+        let failure = verdict.failures().first().filter(|failure| failure.overspent.is_none());
+        let scene = failure.and_then(|it| runner.scene(it.number, Default::default()).ok());
+        (verdict, scene.filter(|scene| !scene.arrays.is_empty()))
+    })?;
+    let (verdict, scene) = judged.unwrap_or_else(|unbuilt| (unbuilt, None));
     let findings = verdict.trial_run().map_or(&[][..], |trial_run| &trial_run.run.findings);
     Ok(Report {
         status: match verdict {
@@ -126,7 +132,7 @@ pub fn judge(name: &str, source: &str) -> Result<Report> {
         },
         headline: report::lines(&page::outcome(&verdict, &file)).concat(),
         lines: report::lines(&page::account(exercise, &verdict)),
-        picture: None,
+        picture: scene.map(|scene| trace::page(name, &[scene])),
         underlines: report::underlines(&file, source, findings),
     })
 }

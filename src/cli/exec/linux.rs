@@ -5,6 +5,7 @@ use super::console::TerminalConsole;
 use crate::cli::{Status, conclude, terminal};
 use crate::compiler::nvcc::{BuildThreads, Nvcc};
 use crate::compiler::{CompileOptions, Unit};
+use crate::engine::observers::Instrument;
 use crate::reduction::{Along, Devices, Hardware, Policy};
 use crate::tools::exec::page::ExecPage;
 use crate::tools::exec::{
@@ -46,7 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         op,
         along: args.rows.then_some(Along::Rows).or(args.columns.then_some(Along::Columns)),
         schedule,
-        profile,
+        instrument: profile.then_some(Instrument::Profile),
         limits,
         console: &console,
         ..Default::default()

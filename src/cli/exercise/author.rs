@@ -6,8 +6,9 @@ use super::shown;
 use crate::base::words::counted;
 use crate::cli::{Status, conclude, terminal};
 use crate::compiler;
-use crate::tools::exercise::assignment::{AssignmentFolder, Proof};
-use crate::tools::exercise::{Exercise, Verdict, page};
+use crate::tools::exercise::assignment::AssignmentFolder;
+use crate::tools::exercise::examiner::Examiner;
+use crate::tools::exercise::{page, proof};
 use crate::view::style::{BAD, COMMAND, GOOD, paint};
 
 pub fn new(folder: &Path) -> anyhow::Result<()> {
@@ -22,14 +23,15 @@ pub fn prove(path: &Path) -> anyhow::Result<Status> {
     let assignment = AssignmentFolder::open(path)?;
     let exercises = assignment.exercises()?;
     let compiler = compiler::find()?;
+    let examiner = Examiner::for_user(&*compiler);
     let mut unfit = 0;
     let mut printed = Ok(());
     for exercise in exercises.all() {
         let spinner = terminal::spinner(format!("proving {}", exercise.name));
-        let proof = assignment.prove(exercise, &*compiler)?;
+        let proof = proof::prove(exercise, &assignment.kept_files(exercise)?, &examiner)?;
         drop(spinner);
         unfit += usize::from(!proof.faults.is_empty());
-        printed = printed.and_then(|()| terminal::print(report(exercise, &proof)));
+        printed = printed.and_then(|()| terminal::print(page::proof(exercise, &proof)));
     }
     let (summary, status) = if unfit == 0 {
         let next = format!("lab exercise init --from {}", shlex::try_quote(&shown(path))?);
@@ -44,17 +46,4 @@ pub fn prove(path: &Path) -> anyhow::Result<Status> {
         (format!("{} {unfit} to mend", paint(BAD, "Not proved:")), Status::FoundError)
     };
     conclude(printed.and_then(|()| terminal::print(summary)), status)
-}
-
-fn report(exercise: &Exercise, Proof { starter, solution, faults }: &Proof) -> String {
-    let line = |file: &str, verdict: &Verdict| {
-        let points = format!("{} of {} points", verdict.score(exercise), exercise.points);
-        page::labelled(file, &format!("{}, {points}: {}", verdict.status(), page::reason(verdict)))
-    };
-    let mut text =
-        page::heading(exercise) + &line("starter", starter) + &line("solution", solution);
-    for fault in faults {
-        text += &format!("\n{} {}\n", paint(BAD, "error:"), fault.trim_end());
-    }
-    text + "\n"
 }

@@ -4,7 +4,7 @@ use super::{ExerciseArgs, remember, shown};
 use crate::cli::{Status, conclude, terminal};
 use crate::compiler;
 use crate::compiler::Compiler;
-use crate::tools::exercise::grade::Examiner;
+use crate::tools::exercise::examiner::{AnswerFile, Examiner};
 use crate::tools::exercise::workspace::Workspace;
 use crate::tools::exercise::{Exercise, Grade, Verdict, page};
 use crate::view::style::{COMMAND, paint};
@@ -19,11 +19,7 @@ pub fn run(choice: &ExerciseArgs, as_json: bool) -> anyhow::Result<Status> {
     let workspace = choice.workspace()?;
     let exercise = choice.exercise(&workspace)?;
     let Judged { verdict, page } = check(&workspace, exercise, &*compiler::find()?)?;
-    let status = match verdict {
-        Verdict::Passed { .. } => Status::Done,
-        Verdict::Ungraded(_) => Status::CannotRunHere,
-        _ => Status::FoundError,
-    };
+    let status = status(&verdict);
     if as_json {
         let file = workspace.path(exercise).display().to_string();
         return conclude(terminal::print_json(&Grade::new(exercise, file, verdict)), status);
@@ -36,6 +32,14 @@ pub fn run(choice: &ExerciseArgs, as_json: bool) -> anyhow::Result<Status> {
     conclude(terminal::print(format_args!("{page}Next: {}", paint(COMMAND, next))), status)
 }
 
+pub fn status(verdict: &Verdict) -> Status {
+    match verdict {
+        Verdict::Passed { .. } => Status::Done,
+        _ if verdict.is_ungraded() => Status::CannotRunHere,
+        _ => Status::FoundError,
+    }
+}
+
 /// Judges the file as it is now, and remembers a pass.
 pub fn check(
     workspace: &Workspace,
@@ -46,9 +50,9 @@ pub fn check(
     let spinner = terminal::spinner(format!("checking {}", shown(&path)));
     let (verdict, source) = match workspace.read(exercise) {
         Ok(unit) => {
-            let examiner = Examiner::for_user(compiler);
-            let file = exercise.file_name();
-            (examiner.judge(exercise, &workspace.root(), &file, unit.text())?, unit.text().clone())
+            let name = exercise.file_name();
+            let file = AnswerFile { files: &workspace.root(), path: &name, text: unit.text() };
+            (Examiner::for_user(compiler).judge(exercise, file)?, unit.text().clone())
         }
         Err(error) => (Verdict::unreadable(&path, &error), "".into()),
     };

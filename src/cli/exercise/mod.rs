@@ -1,6 +1,7 @@
 mod author;
 mod check;
 mod grade;
+mod run;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use crate::compiler;
 use crate::tools::exercise;
 use crate::tools::exercise::assignment::AssignmentFolder;
 use crate::tools::exercise::progress::FileState;
-use crate::tools::exercise::workspace::{DEFAULT_FOLDER, Workspace};
+use crate::tools::exercise::workspace::{Correction, DEFAULT_FOLDER, Workspace};
 use crate::tools::exercise::{Exercise, page};
 use crate::view::style::{COMMAND, diff, paint};
 
@@ -23,6 +24,7 @@ Examples:
   lab exercise init                  write the exercises to ./lab-exercises
   lab exercise watch                 check each one as you save it
   lab exercise watch count-slot      start somewhere else
+  lab exercise run                   rerun a failing trial, with its input, output and a picture
   lab exercise hint                  the next hint for the one you are on
   lab exercise new week-3            start an assignment of your own
   lab exercise grade class --csv     grade a class, for a spreadsheet";
@@ -90,6 +92,8 @@ Examples:
         #[arg(long)]
         json: bool,
     },
+
+    Run(run::Args),
 
     /// Show the hints so far, and one more
     #[command(after_help = "\
@@ -192,6 +196,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         ExerciseCommand::List { place, json } => list(&place, json)?,
         ExerciseCommand::Watch(choice) => watch::run(&choice)?,
         ExerciseCommand::Check { choice, json } => return check::run(&choice, json),
+        ExerciseCommand::Run(args) => return run::run(&args),
         ExerciseCommand::Hint(choice) => hint(&choice)?,
         ExerciseCommand::Reset(choice) => reset(&choice)?,
         ExerciseCommand::Solution { choice, diff } => solution(&choice, diff)?,
@@ -215,21 +220,25 @@ fn remember(saved: anyhow::Result<()>) {
 
 fn init(folder: Option<PathBuf>, from: Option<&Path>) -> anyhow::Result<()> {
     let root = folder.or_else(Workspace::nearby).unwrap_or(DEFAULT_FOLDER.into());
-    let workspace = match from.map(AssignmentFolder::open).transpose()? {
+    let (workspace, corrections) = match from.map(AssignmentFolder::open).transpose()? {
         Some(assignment) if assignment.keeps_solutions_in(&root) => {
             bail!("{} has the solutions: name another folder to hand out", shown(&root))
         }
         Some(assignment) => Workspace::hand_out(&root, &assignment.handout()?)?,
-        None => Workspace::at(&root)?,
+        None => (Workspace::at(&root)?, Vec::new()),
     };
     let made = workspace.init()?;
     let folder = shown(workspace.folder());
     let written = counted(made.written, "exercise");
     let mut report = match (made.written, made.kept) {
         (_, 0) => format!("Wrote {written} to {folder}\n"),
+        _ if !corrections.is_empty() => corrections.iter().map(corrected).collect(),
         (0, kept) => format!("All {kept} exercises are there already, and none was changed.\n"),
         (_, kept) => format!("Wrote {written}, and left the other {kept} as they were.\n"),
     };
+    if !corrections.is_empty() && made.written > 0 && made.kept > 0 {
+        report += &format!("Wrote {written} more.\n");
+    }
     if let Some(path) = made.set_aside {
         report += &format!("The record of your progress was damaged. It is now {}\n", shown(&path));
     }
@@ -243,6 +252,20 @@ fn init(folder: Option<PathBuf>, from: Option<&Path>) -> anyhow::Result<()> {
     }
     step("lab exercise watch");
     Ok(terminal::print(report)?)
+}
+
+fn corrected(correction: &Correction) -> String {
+    match correction {
+        Correction::Renewed { path, backup: None } => format!("{} is corrected.\n", shown(path)),
+        Correction::Renewed { path, backup: Some(backup) } => {
+            format!("{} is corrected. The old one is now {}\n", shown(path), shown(backup))
+        }
+        Correction::Kept(path) => format!(
+            "{} has work in it, and is kept, though its task or its starter has changed.\n  \
+             `lab exercise reset` writes the new one, and keeps a backup.\n",
+            shown(path)
+        ),
+    }
 }
 
 fn list(place: &WorkspaceArgs, as_json: bool) -> anyhow::Result<()> {

@@ -1,20 +1,27 @@
-//! Finds the directives that name a file, and refuses those that could name a stranger's.
+//! Finds the directives that name a file, and disarms those that could name a stranger's.
 //!
 //! Compilers disagree on where a string or a comment ends, so this does not lex. Any `#` that could
-//! begin a directive is taken for one, even under `#if 0` or inside a block comment.
+//! begin a directive is taken for one, even under `#if 0` or inside a block comment. One that is
+//! refused becomes an `#error`, so it costs nothing unless the compiler would have obeyed it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::base::source::Span;
-use crate::compiler::{Error, Rejected, SourceError, Unit};
+use crate::base::words::plain;
+use crate::compiler::{Error, Rejected, Unit};
 
 pub const OUTSIDE: &str = "this names a file outside the submission";
 const COMPUTED: &str = "a header's name must be written out, in quotes or angle brackets";
 const RENAMES: &str = "a submission may not give its lines another file's name";
+/// Before an operator or a pragma, it makes a name that no compiler knows.
+const UNKNOWN: &str = "NOT_ALLOWED_";
+
+/// Far more than any file has. Each may cost a pass over the text.
+const MAX_DIRECTIVES: usize = 4000;
 
 /// The compiler's own copy lies deeper than this in a folder of ours, so `..` finds nothing there.
 const MAX_CLIMB: usize = 3;
@@ -29,7 +36,7 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"^[0-9A-Za-z_]*"));
 static HEADER: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(?:"([^"\r\n]*)"|<([^>\r\n]*)>)"#));
 static ONLY_A_NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"^[0-9]+[ \t]*(?:[\r\n]|$)"));
 static QUERY: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?m)((?:\bdefined[ (]*|^[ \t]*#[ \t]*ifn?def +|//.*))?\b__has_(?:include|embed)\w*")
+    regex(r"(?m)((?:\bdefined[ (]*|^[ \t]*#[ \t]*ifn?def +|//.*))?\b(__has_(?:include|embed)\w*)")
 });
 static PRAGMA: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b(?:(?:GCC|clang)\s+(?:dependency|module)|include_alias)\b"));
@@ -47,147 +54,99 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns above are valid")
 }
 
-/// A header that a file asks for, by a relative path.
-pub struct Include {
-    pub path: String,
-    line: SourceLine,
+/// Text that names a file, if it is obeyed.
+pub struct Directive {
+    /// The header's relative path, or why it is refused whatever files there are.
+    pub header: Result<String, &'static str>,
+    /// Otherwise it is an operator or a pragma.
+    pub has_hash: bool,
+    /// Just after the `#`, or else at its first letter.
+    at: usize,
 }
 
-impl Include {
-    pub fn climbs(&self) -> bool {
-        climb(&self.path) > 0
-    }
-
-    pub fn refused(&self, why: &str) -> Rejected {
-        self.line.refused(why)
-    }
-}
-
-struct SourceLine {
-    span: Span,
-    text: Option<String>,
-}
-
-impl SourceLine {
-    fn refused(&self, why: &str) -> Rejected {
-        let error = SourceError {
-            span: self.span.clone(),
-            message: why.to_owned(),
-            notes: vec!["an exercise sees its own folder and the CUDA toolkit".to_owned()],
-            line_text: self.text.clone(),
-        };
-        Rejected { summary: format!("{} is not compiled", self.span.file), errors: vec![error] }
-    }
-}
-
-/// A file with its continued lines joined.
-struct Spliced<'a> {
-    name: &'a str,
-    original: &'a str,
-    text: String,
-    /// Where in `text` a line end was taken out.
-    joins: Vec<usize>,
-}
-
-/// The headers that a file asks for.
-pub fn includes(name: &str, text: &str) -> Result<Vec<Include>, Rejected> {
+/// `None` if there are too many.
+pub fn find(text: &str) -> Option<Vec<Directive>> {
     let mut found = Vec::new();
     for splice in &*SPLICES {
-        Spliced::new(name, text, splice).collect(&mut found)?;
+        let mut joined = String::new();
+        // Where each piece begins in `joined`, and in `text`.
+        let mut starts = Vec::new();
+        for piece in splice.split(text) {
+            starts.push((joined.len(), piece.as_ptr().addr() - text.as_ptr().addr()));
+            joined += piece;
+        }
+        for directive in find_in_joined(&joined)? {
+            let (start, original) = starts[starts.partition_point(|it| it.0 <= directive.at) - 1];
+            found.push(Directive { at: original + directive.at - start, ..directive });
+        }
     }
-    Ok(found)
+    Some(found)
 }
 
-impl<'a> Spliced<'a> {
-    /// Far more than any file has. Each may cost a pass over the text.
-    const MAX_DIRECTIVES: usize = 4000;
-
-    fn new(name: &'a str, original: &'a str, splice: &Regex) -> Spliced<'a> {
-        let mut text = String::new();
-        let mut joins = Vec::new();
-        for piece in splice.split(original) {
-            text += piece;
-            joins.push(text.len());
-        }
-        joins.pop();
-        Spliced { name, original, text, joins }
+fn find_in_joined(text: &str) -> Option<Vec<Directive>> {
+    if HASH.find_iter(text).chain(QUERY.find_iter(text)).nth(MAX_DIRECTIVES).is_some() {
+        return None;
     }
-
-    fn collect(&self, found: &mut Vec<Include>) -> Result<(), Rejected> {
-        let mut starts = HASH.find_iter(&self.text).chain(QUERY.find_iter(&self.text));
-        if let Some(start) = starts.nth(Self::MAX_DIRECTIVES) {
-            return Err(self
-                .line_at(&self.text[start.end()..])
-                .refused("there are too many directives"));
-        }
-        let mut operands = Vec::new();
-        for hash in HASH.find_iter(&self.text) {
-            let rest = after_gap(&self.text[hash.end()..]);
-            let word = WORD.find(rest).map_or("", |word| word.as_str());
-            let operand = after_gap(&rest[word.len()..]);
-            let is_marker = word.starts_with(|first: char| first.is_ascii_digit());
-            let renames = match word {
-                "include" | "include_next" | "import" | "embed" | "using" => {
-                    operands.push(operand);
-                    false
-                }
-                "line" => !ONLY_A_NUMBER.is_match(operand),
-                // Other words after a number are prose in a comment.
-                _ => is_marker && operand.starts_with('"'),
-            };
-            if renames {
-                return Err(self.line_at(rest).refused(RENAMES));
-            }
-        }
-        for query in QUERY.captures_iter(&self.text) {
-            let rest = &self.text[query.get_match().end()..];
-            match after_gap(rest).strip_prefix('(') {
-                Some(operand) => operands.push(after_gap(operand)),
-                None if query.get(1).is_some() => {}
-                None => return Err(self.line_at(rest).refused(COMPUTED)),
-            }
-        }
-        if let Some(pragma) = PRAGMA.find(&self.text) {
-            let line = self.line_at(&self.text[pragma.start()..]);
-            return Err(line.refused("this pragma could name a file outside the submission"));
-        }
-        for operand in operands {
-            found.push(self.include(operand)?);
-        }
-        Ok(())
-    }
-
-    fn include(&self, operand: &str) -> Result<Include, Rejected> {
-        let line = self.line_at(operand);
-        let header = HEADER.captures(operand).ok_or_else(|| line.refused(COMPUTED))?;
-        let (path, most_climb) = match header.get(1) {
-            Some(quoted) => (quoted.as_str(), MAX_CLIMB),
-            None => (&header[2], 0),
+    let mut found = Vec::new();
+    for hash in HASH.find_iter(text) {
+        let rest = after_gap(&text[hash.end()..]);
+        let word = WORD.find(rest).map_or("", |word| word.as_str());
+        let operand = after_gap(&rest[word.len()..]);
+        // Other words after a number are prose in a comment.
+        let is_marker = word.starts_with(|c: char| c.is_ascii_digit()) && operand.starts_with('"');
+        let header = match word {
+            "include" | "include_next" | "import" | "embed" | "using" => header(operand),
+            "line" if !ONLY_A_NUMBER.is_match(operand) => Err(RENAMES),
+            _ if is_marker => Err(RENAMES),
+            _ => continue,
         };
-        let is_absolute = path.trim_start().starts_with(['/', '\\']) || path.contains(':');
-        if is_absolute || climb(path) > most_climb {
-            return Err(line.refused(OUTSIDE));
-        }
-        Ok(Include { path: path.to_owned(), line })
+        found.push(Directive { header, has_hash: true, at: hash.end() });
     }
+    for query in QUERY.captures_iter(text) {
+        let operator = query.get(2)?;
+        let header = match after_gap(&text[operator.end()..]).strip_prefix('(') {
+            Some(operand) => header(after_gap(operand)),
+            None if query.get(1).is_some() => continue,
+            None => Err(COMPUTED),
+        };
+        found.push(Directive { header, has_hash: false, at: operator.start() });
+    }
+    let pragma = |at| Directive { header: Err(OUTSIDE), has_hash: false, at };
+    found.extend(PRAGMA.find_iter(text).map(|found| pragma(found.start())));
+    Some(found)
+}
 
-    /// The line on which `rest`, an end of the text, begins.
-    fn line_at(&self, rest: &str) -> SourceLine {
-        let offset = self.text.len() - rest.len();
-        let joined = self.joins.partition_point(|&join| join <= offset);
-        let index = self.text[..offset].matches('\n').count() + joined;
-        SourceLine {
-            span: Span { file: self.name.into(), line: index as u32 + 1, column: 0 },
-            text: self.original.lines().nth(index).map(str::to_owned),
-        }
+fn header(operand: &str) -> Result<String, &'static str> {
+    let header = HEADER.captures(operand).ok_or(COMPUTED)?;
+    let (path, most_climb) = match header.get(1) {
+        Some(quoted) => (quoted.as_str(), MAX_CLIMB),
+        None => (&header[2], 0),
+    };
+    let is_absolute = path.trim_start().starts_with(['/', '\\']) || path.contains(':');
+    if is_absolute || climb(path) > most_climb { Err(OUTSIDE) } else { Ok(path.to_owned()) }
+}
+
+/// `text`, with each of these directives failing for its reason. Lines keep their numbers.
+pub fn disarm(text: &str, refused: Vec<(Directive, String)>) -> String {
+    let insertion = |(directive, why): (Directive, String)| match directive.has_hash {
+        // A reason may quote a file's name, which must not open or close a comment.
+        true => (directive.at, format!("error {}: ", plain(&why).replace('*', "_"))),
+        false => (directive.at, UNKNOWN.to_owned()),
+    };
+    let mut disarmed = String::new();
+    let mut copied = 0;
+    for (at, inserted) in refused.into_iter().map(insertion).collect::<BTreeMap<_, _>>() {
+        disarmed.extend([&text[copied..at], &inserted]);
+        copied = at;
     }
+    disarmed + &text[copied..]
 }
 
 fn after_gap(text: &str) -> &str {
     &text[SKIP_GAP.find(text).map_or(0, |gap| gap.end())..]
 }
 
-fn climb(path: &str) -> usize {
+pub fn climb(path: &str) -> usize {
     path.matches("..").count()
 }
 
@@ -209,11 +168,16 @@ pub fn refuse_generated(unit: &Unit, kept: &Path) -> Result<(), Error> {
 mod tests {
     use super::*;
 
-    fn paths(text: &str) -> Result<Vec<String>, (u32, String)> {
-        let found = includes("k.cu", text);
-        let found =
-            found.map_err(|why| (why.errors[0].span.line, why.errors[0].message.clone()))?;
-        Ok(found.iter().take(found.len() / 2).map(|include| include.path.clone()).collect())
+    /// The headers that it asks for, or the first refusal. Nothing is left of one once it is disarmed.
+    fn paths(text: &str) -> Result<Vec<String>, &'static str> {
+        let refusal = |found: Directive| {
+            let why = found.header.as_ref().err()?.to_string();
+            Some((found, why))
+        };
+        let disarmed = disarm(text, find(text).unwrap().into_iter().filter_map(refusal).collect());
+        assert!(find(&disarmed).unwrap().iter().all(|it| it.header.is_ok()), "{disarmed}");
+        assert_eq!(disarmed.lines().count(), text.lines().count());
+        find(text).unwrap().into_iter().map(|found| found.header).collect()
     }
 
     #[test]
@@ -229,21 +193,22 @@ mod tests {
             "/* x */ %:import \"/a\"",
             "int x;\r#embed \"/a\"",
             "#if __has_include (\"/a\")",
+            "#if __has_\\\ninclude(\"/a\")",
+            "#inc\\\nlude \"/a\"",
+            "#\\ \ninclude \"/a\"",
+            "// \\ \n#include \"/a\"",
         ] {
-            assert_eq!(paths(text), Err((1, OUTSIDE.to_owned())), "{text}");
-        }
-        for text in ["#inc\\\nlude \"/a\"", "#inc\\ \nlude \"/a\"", "// \\ \n#include \"/a\""] {
-            assert_eq!(paths(text), Err((2, OUTSIDE.to_owned())), "{text}");
+            assert_eq!(paths(text), Err(OUTSIDE), "{text}");
         }
     }
 
     #[test]
     fn a_name_that_is_not_written_out_is_refused() {
         for text in ["#include PATH", "#if __has_include(PATH)", "#define HAS __has_include"] {
-            assert_eq!(paths(text), Err((1, COMPUTED.to_owned())), "{text}");
+            assert_eq!(paths(text), Err(COMPUTED), "{text}");
         }
         for text in ["#line 1 \"/a\"", "# 1 \"/a\"", "#line PLACE"] {
-            assert_eq!(paths(text), Err((1, RENAMES.to_owned())), "{text}");
+            assert_eq!(paths(text), Err(RENAMES), "{text}");
         }
         assert!(paths("_Pragma(\"GCC dependency \\\"/a\\\"\")").is_err());
     }
@@ -253,6 +218,6 @@ mod tests {
         let text = "#include <cuda/std/limits>\n// #include \"/old/a.h\"\n#line 7\n\
                     #ifdef __has_include\n#if __has_include(\"../b.h\")\n/*\n#1 rule\n*/\n\
                     #define SHOW(include) puts(#include)";
-        assert_eq!(paths(text).unwrap(), ["cuda/std/limits", "../b.h"]);
+        assert_eq!(paths(text).unwrap(), ["cuda/std/limits", "../b.h"].repeat(2));
     }
 }

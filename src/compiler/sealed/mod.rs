@@ -1,19 +1,20 @@
 //! Compiles a stranger's file so that it sees its own folder and the toolkit, and nothing else.
 //!
 //! On every system, the compiler gets a copy of the file and of the headers that it names, once
-//! `directives` has found that none of them reaches further. On Linux the kernel enforces the same,
+//! `directives` has disarmed whatever reaches further. On Linux the kernel enforces the same,
 //! which also covers what no reading of C++ can: the assembler's `.incbin`, and the linker.
 
 pub mod access;
 mod directives;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, thread};
 
 use access::FileAccess;
 use anyhow::anyhow;
+use directives::Directive;
 pub(super) use directives::refuse_generated;
 use rayon::ThreadPoolBuilder;
 
@@ -30,6 +31,11 @@ pub trait OwnFiles {
 
     /// What reports call it.
     fn name(&self, path: &str) -> String;
+
+    /// Whether its files may not include the header that they ask for by this name.
+    fn forbids(&self, _header: &str) -> bool {
+        false
+    }
 }
 
 /// A private copy of one file and its headers.
@@ -51,12 +57,11 @@ impl Sealed {
         copy(&self.scratch.path().join("given"), path, text, files)
     }
 
-    /// Does `work` on `threads` new threads. With a `toolkit`, they and any process that they start
+    /// Does `work` on one new thread. With a `toolkit`, that and any process that it starts
     /// can open only that and the copy. A panic in `work` becomes an error.
     pub fn enter<T: Send>(
         &self,
         toolkit: Option<&Path>,
-        threads: usize,
         work: impl FnOnce(&Unit) -> T + Send,
     ) -> anyhow::Result<T> {
         let folder = self.scratch.path();
@@ -64,7 +69,7 @@ impl Sealed {
         let inside = || -> anyhow::Result<T> {
             access.as_ref().map(FileAccess::restrict_thread).transpose()?;
             let parent: PathBuf = folder.into();
-            let pool = ThreadPoolBuilder::new().num_threads(threads);
+            let pool = ThreadPoolBuilder::new().num_threads(1);
             let pool = pool.start_handler(move |_| Scratch::keep_within(&parent)).build()?;
             Ok(pool.install(|| work(&self.unit)))
         };
@@ -78,51 +83,62 @@ impl Sealed {
 pub fn sufficient_toolkit(compiler: &dyn Compiler) -> Option<PathBuf> {
     let toolkit = compiler.toolkit()?;
     let sealed = Sealed::new("probe.cu", "".into(), &toolkit.as_path()).ok()?;
-    sealed.enter(Some(&toolkit), 1, |_| compiler.prove()).ok()?.ok()?;
+    sealed.enter(Some(&toolkit), |_| compiler.prove()).ok()?.ok()?;
     Some(toolkit)
 }
 
-fn copy(root: &Path, path: &str, text: Arc<str>, files: &dyn OwnFiles) -> Result<Unit, Error> {
-    let entry = root.join(path);
-    fs::create_dir_all(entry.parent().unwrap_or(root))?;
-    for (header, text) in headers(path, &text, files)? {
-        let copy = root.join(header);
-        fs::create_dir_all(copy.parent().unwrap_or(root))?;
-        fs::write(copy, &*text)?;
+fn copy(root: &Path, entry: &str, text: Arc<str>, files: &dyn OwnFiles) -> Result<Unit, Error> {
+    // A colon would name a drive on Windows, and split a search path elsewhere.
+    let place = |path: &str| root.join(path.replace(':', "_"));
+    let mut headers = Headers { entry, files, seen: BTreeSet::new(), unread: Vec::new() };
+    let text = headers.disarmed(entry, &text)?;
+    fs::create_dir_all(place(entry).parent().unwrap_or(root))?;
+    while let Some((path, text)) = headers.unread.pop() {
+        fs::create_dir_all(place(&path).parent().unwrap_or(root))?;
+        fs::write(place(&path), headers.disarmed(&path, &text)?)?;
     }
-    Ok(Unit::from_text(files.name(path), text).beside(&entry)?.sealed_in(root)?)
+    Ok(Unit::from_text(files.name(entry), text).beside(&place(entry))?.sealed_in(root)?)
 }
 
 /// The submission's own files that the one at `entry` includes, directly or not.
-fn headers(
-    entry: &str,
-    text: &Arc<str>,
-    files: &dyn OwnFiles,
-) -> Result<BTreeMap<String, Arc<str>>, Rejected> {
-    let mut found = BTreeMap::new();
-    let mut unread = vec![(entry.to_owned(), text.clone())];
-    while let Some((path, text)) = unread.pop() {
-        let name = files.name(&path);
-        for include in directives::includes(&name, &text)? {
-            // The compiler looks beside the file that includes, and then beside the first file.
-            let places = [&path, entry].into_iter().filter_map(|from| beside(from, &include.path));
-            let own = places.into_iter().find_map(|place| Some((files.text(&place)?, place)));
-            match own {
-                Some((_, place)) if found.contains_key(&place) => {}
-                Some((Ok(text), place)) => {
-                    found.insert(place.clone(), text.clone());
-                    unread.push((place, text));
-                }
-                Some((Err(why), _)) => return Err(include.refused(&why)),
-                None if include.climbs() => return Err(include.refused(directives::OUTSIDE)),
-                None => {}
+struct Headers<'a> {
+    entry: &'a str,
+    files: &'a dyn OwnFiles,
+    seen: BTreeSet<String>,
+    unread: Vec<(String, Arc<str>)>,
+}
+
+impl Headers<'_> {
+    /// `text` is that of the file at `path`.
+    fn disarmed(&mut self, path: &str, text: &str) -> Result<String, Rejected> {
+        let found = directives::find(text).ok_or_else(|| {
+            Rejected::whole(format!("{} has too many directives", self.files.name(path)))
+        })?;
+        let refusal = |directive| self.admit(path, &directive).err().map(|why| (directive, why));
+        Ok(directives::disarm(text, found.into_iter().filter_map(refusal).collect()))
+    }
+
+    fn admit(&mut self, from: &str, directive: &Directive) -> Result<(), String> {
+        let header = directive.header.as_deref().map_err(|&why| why)?;
+        // The compiler looks beside the file that includes, and then beside the first file.
+        let mut places = [from, self.entry].into_iter().filter_map(|from| beside(from, header));
+        match places.find_map(|place| Some((self.files.text(&place)?, place))) {
+            Some((_, place)) if self.seen.contains(&place) => Ok(()),
+            Some(_) if self.seen.len() == MAX_HEADERS => {
+                Err(format!("it uses more than {MAX_HEADERS} headers"))
             }
-            if found.len() > MAX_HEADERS {
-                return Err(include.refused(&format!("it uses more than {MAX_HEADERS} headers")));
+            Some((text, place)) => {
+                self.unread.push((place.clone(), text?));
+                self.seen.insert(place);
+                Ok(())
             }
+            None if directives::climb(header) > 0 => Err(directives::OUTSIDE.to_owned()),
+            None if directive.has_hash && self.files.forbids(header) => {
+                Err("the exercise forbids this header".to_owned())
+            }
+            None => Ok(()),
         }
     }
-    Ok(found)
 }
 
 /// Where `relative` leads from the file at `from`. `None` if that is out of the submission.

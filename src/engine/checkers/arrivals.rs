@@ -183,6 +183,10 @@ impl Dataflow {
         Some(trail.first_load(trail.was_read.iter().position(|&was_read| was_read)?)?.site)
     }
 
+    pub fn first_unread_input(&self) -> Option<usize> {
+        self.graph.trail.was_read.iter().position(|&was_read| !was_read)
+    }
+
     /// Makes these the only inputs, numbered from 0, and these the results. No kernel may run after.
     pub fn focus<'a>(&mut self, inputs: Range<usize>, fetches: impl Iterator<Item = &'a Fetched>) {
         let mut is_new = self.first_sight();

@@ -16,6 +16,8 @@ const PROFILER_HEADER: (&str, &str) =
     ("cuda_profiler_api.h", include_str!("client/cuda_profiler_api.h"));
 
 const CUB_STATUS: &str = include_str!("client/cub_status.h");
+/// A prelude that sends all that a file prints to standard error.
+pub const PRINTS_ASIDE: &str = include_str!("client/prints_aside.h");
 /// The objects that host code calls at each access, on a GPU too.
 const HOOKS: [&str; 2] = ["accesses.o", "shadow.o"];
 const RUNTIME_FOLDER: &str = "runtime";

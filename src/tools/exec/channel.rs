@@ -153,7 +153,7 @@ impl ProgramMemory for ProgramChannel<'_> {
     }
 
     fn print(&mut self, text: &str) -> Result<(), ProgramEnd> {
-        self.command(Verb::Print, 0, text.len(), 0)?;
+        self.command(Verb::Print, 0, text.len(), self.process.is_stderr_aside.into())?;
         self.send(text.as_bytes())
     }
 

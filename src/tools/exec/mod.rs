@@ -5,7 +5,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `process`, `channel` | The child and its limits; the protocol |
+//! | `process`, `clock`, `channel` | The child and its limits; the protocol |
 //! | `call`, `program` | What the runtime is asked, and what it needs of any program |
 //! | `host` | The user's lines and names, from a stack |
 //! | `runtime` | CUDA's semantics, and the host's faults |
@@ -15,6 +15,7 @@
 mod build;
 pub mod call;
 mod channel;
+mod clock;
 mod fatbin;
 mod gpu;
 mod host;
@@ -37,17 +38,20 @@ use std::time::Duration;
 use anyhow::Context;
 use command_fds::{CommandFdExt, FdMapping};
 
-pub use build::{BuildError, Executable};
+pub use build::{BuildError, Executable, PRINTS_ASIDE};
 pub use gpu::{GpuRun, InputRecording};
 pub use outcome::{Halt, Printed, ProgramEnd, ProgramLaunch, ProgramRun, ResultCheck};
-pub use runtime::Runtime;
+pub use runtime::{Crossing, Runtime, Traffic, TrafficMode};
 
+use crate::engine::observers::Instrument;
 use crate::reduction::{Along, Op};
 use channel::ProgramChannel;
 use process::ProgramProcess;
 
 /// Where the program finds its socket and its lifeline, as in `client/channel.cpp`.
 const CHILD_FDS: [i32; 2] = [3, 4];
+
+pub const START_ADVICE: &str = "set TMPDIR to a folder from which programs may run";
 
 pub struct RunOptions<'a> {
     pub arguments: Vec<OsString>,
@@ -57,8 +61,10 @@ pub struct RunOptions<'a> {
     /// Which inputs it takes together, if the user says.
     pub along: Option<Along>,
     pub schedule: Option<u64>,
-    /// Whether each record gets its counts.
-    pub profile: bool,
+    pub instrument: Option<Instrument>,
+    /// Whether kernels print to standard error, and what is past the limit there is only dropped.
+    pub is_stderr_aside: bool,
+    pub traffic: TrafficMode,
     pub limits: Limits,
     pub spawner: &'a dyn Spawner,
     pub console: &'a dyn Console,
@@ -73,7 +79,9 @@ impl Default for RunOptions<'_> {
             op: None,
             along: None,
             schedule: None,
-            profile: false,
+            instrument: None,
+            is_stderr_aside: false,
+            traffic: TrafficMode::Ignore,
             limits: Limits::default(),
             spawner: &Unconfined,
             console: &Unseen,
@@ -113,9 +121,9 @@ impl ProgramInput {
 pub struct Limits {
     /// Warp instructions, over all the launches that are simulated.
     pub steps: u64,
-    /// The time outside simulated kernels.
+    /// The time outside simulated kernels, as `clock` counts it.
     pub host_time: Duration,
-    /// Standard output and standard error together.
+    /// For standard output, and again for standard error.
     pub output_bytes: usize,
 }
 
@@ -178,9 +186,8 @@ impl Executable {
             files.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd }).collect(),
         )?;
         command.stdin(options.input.open(self.objects.folder())?);
-        let process = ProgramProcess::spawn(command, options).context(
-            "cannot start the program: set TMPDIR to a folder from which programs may run",
-        )?;
+        let process = ProgramProcess::spawn(command, options)
+            .with_context(|| format!("cannot start the program: {START_ADVICE}"))?;
         let mut channel = ProgramChannel::new(process, socket);
         let mut runtime = Runtime::new(&mut channel, &mut host, options);
         let Err(end) = serve(&mut runtime);

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
+use super::Traffic;
 use crate::base::finding::Finding;
 use crate::base::source::{Sources, Span};
 use crate::device::{Kernel, LaunchRecord};
+use crate::engine::observers::trace::Trace;
 use crate::reduction::{Answer, Policy};
 
 pub struct ProgramRun {
@@ -27,6 +29,11 @@ pub struct ProgramRun {
     pub repeats: usize,
     /// The launches that were simulated.
     pub records: Vec<LaunchRecord>,
+    pub trace: Option<Trace>,
+    /// Empty unless it was asked for.
+    pub traffic: Traffic,
+    /// The first input that no kernel read, in the array that a finding is about.
+    pub unread_input: Option<usize>,
     /// The warp instructions that were simulated.
     pub steps: u64,
     /// The program read the time between two events.

@@ -3,39 +3,37 @@
 //! One thread does everything. Whenever it waits, it also collects the program's output and
 //! looks at the limits. The program and its children die when the [`ProgramProcess`] is dropped.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid,
 };
 
+use super::clock::{HostClock, TICK};
 use super::{Console, Halt, Limits, OutputStream, Printed, ProgramEnd, RunOptions};
 use crate::base::interrupt::Interrupts;
 
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
-/// How long a program that has to stop may take to say where it is.
-const GRACE: Duration = Duration::from_millis(500);
+/// How many ticks a program that has to stop may take to say where it is.
+const GRACE: u64 = 25;
 
 pub struct ProgramProcess<'a> {
     child: Child,
     /// Those that are still open.
     pipes: Vec<(OutputStream, File)>,
     printed: Printed,
+    pub is_stderr_aside: bool,
     console: &'a dyn Console,
     limits: Limits,
     interrupts: Interrupts,
-    /// The time that counts against the limit, up to `clock_read`.
-    time_used: Duration,
-    clock_read: Instant,
-    may_wait_for_typing: bool,
+    clock: HostClock,
     stop_signal: Signal,
-    /// Why it has to stop, and when it was asked where it is.
-    halt: Option<(Halt, Instant)>,
+    /// Why it has to stop, and the tick at which it was asked where it is.
+    halt: Option<(Halt, u64)>,
 }
 
 impl<'a> ProgramProcess<'a> {
@@ -47,16 +45,16 @@ impl<'a> ProgramProcess<'a> {
         let stdout = child.stdout.take().map(|pipe| (OutputStream::Stdout, OwnedFd::from(pipe)));
         let stderr = child.stderr.take().map(|pipe| (OutputStream::Stderr, OwnedFd::from(pipe)));
         let pipes = stdout.into_iter().chain(stderr);
+        let may_wait_for_typing = options.input.is_inherited() && io::stdin().is_terminal();
         Ok(ProgramProcess {
+            clock: HostClock::new(child.id(), may_wait_for_typing),
             child,
             pipes: pipes.map(|(stream, pipe)| (stream, pipe.into())).collect(),
             printed: Printed::default(),
+            is_stderr_aside: options.is_stderr_aside,
             console: options.console,
             limits: options.limits,
             interrupts,
-            time_used: Duration::ZERO,
-            clock_read: Instant::now(),
-            may_wait_for_typing: options.input.is_inherited() && io::stdin().is_terminal(),
             stop_signal: Signal::XCPU,
             halt: None,
         })
@@ -75,7 +73,7 @@ impl<'a> ProgramProcess<'a> {
 
     /// Leaves out of the time limit whatever has passed since the last wait.
     pub fn skip_time(&mut self) {
-        self.clock_read = Instant::now();
+        self.clock.skip();
     }
 
     /// Waits until the socket is ready or closed.
@@ -108,8 +106,8 @@ impl<'a> ProgramProcess<'a> {
     /// Ends the program if it has not ended, and returns all that it wrote.
     pub fn finish(mut self) -> Printed {
         self.kill();
-        let deadline = Instant::now() + GRACE;
-        while !self.pipes.is_empty() && Instant::now() < deadline {
+        let deadline = self.clock.ticks + GRACE;
+        while !self.pipes.is_empty() && self.clock.ticks < deadline {
             self.tick(None);
         }
         std::mem::take(&mut self.printed)
@@ -121,20 +119,19 @@ impl<'a> ProgramProcess<'a> {
         let mut watched: Vec<PollFd> =
             pipes.chain(socket).map(|(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
         // With nothing left to watch, the program is about to exit.
-        let moment = if watched.is_empty() { Timespec { tv_nsec: 500_000, ..TICK } } else { TICK };
+        let most = if watched.is_empty() { Duration::from_micros(500) } else { TICK };
+        let moment = Timespec::try_from(self.clock.until_tick().min(most)).unwrap_or_default();
         // A signal cuts the wait short, and nothing is ready.
         let _ = poll(&mut watched, Some(&moment));
         let mut ready: Vec<bool> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
         let socket_is_ready = socket.is_some() && ready.pop() == Some(true);
-        self.read_clock();
+        self.clock.read(socket_is_ready || ready.contains(&true));
 
         let mut pipes = std::mem::take(&mut self.pipes);
         let mut ready = ready.into_iter();
         pipes
             .retain_mut(|(stream, pipe)| ready.next() != Some(true) || self.collect(*stream, pipe));
         self.pipes = pipes;
-        // A reader who pauses, as in a pager, holds up the output.
-        self.skip_time();
         socket_is_ready
     }
 
@@ -142,41 +139,28 @@ impl<'a> ProgramProcess<'a> {
     fn collect(&mut self, stream: OutputStream, pipe: &mut File) -> bool {
         let mut buffer = [0; 1 << 16];
         let Ok(count @ 1..) = pipe.read(&mut buffer) else { return false };
-        let room = self.limits.output_bytes - self.printed.stdout.len() - self.printed.stderr.len();
+        let (printed, is_aside) = match stream {
+            OutputStream::Stdout => (&mut self.printed.stdout, false),
+            OutputStream::Stderr => (&mut self.printed.stderr, self.is_stderr_aside),
+        };
+        let room = self.limits.output_bytes - printed.len();
         let kept = &buffer[..count.min(room)];
-        match stream {
-            OutputStream::Stdout => self.printed.stdout.extend(kept),
-            OutputStream::Stderr => self.printed.stderr.extend(kept),
-        }
+        printed.extend(kept);
         self.console.output(stream, kept);
-        if count > room {
+        if count > room && !is_aside {
             self.ask_to_stop(Halt::OutputLimit(self.limits.output_bytes));
         }
         true
     }
 
-    /// A program that sleeps at a terminal may be waiting for its user.
-    fn read_clock(&mut self) {
-        let passed = self.clock_read.elapsed();
-        let is_idle = self.may_wait_for_typing && passed.as_millis() > 10 && self.is_asleep();
-        if !is_idle {
-            self.time_used += passed;
-        }
-    }
-
-    fn is_asleep(&self) -> bool {
-        fs::read_to_string(format!("/proc/{}/status", self.child.id()))
-            .is_ok_and(|status| status.contains("\nState:\tS"))
-    }
-
     fn enforce_limits(&mut self) -> Result<(), ProgramEnd> {
         if self.interrupts.has_arrived() {
             self.ask_to_stop(Halt::Interrupted);
-        } else if self.time_used > self.limits.host_time {
+        } else if self.clock.used() > self.limits.host_time {
             self.ask_to_stop(Halt::TimeLimit(self.limits.host_time));
         }
         match &self.halt {
-            Some((halt, asked)) if asked.elapsed() > GRACE => {
+            Some((halt, asked)) if self.clock.ticks > asked + GRACE => {
                 Err(ProgramEnd::Stopped(halt.clone()))
             }
             _ => Ok(()),
@@ -186,7 +170,7 @@ impl<'a> ProgramProcess<'a> {
     /// Our runtime answers SIGXCPU with a call, whose stack shows where the program is.
     fn ask_to_stop(&mut self, why: Halt) {
         if self.halt.is_none() {
-            self.halt = Some((why, Instant::now()));
+            self.halt = Some((why, self.clock.ticks));
             let _ = kill_process(Pid::from_child(&self.child), self.stop_signal);
         }
     }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use include_dir::Dir;
+use itertools::Itertools;
 
-use super::grade::{Examiner, LoneFile};
-use super::{Exercise, ExerciseSet, FOLDER, Verdict, handout, page};
+use super::examiner::Examiner;
+use super::{Exercise, ExerciseSet, FOLDER, handout};
 use crate::base::files::read_text;
-use crate::base::words::{listed, plain};
-use crate::compiler::{Compiler, MAX_SOURCE_BYTES};
+use crate::base::words::plain;
+use crate::compiler::{self, MAX_SOURCE_BYTES};
 
 const MANIFEST: &str = "assignment.toml";
 const EXAMPLE: &str = "example";
@@ -20,12 +21,18 @@ pub struct AssignmentFolder {
     text: String,
 }
 
-/// How one exercise's starter and solution fared.
-pub struct Proof {
-    pub starter: Verdict,
-    pub solution: Verdict,
-    /// Why the exercise is not fit to hand out.
-    pub faults: Vec<String>,
+/// The files that a teacher keeps for one exercise.
+pub struct KeptFiles {
+    pub starter: KeptFile,
+    /// The first is the exercise's own.
+    pub solutions: Vec<KeptFile>,
+    pub wrong: Vec<KeptFile>,
+}
+
+pub struct KeptFile {
+    pub label: String,
+    pub path: PathBuf,
+    pub text: String,
 }
 
 impl AssignmentFolder {
@@ -66,8 +73,12 @@ impl AssignmentFolder {
         ExerciseSet::parse(&self.text, &|path| self.read(path)).with_context(|| self.fault())
     }
 
+    /// It needs a compiler only if a budget goes by a solution.
     pub fn handout(&self) -> anyhow::Result<String> {
-        handout(&self.text, &|path| self.read(path)).with_context(|| self.fault())
+        let counts = |exercise: &Exercise| {
+            Examiner::for_user(&*compiler::find()?).solution_counts(exercise).cloned()
+        };
+        handout(&self.text, &|path| self.read(path), &counts).with_context(|| self.fault())
     }
 
     fn read(&self, path: &str) -> anyhow::Result<String> {
@@ -78,49 +89,29 @@ impl AssignmentFolder {
         format!("cannot use {}", plain(&self.manifest.to_string_lossy()))
     }
 
-    /// Judges both files as a student's would be: alone, but for the teacher's headers.
-    pub fn prove(&self, exercise: &Exercise, compiler: &dyn Compiler) -> anyhow::Result<Proof> {
-        let solution = exercise.solution.as_deref();
+    pub fn kept_files(&self, exercise: &Exercise) -> anyhow::Result<KeptFiles> {
+        let solution = exercise.solution.clone();
         let solution = solution.context("this is a handout, which has no solutions to prove")?;
-        let verdict = |folder: &str, text: &str| {
-            let folder = self.folder().join(folder);
-            let files = LoneFile(&folder);
-            Examiner::for_user(compiler).judge(
-                exercise,
-                &files,
-                &exercise.file_name(),
-                &text.into(),
-            )
+        let own = |label: &str, text| KeptFile {
+            label: label.to_owned(),
+            path: self.folder().join(format!("{label}s")).join(exercise.file_name()),
+            text,
         };
-        let starter = verdict("starters", &exercise.starter)?;
-        let solution = verdict("solutions", solution)?;
-        let mut faults = Vec::from_iter(starter_fault(exercise, &starter));
-        if !solution.is_pass() {
-            faults.push(format!("the solution does not pass\n{}", page::details(&solution)));
-        }
-        Ok(Proof { starter, solution, faults })
+        let mut solutions = self.further_files("solutions", exercise)?;
+        solutions.insert(0, own("solution", solution));
+        let wrong = self.further_files("wrong", exercise)?;
+        Ok(KeptFiles { starter: own("starter", exercise.starter.clone()), solutions, wrong })
     }
-}
 
-fn starter_fault(exercise: &Exercise, verdict: &Verdict) -> Option<String> {
-    let Verdict::Failed { trial, trial_run, .. } = verdict else {
-        return Some(match verdict {
-            Verdict::Passed { .. } => "the starter passes: add a trial that shows its fault".into(),
-            _ => format!("the starter must compile and run\n{}", page::details(verdict)),
-        });
-    };
-    let kinds = exercise.kinds();
-    let is_intended = trial_run.run.kinds().iter().any(|kind| kinds.contains(kind));
-    if exercise.groups[exercise.trials[trial - 1].group].hidden {
-        Some("the starter fails only hidden trials, so students would see it pass".into())
-    } else if !kinds.is_empty() && !is_intended {
-        Some(format!(
-            "the starter fails, but not with {}\n{}",
-            listed(kinds),
-            page::details(verdict)
-        ))
-    } else {
-        None
+    /// `FOLDER/NAME/*.cu`, in order.
+    fn further_files(&self, folder: &str, exercise: &Exercise) -> anyhow::Result<Vec<KeptFile>> {
+        let entries = fs::read_dir(self.folder().join(folder).join(&exercise.name));
+        let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
+        let file = |path: PathBuf| {
+            let label = format!("{folder}/{}", path.file_stem().unwrap_or_default().display());
+            Ok(KeptFile { label, text: read_text(&path, MAX_SOURCE_BYTES)?, path })
+        };
+        paths.filter(|path| path.extension() == Some("cu".as_ref())).sorted().map(file).collect()
     }
 }
 

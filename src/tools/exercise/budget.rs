@@ -1,36 +1,145 @@
-//! The most that a right answer may cost, in the counts of `--profile`.
+//! The most that a right answer may cost: in the counts of `--profile`, in launches and in threads.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use serde::Deserialize;
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
-use crate::base::words::listed;
-use crate::engine::observers::profile::{Counts, Metric};
-use crate::reduction::Run;
+use crate::base::dims::Dims;
+use crate::base::words::{choices, listed, plain};
+use crate::device::LaunchRecord;
+use crate::engine::observers::profile::Metric;
+
+/// Something that a budget can limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Expense {
+    Launches,
+    /// Of all the grids, whether or not they have work.
+    Threads,
+    Counted(Metric),
+}
+
+impl Expense {
+    fn all() -> impl Iterator<Item = Expense> {
+        let counted = Metric::VARIANTS.iter().copied().map(Expense::Counted);
+        [Expense::Launches, Expense::Threads].into_iter().chain(counted)
+    }
+
+    fn of(self, launch: &LaunchRecord) -> u64 {
+        match self {
+            Expense::Launches => 1,
+            Expense::Threads => Dims(launch.grid).volume() * Dims(launch.block).volume(),
+            Expense::Counted(metric) => launch.profile.as_ref().map_or(0, |it| it.counts[metric]),
+        }
+    }
+}
+
+impl fmt::Display for Expense {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Expense::Launches => f.write_str("launches"),
+            Expense::Threads => f.write_str("threads"),
+            Expense::Counted(metric) => metric.fmt(f),
+        }
+    }
+}
+
+impl From<Expense> for String {
+    fn from(expense: Expense) -> String {
+        expense.to_string()
+    }
+}
+
+impl TryFrom<String> for Expense {
+    type Error = anyhow::Error;
+
+    fn try_from(name: String) -> anyhow::Result<Expense> {
+        let found = Expense::all().find(|expense| expense.to_string() == name);
+        found.with_context(|| format!("`{}` is none of {}", plain(&name), choices(Expense::all())))
+    }
+}
+
+/// What the launches of one trial cost together. It lists nothing that is 0.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Spending(pub BTreeMap<Expense, u64>);
+
+impl Spending {
+    pub fn of(launches: &[LaunchRecord]) -> Spending {
+        let total = |expense: Expense| (expense, launches.iter().map(|it| expense.of(it)).sum());
+        Spending(Expense::all().map(total).filter(|&(_, spent)| spent > 0).collect())
+    }
+
+    pub fn on(&self, expense: Expense) -> u64 {
+        self.0.get(&expense).copied().unwrap_or(0)
+    }
+}
+
+/// What the solution spends in each trial whose budget goes by that, by the trial's number.
+pub type SolutionCounts = BTreeMap<usize, Spending>;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "toml::Value")]
+enum Allowance {
+    Fixed(u64),
+    TimesSolution(f64),
+}
+
+impl TryFrom<toml::Value> for Allowance {
+    type Error = anyhow::Error;
+
+    fn try_from(value: toml::Value) -> anyhow::Result<Allowance> {
+        let fixed = value.as_integer().and_then(|most| u64::try_from(most).ok());
+        let times = value.as_str().and_then(|text| text.strip_suffix('x')?.parse().ok());
+        let times = times.filter(|times| (1.0..1e6).contains(times));
+        (fixed.map(Allowance::Fixed).or(times.map(Allowance::TimesSolution))).context(
+            "expected a count, or a multiple of the solution's from 1 up, such as \"1.5x\"",
+        )
+    }
+}
 
 /// For all the launches of one trial together.
 #[derive(Clone, Default, Deserialize)]
 #[serde(transparent)]
-pub struct Budget(BTreeMap<Metric, u64>);
+pub struct Budget(BTreeMap<Expense, Allowance>);
 
 impl Budget {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// "128 `global_load_requests` and 64 `atomics`"
-    pub fn describe(&self) -> String {
-        listed(self.0.iter().map(|(metric, most)| format!("{most} `{metric}`")))
+    pub fn is_relative(&self) -> bool {
+        self.0.values().any(|most| matches!(most, Allowance::TimesSolution(_)))
     }
 
-    /// What `run` spent too much of, in words. A run that was not profiled spent nothing.
-    pub fn overspent(&self, run: &Run) -> Option<String> {
-        let profiles = run.launches.iter().filter_map(|launch| launch.profile.as_ref());
-        let spent: Counts = profiles.map(|profile| &profile.counts).sum();
-        let over = self.0.iter().filter(|&(&metric, &most)| spent[metric] > most);
-        let over: Vec<String> = over
-            .map(|(&metric, most)| format!("{} `{metric}` where {most} are allowed", spent[metric]))
-            .collect();
-        (!over.is_empty()).then(|| format!("over budget: {}", listed(over)))
+    /// "128 `global_load_requests` and 2 times the solution's `atomics`"
+    pub fn describe(&self) -> String {
+        listed(self.0.iter().map(|(expense, most)| match most {
+            Allowance::Fixed(most) => format!("{most} `{expense}`"),
+            Allowance::TimesSolution(times) => format!("{times} times the solution's `{expense}`"),
+        }))
     }
+
+    /// The most of each thing, in a trial in which the solution spends this.
+    pub fn limits(&self, solution: &Spending) -> Vec<(Expense, u64)> {
+        let limit = |(&expense, &most)| match most {
+            Allowance::Fixed(most) => (expense, most),
+            Allowance::TimesSolution(times) => {
+                (expense, (times * solution.on(expense) as f64).round() as u64)
+            }
+        };
+        self.0.iter().map(limit).collect()
+    }
+}
+
+/// What was spent too much of, in words.
+pub fn overspent(limits: &[(Expense, u64)], spent: &Spending) -> Option<String> {
+    let over = limits.iter().filter(|&&(expense, most)| spent.on(expense) > most);
+    let over = listed(over.map(|&(expense, most)| {
+        format!("{} `{expense}` where {most} are allowed", spent.on(expense))
+    }));
+    (!over.is_empty()).then(|| format!("over budget: {over}"))
 }

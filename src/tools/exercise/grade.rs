@@ -1,149 +1,119 @@
 //! Grades a class from its code alone. It writes nothing in what was handed in.
+//!
+//! A full disk or a want of memory looks like a file that does not build. So a file that could not
+//! be run is tried again, alone, and that verdict stands only if the machine then proves sound.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
-use super::class::{Catalogue, Class, Pick, Submission};
-use super::{Exercise, Grade, Sheet, Verdict, judge, stopwatch};
-use crate::compiler;
-use crate::compiler::Compiler;
-use crate::compiler::sealed::{OwnFiles, Sealed, sufficient_toolkit};
+use super::class::{Catalogue, Class, Pick};
+use super::examiner::{AnswerFile, Examiner, require_room};
+use super::{Exercise, Grade, Sheet, Verdict};
+use crate::compiler::sealed::OwnFiles;
 
-/// Whether host code may run where the system cannot confine it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trust {
-    Trusted,
-    Untrusted,
+pub struct Grading<'a> {
+    /// Each grade is `Unreached` until its job is done.
+    sheets: Mutex<Vec<Sheet>>,
+    jobs: Vec<GradingJob<'a>>,
 }
 
-/// Calls `tick` after each file. An error means that the compiler does not work.
-pub fn grade(
-    class: &Class,
-    catalogue: &Catalogue,
-    compiler: &dyn Compiler,
-    trust: Trust,
-    tick: impl Fn() + Sync,
-) -> anyhow::Result<Vec<Sheet>> {
-    let examiner = Examiner::for_class(compiler, trust)?;
-    let sheet = |submission: &Submission| {
-        let grades = catalogue.graded.par_iter().map(|exercise| {
-            let grade = grade_one(submission, exercise, catalogue, &examiner);
-            tick();
-            grade
-        });
-        Sheet::new(submission.name.clone(), submission.is_late, grades.collect())
-    };
-    Ok(class.submissions.par_iter().map(sheet).collect())
+/// A file that has to be run.
+struct GradingJob<'a> {
+    student: usize,
+    column: usize,
+    exercise: &'a Exercise,
+    files: &'a (dyn OwnFiles + Sync),
+    path: &'a str,
+    text: std::sync::Arc<str>,
 }
 
-fn grade_one(
-    submission: &Submission,
-    exercise: &Exercise,
-    catalogue: &Catalogue,
-    examiner: &Examiner,
-) -> Grade {
-    let (attempt, notes) = match submission.select(exercise, catalogue) {
-        Pick::File(attempt, notes) => (attempt, notes),
-        Pick::None(verdict) => return Grade::new(exercise, exercise.file_name(), verdict),
-    };
-    let files = &submission.files;
-    let verdict = match &attempt.text {
-        Err(why) => Verdict::Broken(why.clone()),
-        Ok(_) if !attempt.is_edited() => Verdict::Untouched,
-        Ok(text) => examiner
-            .judge(exercise, files, attempt.path, text)
-            .unwrap_or_else(|error| Verdict::Ungraded(format!("{error:#}"))),
-    };
-    Grade { notes, ..Grade::new(exercise, files.name(attempt.path), verdict) }
+impl GradingJob<'_> {
+    fn judge(&self, examiner: &Examiner) -> Verdict {
+        let file = AnswerFile { files: self.files, path: self.path, text: &self.text };
+        let verdict = examiner.judge(self.exercise, file);
+        verdict.unwrap_or_else(|error| Verdict::Ungraded(format!("{error:#}")))
+    }
 }
 
-/// Judges files, each sealed in with its own headers.
-pub struct Examiner<'a> {
-    compiler: &'a dyn Compiler,
-    /// All that the system lets the compiler open, beside the file.
-    toolkit: Option<PathBuf>,
-    threads: usize,
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-    trust: Trust,
-}
-
-impl<'a> Examiner<'a> {
-    /// For the user's own code, one file at a time.
-    pub fn for_user(compiler: &'a dyn Compiler) -> Examiner<'a> {
-        Examiner {
-            compiler,
-            toolkit: None,
-            threads: rayon::current_num_threads(),
-            trust: Trust::Trusted,
+impl<'a> Grading<'a> {
+    /// Chooses each student's files, and runs none.
+    pub fn new(class: &'a Class, catalogue: &Catalogue<'a>) -> Grading<'a> {
+        let mut jobs = Vec::new();
+        let mut sheets = Vec::new();
+        for (student, submission) in class.submissions.iter().enumerate() {
+            let grade = |(column, &exercise): (usize, &&'a Exercise)| {
+                let (attempt, notes) = match submission.select(exercise, catalogue) {
+                    Pick::File(attempt, notes) => (attempt, notes),
+                    Pick::None(why) => return Grade::new(exercise, exercise.file_name(), why),
+                };
+                let (files, path) = (&submission.files, attempt.path);
+                let verdict = match attempt.text.clone() {
+                    Err(why) => Verdict::Broken(why),
+                    Ok(_) if !attempt.is_edited() => Verdict::Untouched,
+                    Ok(text) => {
+                        jobs.push(GradingJob { student, column, exercise, files, path, text });
+                        Verdict::Unreached
+                    }
+                };
+                Grade { notes, ..Grade::new(exercise, files.name(path), verdict) }
+            };
+            let exercises = catalogue.graded.iter().enumerate().map(grade).collect();
+            let (name, late) = (submission.name.clone(), submission.is_late);
+            sheets.push(Sheet { name, late, exercises });
         }
+        Grading { sheets: Mutex::new(sheets), jobs }
     }
 
-    /// With the compiler shown to work, whatever goes wrong later concerns one file alone.
-    pub fn for_class(
-        compiler: &'a dyn Compiler,
-        trust: Trust,
-    ) -> Result<Examiner<'a>, compiler::Error> {
-        let toolkit = sufficient_toolkit(compiler);
-        if toolkit.is_none() {
-            compiler.prove()?;
-        }
-        // A thread each, so that no file's time limit counts work on another.
-        Ok(Examiner { compiler, toolkit, threads: 1, trust })
+    pub fn file_count(&self) -> usize {
+        self.jobs.len()
     }
 
-    /// `text` is the one of `files` at `path`, and can include only the others.
-    pub fn judge(
-        &self,
-        exercise: &Exercise,
-        files: &dyn OwnFiles,
-        path: &str,
-        text: &Arc<str>,
-    ) -> anyhow::Result<Verdict> {
-        let sealed = match Sealed::new(path, text.clone(), &WithHeaders { exercise, files }) {
-            Ok(sealed) => sealed,
-            Err(compiler::Error::Rejected(why)) => return Ok(Verdict::Rejected(why)),
-            Err(error) => return Err(error.into()),
+    /// An error is a fault of this machine, or of the teacher's own files.
+    pub fn prove_machine(&self, examiner: &Examiner) -> anyhow::Result<()> {
+        let mut exercises: Vec<_> = self.jobs.iter().map(|job| job.exercise).collect();
+        exercises.sort_by_key(|exercise| exercise.number());
+        exercises.dedup_by_key(|exercise| exercise.number());
+        examiner.prove_machine(&exercises)
+    }
+
+    /// Calls `tick` after each file. An error is a fault of this machine, and leaves `Unreached`
+    /// whatever that may have struck.
+    pub fn run(&self, examiner: &Examiner, tick: impl Fn() + Sync) -> anyhow::Result<()> {
+        let first_try = |job: &&GradingJob| {
+            let verdict = job.judge(examiner);
+            let was_run = matches!(verdict, Verdict::Passed { .. } | Verdict::Failed { .. });
+            if was_run {
+                self.record(job, verdict);
+                tick();
+            }
+            !was_run
         };
-        #[cfg(target_os = "linux")]
-        if let super::Harness::Program(harness) = &exercise.harness {
-            return super::host_code::judge(exercise, harness, &sealed, self.trust);
+        let doubtful: Vec<_> = self.jobs.par_iter().filter(first_try).collect();
+        if doubtful.is_empty() {
+            return Ok(());
         }
-        let work = |unit: &_| judge(exercise, self.compiler, unit, &stopwatch());
-        Ok(sealed.enter(self.toolkit.as_deref(), self.threads, work)??)
+        let prove_sound = || require_room().and_then(|()| self.prove_machine(examiner));
+        prove_sound()?;
+        let second_try = doubtful.iter().map(|job| job.judge(examiner)).inspect(|_| tick());
+        let verdicts: Vec<_> = second_try.collect();
+        prove_sound()?;
+        doubtful.into_iter().zip(verdicts).for_each(|(job, verdict)| self.record(job, verdict));
+        Ok(())
     }
-}
 
-/// The teacher's headers take the place of a student's copies.
-pub(super) struct WithHeaders<'a> {
-    pub exercise: &'a Exercise,
-    pub files: &'a dyn OwnFiles,
-}
-
-impl OwnFiles for WithHeaders<'_> {
-    fn text(&self, path: &str) -> Option<Result<Arc<str>, String>> {
-        let is_meant = |(name, _): &&(String, Arc<str>)| path.rsplit('/').next() == Some(name);
-        match self.exercise.headers.iter().find(is_meant) {
-            Some((_, text)) => Some(Ok(text.clone())),
-            None => self.files.text(path),
+    fn record(&self, job: &GradingJob, verdict: Verdict) {
+        if let Some(sheet) = self.lock().get_mut(job.student) {
+            sheet.exercises[job.column].verdict = verdict;
         }
     }
 
-    fn name(&self, path: &str) -> String {
-        self.files.name(path)
-    }
-}
-
-/// For a file with no headers of its own. Reports name it as being in this folder.
-pub(super) struct LoneFile<'a>(pub &'a Path);
-
-impl OwnFiles for LoneFile<'_> {
-    fn text(&self, _: &str) -> Option<Result<Arc<str>, String>> {
-        None
+    /// The marks so far. Any that come later are lost.
+    pub fn take_sheets(&self) -> Vec<Sheet> {
+        std::mem::take(&mut self.lock())
     }
 
-    fn name(&self, path: &str) -> String {
-        self.0.join(path).display().to_string()
+    fn lock(&self) -> MutexGuard<'_, Vec<Sheet>> {
+        self.sheets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -10,38 +10,51 @@ mod budget;
 #[cfg(feature = "cli")]
 pub mod class;
 #[cfg(feature = "cli")]
+pub mod examiner;
+#[cfg(feature = "cli")]
 pub mod grade;
 mod harness;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub mod host_code;
 mod judge;
 mod manifest;
+mod marking;
 pub mod page;
 pub mod progress;
+#[cfg(feature = "cli")]
+pub mod proof;
+pub mod replay;
 #[cfg(feature = "cli")]
 pub mod reports;
 #[cfg(feature = "cli")]
 pub mod saves;
+mod sheet;
 mod trial;
 mod verdict;
 #[cfg(feature = "cli")]
 pub mod workspace;
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Context, bail};
+use budget::{Expense, SolutionCounts, Spending};
 use harness::Harness;
 use include_dir::{Dir, include_dir};
+use itertools::Itertools;
 #[cfg(feature = "cli")]
 pub use judge::stopwatch;
-pub use judge::{TIME_LIMIT, judge};
+pub use judge::{TIME_LIMIT, judge, with_kernel};
 pub use manifest::{ReadFile, handout};
+use marking::Scheme;
+pub use sheet::{Grade, Sheet};
 use trial::{Trial, TrialGroup};
-pub use verdict::{Grade, GroupResult, Sheet, TrialRun, Verdict};
+pub use verdict::{FailedTrial, MainOutput, TrialRun, Verdict};
 
+use crate::base::digest::sha256_hex;
 use crate::base::finding::Kind;
-use crate::base::words::{is_near, listed, plain};
+use crate::base::words::{is_near, listed, plain, quoted_list};
+use crate::compiler::lexer::lex;
 use crate::view::style::wrapped_to;
 
 const HEADING_WIDTH: usize = 77;
@@ -51,7 +64,9 @@ static FOLDER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/exercises");
 static BUILT_IN: LazyLock<Arc<ExerciseSet>> = LazyLock::new(|| {
     let read = |path: &str| embedded(path).map(str::to_owned).context("it is not embedded");
     let text = embedded("manifest.toml").expect("the manifest is embedded");
-    Arc::new(ExerciseSet::parse(text, &read).expect("the manifest is valid"))
+    let mut set = ExerciseSet::parse(text, &read).expect("the manifest is valid");
+    set.parts.iter_mut().flat_map(|part| &mut part.exercises).for_each(|it| it.is_built_in = true);
+    Arc::new(set)
 });
 
 pub struct ExerciseSet {
@@ -82,7 +97,12 @@ pub struct Exercise {
     solution: Option<String>,
     /// The teacher's own, by name.
     pub headers: Vec<(String, Arc<str>)>,
+    forbidden_headers: Vec<String>,
     harness: Harness,
+    scheme: Scheme,
+    /// Set from the start, unless a budget goes by a solution that has yet to be run.
+    solution_counts: OnceLock<SolutionCounts>,
+    is_built_in: bool,
     groups: Vec<TrialGroup>,
     trials: Vec<Trial>,
 }
@@ -117,6 +137,12 @@ fn embedded(path: &str) -> Option<&'static str> {
 /// Names that differ only in case, or in `_` for `-`, are one name.
 fn normal_name(name: &str) -> String {
     name.to_lowercase().replace('_', "-")
+}
+
+/// A digest of the code in a file. A teacher's starter carries its own, and is known by that after a
+/// correction.
+fn starter_number(text: &str) -> String {
+    sha256_hex(lex(text, 1).iter().map(|token| &token.text).join(" "))[..12].to_owned()
 }
 
 impl ExerciseSet {
@@ -163,11 +189,39 @@ impl Exercise {
     /// How the code is called: what a solution may rely on, and what it must cope with.
     pub fn host(&self) -> String {
         let budgets = self.groups.iter().filter_map(TrialGroup::describe_budget);
-        [self.harness.describe(&self.trials)]
-            .into_iter()
-            .chain(budgets)
-            .collect::<Vec<_>>()
-            .join(" ")
+        let forbidden = (!self.forbidden_headers.is_empty())
+            .then(|| format!("Do not include {}.", quoted_list(&self.forbidden_headers)));
+        let launch = [self.harness.describe(&self.trials)].into_iter();
+        launch.chain(budgets).chain(forbidden).chain(self.scheme.describe()).join(" ")
+    }
+
+    /// Trials are numbered from 1.
+    fn trial(&self, number: usize) -> &Trial {
+        &self.trials[number - 1]
+    }
+
+    /// The most that a right answer may spend in a trial. Only a profiled one has a budget.
+    fn limits(&self, number: usize) -> Vec<(Expense, u64)> {
+        let Trial { group, instrument: Some(_), .. } = *self.trial(number) else {
+            return Vec::new();
+        };
+        let counts = self.solution_counts.get().expect("the solution is run before any other file");
+        self.groups[group].budget.limits(counts.get(&number).unwrap_or(&Spending::default()))
+    }
+
+    fn goes_by_solution(&self, number: usize) -> bool {
+        let trial = self.trial(number);
+        trial.instrument.is_some() && self.groups[trial.group].budget.is_relative()
+    }
+
+    /// Whether there is anything to compare a result with. A handout may have nothing.
+    fn has_answers(&self) -> bool {
+        !matches!(&self.harness, Harness::Program(it) if it.task.op.is_none() && it.model().is_none())
+    }
+
+    /// Whether that is so of the students' copy too.
+    pub fn hands_out_answers(&self) -> bool {
+        !matches!(&self.harness, Harness::Program(it) if it.task.op.is_none() && it.reference.is_none())
     }
 
     /// Whether its host code runs, which takes nvcc and Linux. [`judge`] cannot judge it.
@@ -193,6 +247,13 @@ impl Exercise {
         code(text).eq(code(&self.starter))
     }
 
+    /// Whether `text` has no work in it: but for comments and spacing, it is the starter, or one
+    /// that has since been corrected.
+    pub fn is_some_starter(&self, text: &str) -> bool {
+        let own = starter_number(text);
+        own == starter_number(&self.starter) || text.contains(&own)
+    }
+
     /// The kinds of finding that its starter is meant to draw. A teacher need not say.
     pub fn kinds(&self) -> &[Kind] {
         &self.kinds
@@ -201,7 +262,10 @@ impl Exercise {
     /// The heading has no number in it, so that a new exercise changes no other's file.
     fn with_heading(&self, code: &str) -> String {
         let task = self.task.trim();
-        let prose = format!("{}\n\n{task}\n\n{}", self.title.to_uppercase(), self.host());
+        let mut prose = format!("{}\n\n{task}\n\n{}", self.title.to_uppercase(), self.host());
+        if !self.is_built_in {
+            prose += &format!("\n\nStarter {}", starter_number(&self.starter));
+        }
         let comment = textwrap::indent(&wrapped_to(HEADING_WIDTH, &prose, "", ""), "// ");
         format!("{comment}\n{code}")
     }

@@ -103,6 +103,10 @@ pub struct Trial {
 }
 
 impl Trial {
+    pub fn with(self, instrument: Option<Instrument>) -> Trial {
+        Trial { instrument, ..self }
+    }
+
     pub fn row_count(&self) -> usize {
         self.rows.unwrap_or(1)
     }
@@ -180,7 +184,6 @@ impl TrialGroup {
         ensure!(self.lengths.iter().all(is_length), "`lengths` must be from 1 to {MAX_VALUES}");
         if !self.budget.is_empty() {
             ensure!(!self.lengths.is_empty(), "a `budget` needs the `lengths` that it is for");
-            ensure!(!matches!(harness, Harness::Program(_)), "a `budget` goes with a `launch`");
         }
         for name in &self.ops {
             ensure!(Op::from_name(name).is_some(), "`{}` is no operation", plain(name));

@@ -5,62 +5,90 @@ use std::path::Path;
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
-use super::Exercise;
+use super::marking::Marks;
+use crate::base::finding::Finding;
 use crate::compiler::Rejected;
 use crate::device;
 use crate::engine::ptx;
 use crate::reduction::Run;
 use crate::reduction::reference::OutOfRange;
-use crate::view::command::Replay;
 
 /// One trial and what came of it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TrialRun {
     /// "the sum of 3 values in 1..100, 1 block of 96 threads"
     pub setting: String,
     pub run: Run,
-    /// A command that draws the run.
-    pub trace: Option<Replay>,
+    /// Why a program's result does not count, where `run` has no fault with it.
+    pub objection: Option<String>,
+    /// Of a program, if `run` has no result.
+    pub output: Option<MainOutput>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MainOutput {
+    pub printed: String,
+    /// With the teacher's own file.
+    pub expected: Option<String>,
+}
+
+impl TrialRun {
+    pub fn new(setting: String, run: Run) -> TrialRun {
+        TrialRun { setting, run, objection: None, output: None }
+    }
+
+    pub fn is_right(&self) -> bool {
+        self.run.correct && self.objection.is_none()
+    }
+}
+
+/// A trial that costs points.
+#[derive(Debug)]
+pub struct FailedTrial {
+    /// From 1.
+    pub number: usize,
+    pub is_hidden: bool,
+    pub trial_run: TrialRun,
+    /// The first finding that costs anything.
+    pub cause: Option<Finding>,
+    /// If it was right, how it went over its budget.
+    pub overspent: Option<String>,
+}
+
+impl FailedTrial {
+    fn reason(&self) -> String {
+        let TrialRun { run, objection, .. } = &self.trial_run;
+        let cause = self.cause.as_ref().map(|it| format!("{}: {}", it.kind, it.message));
+        let error = run.error.as_ref().map(ToString::to_string);
+        (cause.or(objection.clone()).or(self.overspent.clone()).or(error))
+            .unwrap_or_else(|| "the result is wrong".to_owned())
+    }
 }
 
 #[derive(Debug)]
 pub enum Verdict {
-    /// `warned` is the first trial that drew a warning which the exercise tolerates.
+    /// `warned` is the first trial that drew a finding which costs nothing.
     Passed {
         trials: usize,
         warned: Option<Box<TrialRun>>,
     },
-    /// The first trial that failed, counting from 1.
     Failed {
-        trial: usize,
         trials: usize,
-        trial_run: Box<TrialRun>,
-        /// If it was right, how it went over its budget.
-        overspent: Option<String>,
-        /// The groups of trials that have points of their own.
-        groups: Vec<GroupResult>,
+        /// In order, each trial that lost something which no earlier one had. There is at least one.
+        failures: Vec<FailedTrial>,
+        marks: Marks,
     },
     /// The file does not compile.
     Rejected(Rejected),
     /// The file is unreadable, lacks the kernel or is far too slow.
     Broken(String),
     Missing,
-    /// The file is the starter still, so `grade` did not run it.
+    /// The file is a starter still, so `grade` did not run it.
     Untouched,
     /// The lab cannot tell, through no fault of the file: an unsupported instruction, say.
     Ungraded(String),
-}
-
-#[derive(Debug, Serialize)]
-pub struct GroupResult {
-    pub name: String,
-    pub points: f64,
-    pub passed: bool,
-}
-
-/// A sum of points, without the rounding error that would show in a mark.
-pub fn total(points: impl Iterator<Item = f64>) -> f64 {
-    (points.fold(0.0, |sum, points| sum + points) * 1e6).round() / 1e6
+    /// The grading stopped first.
+    Unreached,
 }
 
 impl From<device::Error> for Verdict {
@@ -90,15 +118,21 @@ impl Verdict {
         Verdict::Ungraded(format!("one of the exercise's trials has no right answer: {why}"))
     }
 
-    pub fn groups(&self) -> &[GroupResult] {
-        if let Verdict::Failed { groups, .. } = self { groups } else { &[] }
+    pub fn failures(&self) -> &[FailedTrial] {
+        if let Verdict::Failed { failures, .. } = self { failures } else { &[] }
     }
 
-    pub fn score(&self, exercise: &Exercise) -> f64 {
-        if self.is_pass() {
-            return exercise.points;
-        }
-        total(self.groups().iter().filter(|group| group.passed).map(|group| group.points))
+    pub fn marks(&self) -> Option<&Marks> {
+        if let Verdict::Failed { marks, .. } = self { Some(marks) } else { None }
+    }
+
+    pub fn score(&self, out_of: f64) -> f64 {
+        if self.is_pass() { out_of } else { self.marks().map_or(0.0, |marks| marks.score) }
+    }
+
+    /// Whether its points are for a person to give.
+    pub fn is_ungraded(&self) -> bool {
+        matches!(self, Verdict::Ungraded(_) | Verdict::Unreached)
     }
 
     /// Why a file could not be read.
@@ -120,14 +154,14 @@ impl Verdict {
             Verdict::Rejected(_) | Verdict::Broken(_) => "broken",
             Verdict::Missing => "missing",
             Verdict::Untouched => "untouched",
-            Verdict::Ungraded(_) => "ungraded",
+            Verdict::Ungraded(_) | Verdict::Unreached => "ungraded",
         }
     }
 
     pub fn trial_run(&self) -> Option<&TrialRun> {
         match self {
             Verdict::Passed { warned, .. } => warned.as_deref(),
-            Verdict::Failed { trial_run, .. } => Some(trial_run),
+            Verdict::Failed { failures, .. } => Some(&failures[0].trial_run),
             _ => None,
         }
     }
@@ -139,19 +173,12 @@ impl Verdict {
             Verdict::Passed { trials, .. } => {
                 format!("right in all {trials} trials, with a warning")
             }
-            Verdict::Failed { overspent: Some(how), .. } => how.clone(),
-            Verdict::Failed { trial_run, .. } => {
-                let Run { findings, error, .. } = &trial_run.run;
-                match (findings.iter().find(|finding| finding.is_fault()), error) {
-                    (Some(finding), _) => format!("{}: {}", finding.kind, finding.message),
-                    (None, Some(error)) => error.to_string(),
-                    (None, None) => "the result is wrong".to_owned(),
-                }
-            }
+            Verdict::Failed { failures, .. } => failures[0].reason(),
             Verdict::Rejected(why) => why.to_string(),
             Verdict::Broken(why) | Verdict::Ungraded(why) => why.clone(),
             Verdict::Missing => "the file is missing".to_owned(),
-            Verdict::Untouched => "the file is the starter, unchanged".to_owned(),
+            Verdict::Untouched => "the file's code is the starter's, unchanged".to_owned(),
+            Verdict::Unreached => "the grading stopped before it had a mark".to_owned(),
         }
     }
 }
@@ -169,57 +196,9 @@ impl Serialize for Verdict {
         map.serialize_entry("reference", &run.map(|run| &run.reference))?;
         map.serialize_entry("result", &run.map(|run| &run.result))?;
         map.serialize_entry("findings", run.map_or(&[][..], |run| &run.findings))?;
-        map.serialize_entry("groups", self.groups())?;
+        let none = Marks::default();
+        map.serialize_entry("groups", &self.marks().unwrap_or(&none).groups)?;
+        map.serialize_entry("penalties", &self.marks().unwrap_or(&none).penalties)?;
         map.end()
-    }
-}
-
-#[derive(Serialize)]
-pub struct Sheet {
-    pub name: String,
-    pub late: bool,
-    pub passed: usize,
-    pub total: usize,
-    pub score: f64,
-    pub max_score: f64,
-    pub exercises: Vec<Grade>,
-}
-
-impl Sheet {
-    pub fn new(name: String, late: bool, exercises: Vec<Grade>) -> Sheet {
-        Sheet {
-            name,
-            late,
-            passed: exercises.iter().filter(|grade| grade.verdict.is_pass()).count(),
-            total: exercises.len(),
-            score: total(exercises.iter().map(|grade| grade.score)),
-            max_score: total(exercises.iter().map(|grade| grade.max_score)),
-            exercises,
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub struct Grade {
-    pub name: String,
-    pub file: String,
-    #[serde(flatten)]
-    pub verdict: Verdict,
-    pub score: f64,
-    pub max_score: f64,
-    /// How the file was chosen, where that was not plain.
-    pub notes: Vec<String>,
-}
-
-impl Grade {
-    pub fn new(exercise: &Exercise, file: String, verdict: Verdict) -> Grade {
-        Grade {
-            name: exercise.name.clone(),
-            file,
-            score: verdict.score(exercise),
-            max_score: exercise.points,
-            verdict,
-            notes: Vec::new(),
-        }
     }
 }

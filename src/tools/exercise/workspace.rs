@@ -11,7 +11,7 @@ use anyhow::{Context, bail, ensure};
 use tempfile::NamedTempFile;
 
 use super::progress::{BACKUPS, FileState, Progress, RECORD, Unreadable, backup_names, first_open};
-use super::{Exercise, ExerciseSet, built_in, readme};
+use super::{Exercise, ExerciseSet, built_in, readme, starter_number};
 use crate::base::files::{self, TextError, read_text};
 use crate::base::words::plain;
 use crate::compiler::{MAX_SOURCE_BYTES, Unit};
@@ -20,7 +20,7 @@ use crate::compiler::{MAX_SOURCE_BYTES, Unit};
 pub const DEFAULT_FOLDER: &str = "lab-exercises";
 
 /// The students' copy of a teacher's assignment. Without it, the exercises are the built-in ones.
-const HANDOUT: &str = "lab-assignment.toml";
+pub const HANDOUT: &str = "lab-assignment.toml";
 const MAX_HANDOUT_BYTES: u64 = 64 << 20;
 const LOCK: &str = ".lab-lock";
 
@@ -36,6 +36,14 @@ pub enum RecordError {
     File(TextError),
     #[error("cannot use {0}: {1}")]
     Unusable(String, Unreadable),
+}
+
+/// What became of a file whose teacher has corrected it.
+pub enum Correction {
+    /// There is a backup unless it was just as it had been handed out.
+    Renewed { path: PathBuf, backup: Option<PathBuf> },
+    /// It has the learner's work in it.
+    Kept(PathBuf),
 }
 
 /// What `init` did.
@@ -62,13 +70,12 @@ impl Workspace {
     }
 
     /// Puts an assignment in a folder, or a newer version in place of the one that is there.
-    pub fn hand_out(root: &Path, handout: &str) -> anyhow::Result<Workspace> {
+    pub fn hand_out(root: &Path, handout: &str) -> anyhow::Result<(Workspace, Vec<Correction>)> {
         let exercises = Arc::new(ExerciseSet::from_handout(handout)?);
         let workspace = Workspace { root: root.to_owned(), exercises };
         let path = root.join(HANDOUT);
-        if let Ok(before) = Workspace::at(root)
-            && before.exists()
-        {
+        let before = Workspace::at(root).ok().filter(Workspace::exists);
+        if let Some(before) = &before {
             before.ensure_known_format()?;
             let title = &before.exercises.title;
             ensure!(
@@ -78,14 +85,60 @@ impl Workspace {
                 plain(title)
             );
         }
-        if read_text(&path, MAX_HANDOUT_BYTES).is_ok_and(|text| text == handout) {
-            return Ok(workspace);
-        }
-        workspace.writing(|| {
+        let is_current = read_text(&path, MAX_HANDOUT_BYTES).is_ok_and(|text| text == handout);
+        let corrections = workspace.writing(|| {
             fs::create_dir_all(workspace.folder())?;
-            workspace.replace(&path, handout)
+            let corrections = match &before {
+                Some(before) => workspace.correct(&before.exercises)?,
+                None => Vec::new(),
+            };
+            // The teacher may have corrected it because it gave something away, so it is not kept.
+            match before {
+                _ if is_current => {}
+                Some(_) => files::replace(&path, handout.as_bytes())?,
+                None => drop(workspace.replace(&path, handout)?),
+            }
+            Ok(corrections)
         })?;
-        Ok(workspace)
+        Ok((workspace, corrections))
+    }
+
+    /// Brings up to date the teacher's headers, and each starter that has no work in it.
+    fn correct(&self, before: &ExerciseSet) -> io::Result<Vec<Correction>> {
+        let mut corrections = Vec::new();
+        let read = |path: &Path| {
+            read_text(path, MAX_SOURCE_BYTES).ok().map(|text| text.replace("\r\n", "\n"))
+        };
+        let renew = |path: PathBuf, old: &str, new: &str| {
+            let backup = match read(&path) == Some(old.replace("\r\n", "\n")) {
+                true => files::replace(&path, new.as_bytes()).map(|()| None)?,
+                false => self.replace(&path, new)?,
+            };
+            io::Result::Ok(Correction::Renewed { path, backup })
+        };
+        for new in self.exercises.all() {
+            let old = before.all().find(|old| old.name == new.name).unwrap_or(new);
+            let path = self.path(new);
+            let Some(text) = read(&path) else { continue };
+            let is_old_code = starter_number(&text) != starter_number(&new.starter);
+            let is_changed = old.starter() != new.starter();
+            if old.is_some_starter(&text) && (is_old_code || is_changed && old.is_untouched(&text))
+            {
+                corrections.push(renew(path, &old.starter(), &new.starter())?);
+            } else if is_changed {
+                corrections.push(Correction::Kept(path));
+            }
+        }
+        let headers = |set: &ExerciseSet| set.all().next().map(|it| it.headers.clone());
+        let old_headers = headers(before).unwrap_or_default();
+        for (name, new) in headers(&self.exercises).unwrap_or_default() {
+            let old = old_headers.iter().find(|(old, _)| *old == name).map_or("", |it| &it.1);
+            let path = self.root.join(name);
+            if read(&path).is_some_and(|text| text != new.replace("\r\n", "\n")) {
+                corrections.push(renew(path, old, &new)?);
+            }
+        }
+        Ok(corrections)
     }
 
     /// The workspace that holds the current folder, or the one that `init` makes in it.

@@ -93,10 +93,10 @@ void move_all(const Command& command, Word (*move)(Word, Word)) {
     put_value(succeeded);
 }
 
-void print(Word bytes) {
+void print(Word bytes, FILE* stream) {
     while (bytes > 0) {
         const Word count = get(reinterpret_cast<Word>(spare), std::min<Word>(bytes, sizeof spare));
-        std::fwrite(spare, 1, count, stdout);
+        std::fwrite(spare, 1, count, stream);
         bytes -= count;
     }
 }
@@ -171,7 +171,7 @@ Word serve() {
                 unwatch(command.address, command.bytes);
                 break;
             case Verb::Print:
-                print(command.bytes);
+                print(command.bytes, command.value != 0 ? stderr : stdout);
                 break;
             case Verb::FindHeapBlock:
                 put_value(heap_block_at(command.address));

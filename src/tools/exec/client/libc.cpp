@@ -140,6 +140,16 @@ PRINTS(sprintf, (char* to, const char* format, ...) noexcept,
        (lab::on_write_from(to, LAB_SITE), vsprintf(to, format, arguments)))
 PRINTS(snprintf, (char* to, size_t room, const char* format, ...) noexcept,
        (lab::on_write_from(to, LAB_SITE), vsnprintf(to, room, format, arguments)))
+
+// These stand for `printf` and its like in a file whose output is set aside.
+PRINTS(labPrintfAside, (const char* format, ...), vfprintf(stderr, format, arguments))
+int labVprintfAside(const char* format, va_list arguments) { return vfprintf(stderr, format, arguments); }
+int labPutcharAside(int character) { return fputc(character, stderr); }
+int labPutsAside(const char* text) {
+    use_text(text, LAB_SITE);
+    return dprintf(STDERR_FILENO, "%s\n", text);
+}
+
 SCANS(scanf, (const char* format, ...), vscanf(format, arguments))
 SCANS(fscanf, (FILE * file, const char* format, ...), vfscanf(file, format, arguments))
 SCANS(sscanf, (const char* text, const char* format, ...) noexcept,

@@ -59,6 +59,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             suspect.as_ref().map_or(Correctness::Stopped, |suspect| suspect.correctness.clone());
         let reader = self.simulator.dataflow().reader_of_inputs();
         let reader = reader.and_then(|site| self.simulator.span_of(site));
+        let unread_input = self.simulator.dataflow().first_unread_input();
         let mut diagnosis = self.simulator.finish(&correctness);
         self.unchecked.extend(diagnosis.unchecked.iter().map(|&what| what.into()));
         // CUB's sort passes values between blocks by volatile accesses alone, and no user can mend
@@ -138,6 +139,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             launch_count: self.launches.count,
             repeats: self.launches.repeats,
             records: diagnosis.launches,
+            trace: diagnosis.trace,
+            traffic: self.traffic.map(|log| log.finish(&self.allocations)).unwrap_or_default(),
+            unread_input,
             steps: self.launches.steps,
             has_timed: self.streams.has_timed,
             is_unwaited,

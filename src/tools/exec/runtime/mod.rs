@@ -25,6 +25,7 @@ mod shared;
 mod signals;
 mod status;
 mod streams;
+mod traffic;
 mod transfers;
 mod waiting;
 
@@ -35,9 +36,9 @@ use super::{ProgramEnd, RunOptions};
 use crate::base::finding::{Finding, Kind};
 use crate::device::{Simulator, SimulatorOptions};
 use crate::engine::checkers::Combine;
-use crate::engine::observers::Instrument;
 use crate::reduction::Op;
 use status::{CudaStatus, Failure};
+pub use traffic::{Crossing, Traffic, TrafficMode};
 
 pub struct Runtime<'a, P> {
     pub program: &'a mut P,
@@ -66,6 +67,7 @@ pub struct Runtime<'a, P> {
 
     junk: junk::HostJunk,
     record: ResultRecord,
+    traffic: Option<traffic::TrafficLog>,
     awaited: Vec<transfers::AwaitedResult>,
     findings: Vec<Finding>,
     /// What a limit has kept from being checked.
@@ -80,8 +82,8 @@ impl<'a, P: ProgramMemory> Runtime<'a, P> {
     ) -> Self {
         // Counting additions is the most that can be done for an operation that is not known.
         let combine = options.op.map_or(Combine::Sum, Op::combine);
-        let instrument = options.profile.then_some(Instrument::Profile);
-        let simulator = SimulatorOptions { combine, schedule: options.schedule, instrument };
+        let RunOptions { schedule, instrument, .. } = *options;
+        let simulator = SimulatorOptions { combine, schedule, instrument };
         Runtime {
             program,
             symbols,
@@ -103,6 +105,7 @@ impl<'a, P: ProgramMemory> Runtime<'a, P> {
             sticky: None,
             junk: Default::default(),
             record: ResultRecord::new(options.op, options.along),
+            traffic: traffic::TrafficLog::new(options.traffic),
             awaited: Vec::new(),
             findings: Vec::new(),
             unchecked: Vec::new(),

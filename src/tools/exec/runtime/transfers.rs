@@ -14,7 +14,9 @@ use crate::tools::exec::result::{FetchPart, KnownArray};
 /// A result that the host has, and may yet read.
 pub struct AwaitedResult {
     addresses: Range<u64>,
-    part: FetchPart,
+    part: Option<FetchPart>,
+    /// Its place in the log of traffic.
+    crossing: Option<usize>,
 }
 
 fn unmapped() -> Failure {
@@ -71,6 +73,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     /// Writes values that are no input.
     pub(super) fn store(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
         self.record.overwrite(region, &(offset..offset + bytes.len()));
+        self.traffic.iter_mut().for_each(|log| log.fill(region, offset..offset + bytes.len()));
         self.simulator.store(region, offset, bytes);
         self.allocations[region].version += 1;
     }
@@ -78,6 +81,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     pub(super) fn store_upload(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
         self.store(region, offset, bytes);
         self.record.upload(region, offset..offset + bytes.len(), &self.place);
+        self.traffic.iter_mut().for_each(|log| log.upload(region, offset, bytes));
         self.expose(bytes);
     }
 
@@ -118,8 +122,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let array = self.known_array(region);
         let part =
             self.record.fetch(&mut self.simulator, array, bytes.clone(), &self.place, is_copy);
-        if let Some(part) = part {
-            self.awaited.push(AwaitedResult { addresses, part });
+        let crossing = self.log_fetch(region, bytes.clone(), address)?;
+        if part.is_some() || crossing.is_some() {
+            self.awaited.push(AwaitedResult { addresses, part, crossing });
             self.program.await_reads(address, bytes.len())?;
         }
         Ok(())
@@ -130,10 +135,13 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let overlaps = |result: &mut AwaitedResult| {
             result.addresses.start < within.end && within.start < result.addresses.end
         };
-        for AwaitedResult { addresses, part } in self.awaited.extract_if(.., overlaps) {
+        for AwaitedResult { addresses, part, crossing } in self.awaited.extract_if(.., overlaps) {
             let bytes = (addresses.end - addresses.start) as usize;
             let runs = self.program.survey(addresses.start, bytes, ByteSurvey::Read)?;
-            self.record.note_reads(part, &runs);
+            part.into_iter().for_each(|part| self.record.note_reads(part, &runs));
+            if let Some((log, crossing)) = self.traffic.as_mut().zip(crossing) {
+                log.note_reads(crossing, runs);
+            }
         }
         Ok(())
     }

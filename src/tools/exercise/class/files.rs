@@ -1,6 +1,7 @@
 //! Everything that a folder or a zip holds, with the zips inside it opened. Nothing is written.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use crate::base::files::{TextError, decode_text, read_bounded, read_text};
 use crate::base::words::plain;
 use crate::compiler::MAX_SOURCE_BYTES;
 use crate::compiler::sealed::OwnFiles;
+use crate::tools::exercise::progress::BACKUPS;
 
 const MAX_DEPTH: usize = 10;
 /// A class's zip, a student's inside it, and one inside that.
@@ -23,8 +25,8 @@ const CLASS_BYTES: u64 = 2 << 30;
 const STUDENT_BYTES: u64 = 64 << 20;
 
 /// Only these are taken out of a zip.
-const TEXT: [&str; 12] =
-    ["cu", "cuh", "h", "hh", "hpp", "inc", "inl", "c", "cc", "cpp", "txt", "json"];
+const TEXT: [&str; 13] =
+    ["cu", "cuh", "h", "hh", "hpp", "inc", "inl", "c", "cc", "cpp", "txt", "json", "toml"];
 const OTHER_ARCHIVES: [&str; 7] = ["7z", "rar", "tar", "gz", "tgz", "bz2", "xz"];
 
 /// By their paths from one root, with `/` between the parts. A zip is one of the parts.
@@ -48,6 +50,8 @@ pub enum Stored {
     Unopened(String),
     /// Kept so that a student who handed in nothing has a row.
     EmptyFolder,
+    /// A hidden file or folder, which is not read. It may be all that somebody handed in.
+    Hidden,
 }
 
 /// How many more bytes may be taken out of a zip.
@@ -71,9 +75,14 @@ pub fn extension(path: &str) -> String {
     Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// Also what macOS adds to an archive, and what `reset` has set aside.
+/// Also what `reset` has set aside, and `..`, so that no entry of a zip can pose as another's.
 fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || name == "__MACOSX" || name == "backups"
+    name.starts_with('.') || name == BACKUPS
+}
+
+/// What systems and tools leave in any folder.
+fn is_litter(name: &str) -> bool {
+    name.starts_with("._") || ["__MACOSX", ".DS_Store", ".git", ".gitignore"].contains(&name)
 }
 
 fn within(folder: &str, name: &str) -> String {
@@ -108,10 +117,16 @@ impl Delivery {
         let before = self.0.len();
         for entry in fs::read_dir(place.join("."))? {
             let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if !is_hidden(&name) {
-                let inner = place.join(entry.file_name());
-                self.add_entry(&within(folder, &name), &inner, entry.file_type()?, depth);
+            // Replacing the bytes that are no text could give two students one name.
+            let escaped = |name: OsString| name.as_encoded_bytes().escape_ascii().to_string();
+            let name = entry.file_name().into_string().unwrap_or_else(escaped);
+            let (path, inner) = (within(folder, &name), place.join(entry.file_name()));
+            if is_litter(&name) {
+                continue;
+            } else if is_hidden(&name) {
+                self.add(&path, &inner, Stored::Hidden);
+            } else {
+                self.add_entry(&path, &inner, entry.file_type()?, depth);
             }
         }
         if self.0.len() == before && depth > 0 {
@@ -182,12 +197,12 @@ impl Delivery {
             let (is_folder, is_link) = (entry.is_dir(), entry.is_symlink());
             let name = entry.name()?.replace('\\', "/");
             let parts: Vec<_> = name.split('/').filter(|part| !["", "."].contains(part)).collect();
-            // `..` counts as hidden, so that no entry can pose as another student's.
-            if parts.is_empty() || parts.iter().any(|part| is_hidden(part) || part.contains(':')) {
+            if parts.is_empty() || parts.iter().any(|part| is_litter(part)) {
                 continue;
             }
-            let path = within(folder, &parts.join("/"));
-            let place = place.join(parts.join("/"));
+            let hidden = parts.iter().position(|part| is_hidden(part));
+            let seen = parts[..hidden.map_or(parts.len(), |at| at + 1)].join("/");
+            let (path, place) = (within(folder, &seen), place.join(seen));
             let extension = extension(&path);
             let mut take = |limit| -> anyhow::Result<Option<Vec<u8>>> {
                 let bytes = read_bounded(zip.by_index(index)?, limit)?;
@@ -195,7 +210,9 @@ impl Delivery {
                 quota.bytes = quota.bytes.saturating_sub(taken);
                 Ok(bytes)
             };
-            if is_folder {
+            if hidden.is_some() {
+                self.add(&path, &place, Stored::Hidden);
+            } else if is_folder {
                 folders.push((path, place));
             } else if is_link {
                 self.add(&path, &place, Stored::Unpacked(Err(leads_out(&place))));
@@ -253,6 +270,7 @@ impl OwnFiles for Delivery {
             }
             Stored::Unpacked(text) => text.clone(),
             Stored::Unopened(why) => Err(why.clone()),
+            Stored::Hidden => return None,
         })
     }
 

@@ -7,7 +7,7 @@ mod files;
 mod names;
 mod submission;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::ensure;
@@ -17,13 +17,13 @@ pub use names::Catalogue;
 use submission::{Likelihood, file_name};
 pub use submission::{Pick, Submission};
 
-use super::Exercise;
 use super::progress::RECORD;
+use super::{Exercise, ExerciseSet};
 use crate::base::words::plain;
 
 pub struct Class {
     pub submissions: Vec<Submission>,
-    /// Files that are nobody's.
+    /// Where the files lie that are nobody's. Every other file is in a submission.
     pub loose_files: Vec<String>,
 }
 
@@ -58,11 +58,20 @@ impl Class {
             level.loose.newer_format().map_or(Ok(()), Err)?;
             return Ok(one);
         }
-        let Level { students, loose } = level.unwrapped(catalogue);
-        Ok(Class {
-            submissions: students.into_iter().flat_map(|one| divided(one, catalogue)).collect(),
-            loose_files: loose.files.0.into_keys().collect(),
-        })
+        let students = level.unwrapped(catalogue).students.into_iter();
+        let submissions: Vec<_> = students.flat_map(|one| divided(one, catalogue)).collect();
+        let taken: BTreeSet<_> = submissions.iter().flat_map(Submission::places).collect();
+        let loose = whole.places().filter(|place| !taken.contains(place));
+        let loose_files = loose.map(|place| place.display().to_string()).collect();
+        Ok(Class { submissions, loose_files })
+    }
+}
+
+impl ExerciseSet {
+    /// The exercise that a student's file is for, however a course site has renamed it.
+    pub fn answered_by(&self, path: &str) -> anyhow::Result<&Exercise> {
+        let catalogue = Catalogue { known: self.all().collect(), graded: self.all().collect() };
+        catalogue.may_be_answered_by(file_name(path)).map_or_else(|| self.find(path), Ok)
     }
 }
 
@@ -76,6 +85,7 @@ impl Level {
             let is_container = !rest.is_empty()
                 || matches!(file.stored, Stored::EmptyFolder | Stored::Unopened(_));
             let attribution = match names::by_site(first) {
+                _ if rest.is_empty() && matches!(file.stored, Stored::Hidden) => None,
                 None if is_container => Some(by_container(first)),
                 None => flat.and_then(|catalogue| names::by_convention(first, catalogue)),
                 site => site,
@@ -112,7 +122,7 @@ impl Level {
     fn unwrapped(self, catalogue: &Catalogue) -> Level {
         let [only] = &self.students[..] else { return self };
         let mut inner = Level::of(only, Some(catalogue));
-        if only.files.0.keys().all(|path| path.contains('/')) {
+        if only.has_only_folders() {
             inner = inner.unwrapped(catalogue);
         }
         if inner.is_several(catalogue) { inner } else { self }
@@ -147,8 +157,7 @@ fn by_container(name: &str) -> Attribution {
 /// A section's folder, or a student's with several attempts, gives a submission for each part.
 fn divided(whole: Submission, catalogue: &Catalogue) -> Vec<Submission> {
     let level = Level::of(&whole, None);
-    let is_nested =
-        level.students.len() == 1 && whole.files.0.keys().all(|path| path.contains('/'));
+    let is_nested = level.students.len() == 1 && whole.has_only_folders();
     if !is_nested && !level.is_several(catalogue) {
         return vec![whole];
     }

@@ -9,12 +9,16 @@ use crate::tools::exercise::Exercise;
 
 /// How course sites name the files and folders of a bulk download. `student` includes the site's
 /// number for the student, where there is one, since names repeat.
-static SITES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+static SITES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     let moodle = r"^(?<student>.+)_assignsubmission_[a-z]+_?(?<file>.*)$";
     let blackboard =
         r"^.+_(?<student>[^_]+)_attempt_(?<attempt>\d{4}(?:-\d\d){5})(?:_(?<file>.+)|\.txt)$";
-    let canvas = r"^(?<student>\w+?)(?<late>_LATE)?(?<id>_\d+)_(?:\d+_(?<file>.+)|\w+\.html)$";
-    [moodle, blackboard, canvas].map(|pattern| Regex::new(pattern).expect("it is valid"))
+    let [anonymous, canvas] = [
+        r"(?<late>LATE_)?(?<student>anon_[0-9A-Za-z]+)",
+        r"(?<student>\w+?)(?<late>_LATE)?(?<id>_\d+)",
+    ]
+    .map(|student| format!(r"^{student}_(?:\d+_(?<file>.+)|\w+\.html)$"));
+    [moodle, blackboard, &anonymous, &canvas].map(|it| Regex::new(it).expect("it is valid"))
 });
 
 /// What browsers, file managers and Canvas add to a second file of one name.

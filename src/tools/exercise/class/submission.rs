@@ -1,14 +1,16 @@
 //! One student's files, and which of them answers an exercise.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::files::{Delivery, Stored};
 use super::names::{Catalogue, source_stem};
 use crate::base::words::listed;
 use crate::compiler::sealed::OwnFiles;
+use crate::tools::exercise::manifest::starter_in;
 use crate::tools::exercise::progress::{Progress, RECORD, Unreadable};
-use crate::tools::exercise::workspace::RecordError;
-use crate::tools::exercise::{Exercise, Verdict};
+use crate::tools::exercise::workspace::{HANDOUT, RecordError};
+use crate::tools::exercise::{Exercise, Verdict, starter_number};
 
 #[derive(Default)]
 pub struct Submission {
@@ -45,7 +47,16 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// With its last `/`.
+fn folder_of(path: &str) -> &str {
+    &path[..path.len() - file_name(path).len()]
+}
+
 impl Attempt<'_> {
+    fn depth(&self) -> usize {
+        self.path.matches('/').count()
+    }
+
     pub fn is_edited(&self) -> bool {
         self.likelihood != Likelihood::Starter
     }
@@ -54,7 +65,7 @@ impl Attempt<'_> {
     fn rank(&self) -> (Likelihood, bool, usize) {
         match self.likelihood {
             Likelihood::RightName | Likelihood::Starter => {
-                (self.likelihood, self.is_outside_workspace, self.path.matches('/').count())
+                (self.likelihood, self.is_outside_workspace, self.depth())
             }
             other => (other, false, 0),
         }
@@ -62,6 +73,15 @@ impl Attempt<'_> {
 }
 
 impl Submission {
+    pub(super) fn places(&self) -> impl Iterator<Item = &Path> {
+        self.files.0.values().map(|file| file.place.as_path())
+    }
+
+    pub(super) fn has_only_folders(&self) -> bool {
+        let mut files = self.files.0.iter();
+        files.all(|(path, file)| path.contains('/') || matches!(file.stored, Stored::Hidden))
+    }
+
     /// Best first.
     pub fn attempts(&self, exercise: &Exercise, catalogue: &Catalogue) -> Vec<Attempt<'_>> {
         let mut attempts = Vec::new();
@@ -80,7 +100,7 @@ impl Submission {
                 continue;
             };
             let Some(text) = self.files.text(path) else { continue };
-            let is_starter = text.as_ref().is_ok_and(|text| exercise.is_untouched(text));
+            let is_starter = text.as_ref().is_ok_and(|text| self.is_starter(path, text, exercise));
             attempts.push(Attempt {
                 path,
                 text,
@@ -90,6 +110,15 @@ impl Submission {
         }
         attempts.sort_by_key(Attempt::rank);
         attempts
+    }
+
+    /// The student's own handout may have a starter that has since been corrected.
+    fn is_starter(&self, path: &str, text: &str, exercise: &Exercise) -> bool {
+        let handed_out = || {
+            let handout = self.files.text(&format!("{}{HANDOUT}", folder_of(path)))?.ok()?;
+            Some(starter_number(&starter_in(&handout, exercise)?))
+        };
+        exercise.is_some_starter(text) || handed_out().is_some_and(|it| it == starter_number(text))
     }
 
     pub fn select(&self, exercise: &Exercise, catalogue: &Catalogue) -> Pick<'_> {
@@ -111,7 +140,11 @@ impl Submission {
                 other.likelihood == Likelihood::OtherName && best.likelihood != other.likelihood;
             other.is_edited() && !is_unrelated && other.text != best.text
         };
-        let rivals: Vec<_> = attempts.filter(is_rival).collect();
+        // A folder that is taken for one student's may be two students'.
+        let is_in_sister_folder = |other: &Attempt| {
+            folder_of(other.path) != folder_of(best.path) && other.depth() == best.depth()
+        };
+        let (mut rivals, others): (Vec<_>, Vec<_>) = attempts.partition(is_rival);
         let names = |attempts: &[Attempt]| listed(attempts.iter().map(|attempt| attempt.path));
         if rivals.first().is_some_and(|rival| rival.rank() == best.rank()) {
             return Pick::None(Verdict::Ungraded(format!(
@@ -124,6 +157,7 @@ impl Submission {
         if best.likelihood != Likelihood::RightName {
             notes.push(format!("graded {}, in place of {}", best.path, exercise.file_name()));
         }
+        rivals.extend(others.into_iter().filter(is_in_sister_folder));
         if !rivals.is_empty() {
             notes.push(format!("graded {}, and not {}", best.path, names(&rivals)));
         }
@@ -164,5 +198,5 @@ impl Submission {
 }
 
 fn record_beside(path: &str) -> String {
-    format!("{}{RECORD}", &path[..path.len() - file_name(path).len()])
+    format!("{}{RECORD}", folder_of(path))
 }

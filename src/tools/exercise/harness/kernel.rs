@@ -14,7 +14,6 @@ use crate::reduction::launch::{self, Case, CaseData, LaunchSpec, Role};
 use crate::reduction::reference::serial;
 use crate::tools::exercise::trial::Trial;
 use crate::tools::exercise::{TrialRun, Verdict};
-use crate::view::command::Replay;
 
 pub struct KernelHarness {
     pub task: Task,
@@ -76,7 +75,7 @@ impl KernelHarness {
         let threads = counted(trial.block as usize, "thread");
         let again = if *twice { ", after a launch on other data" } else { "" };
         let setting = format!("{}, {blocks} of {threads}{again}", self.task.describe(trial));
-        Ok(TrialRun { setting, run, trace: self.trace(file, trial) })
+        Ok(TrialRun::new(setting, run))
     }
 
     /// The stated launch of each kernel in `module` that takes its arguments.
@@ -107,16 +106,6 @@ impl KernelHarness {
         let spec = spec.ok_or_else(|| unusable(&"its parameters are not the kernel's"))?;
         let spec = LaunchSpec { serial: Some(spec.kernel.clone()), ..spec };
         spec.reference(case, data).map_err(|why| unusable(&why))
-    }
-
-    /// The same launch under `lab trace`, which draws shared memory and chooses its own data.
-    fn trace(&self, file: &str, trial: &Trial) -> Option<Replay> {
-        self.launch.partials.then(|| {
-            let replay = Replay::new("trace").arg(file).optional("--op", self.task.op);
-            let replay = replay.flag("--n", trial.n).optional("--grid", self.launch.grid);
-            let shared = Some(self.launch.shared_bytes(trial.block)).filter(|&bytes| bytes > 0);
-            replay.flag("--block", trial.block).optional("--shared", shared)
-        })
     }
 }
 

@@ -12,7 +12,6 @@ use crate::labs::{Defect, Lab, LabProgram, Problem, Settings, Variant};
 use crate::reduction::data::Sample;
 use crate::tools::exercise::trial::Trial;
 use crate::tools::exercise::{TrialRun, Verdict};
-use crate::view::command::Replay;
 
 pub struct LabHarness {
     pub lab: &'static Lab,
@@ -31,49 +30,43 @@ impl LabHarness {
         trial: &Trial,
     ) -> Result<TrialRun, Verdict> {
         let program = LabProgram::new(self.lab, Variant::Fixed);
-        attempt(file, &program.with_module(file, module.clone(), sources.clone()), trial)
-    }
-}
+        let program = program.with_module(file, module.clone(), sources.clone());
+        let problem = self.problem(trial).map_err(|why| Verdict::unfit_trial(&why))?;
+        let run = program.simulate(&problem, trial.schedule, trial.instrument)?;
 
-fn attempt(file: &str, program: &LabProgram, trial: &Trial) -> Result<TrialRun, Verdict> {
-    let problem = problem(program, trial).map_err(|why| Verdict::unfit_trial(&why))?;
-    let run = program.simulate(&problem, trial.schedule, trial.instrument)?;
+        let threads = counted(trial.block as usize, "thread");
+        let mut setting =
+            format!("the {} of {}, {threads} a block", problem.op, problem.description);
+        if problem.spare_blocks > 0 {
+            setting += &format!(", {}", counted(problem.spare_blocks as usize, "spare block"));
+        }
+        if let Some(variance) = trial.variance {
+            setting += &format!(", components with variances near {variance}");
+        }
+        Ok(TrialRun::new(setting, run))
+    }
 
-    let threads = counted(trial.block as usize, "thread");
-    let mut setting = format!("the {} of {}, {threads} a block", problem.op, problem.description);
-    if problem.spare_blocks > 0 {
-        setting += &format!(", {}", counted(problem.spare_blocks as usize, "spare block"));
+    pub fn problem(&self, trial: &Trial) -> Result<Problem, Refusal> {
+        let mut settings = Settings::from(trial.flags.n(trial.n).block(trial.block));
+        if let Some(range) = trial.range {
+            let number =
+                |x: Value| x.to_integer().map_or(Number::Float(x.to_f64()), Number::Integer);
+            let Trial { n, flags, .. } = *trial;
+            let ty = self.lab.ty;
+            let values =
+                range.values(Sample { op: flags.op, ty, seed: n as u64, vector: 0, n, width: 1 });
+            let numbers = values.values().map(number);
+            let table = Table::from_rows(&range.to_string(), 1, numbers);
+            settings.table = Some(Arc::new(table));
+        }
+        let problem = Problem::new(self.lab, &settings)?;
+        let (Some(scale), Some(mut model)) = (trial.variance, problem.model.clone()) else {
+            return Ok(problem);
+        };
+        // They differ, so that a kernel which takes one for another is found out.
+        for (index, variance) in model.variances.iter_mut().flatten().enumerate() {
+            *variance = scale * (1.0 + (index % 7) as f32 / 8.0);
+        }
+        Problem::new(self.lab, &Settings { model: Some(model), ..settings })
     }
-    if let Some(variance) = trial.variance {
-        setting += &format!(", components with variances near {variance}");
-    }
-    let has_flags = trial.range.is_none() && trial.variance.is_none();
-    let trace = has_flags.then(|| {
-        let replay = Replay::new("trace").arg(program.lab.name).flag("--source", file);
-        replay.args(problem.flags().args()).optional("--schedule", trial.schedule)
-    });
-    Ok(TrialRun { setting, run, trace })
-}
-
-fn problem(program: &LabProgram, trial: &Trial) -> Result<Problem, Refusal> {
-    let mut settings = Settings::from(trial.flags.n(trial.n).block(trial.block));
-    if let Some(range) = trial.range {
-        let number = |x: Value| x.to_integer().map_or(Number::Float(x.to_f64()), Number::Integer);
-        let Trial { n, flags, .. } = *trial;
-        let ty = program.lab.ty;
-        let values =
-            range.values(Sample { op: flags.op, ty, seed: n as u64, vector: 0, n, width: 1 });
-        let numbers = values.values().map(number);
-        let table = Table::from_rows(&range.to_string(), 1, numbers);
-        settings.table = Some(Arc::new(table));
-    }
-    let problem = Problem::new(program.lab, &settings)?;
-    let (Some(scale), Some(mut model)) = (trial.variance, problem.model.clone()) else {
-        return Ok(problem);
-    };
-    // They differ, so that a kernel which takes one for another is found out.
-    for (index, variance) in model.variances.iter_mut().flatten().enumerate() {
-        *variance = scale * (1.0 + (index % 7) as f32 / 8.0);
-    }
-    Problem::new(program.lab, &Settings { model: Some(model), ..settings })
 }

@@ -10,10 +10,13 @@ mod task;
 pub use kernel::KernelHarness;
 pub use lab::LabHarness;
 pub use launch::StatedLaunch;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub use program::AnswerKey;
 pub use program::{GivenFile, ProgramHarness};
 pub use task::Task;
 
 use super::trial::Trial;
+use crate::base::value::Column;
 use crate::reduction::{DataShape, lengths};
 
 pub enum Harness {
@@ -41,6 +44,15 @@ impl Harness {
             Harness::Lab(_) => None,
             Harness::Kernel(kernel) => Some(&kernel.task),
             Harness::Program(program) => Some(&program.task),
+        }
+    }
+
+    /// A column for each input.
+    pub fn input(&self, trial: &Trial) -> Vec<Column> {
+        match self {
+            Harness::Lab(lab) => lab.problem(trial).map(|it| it.columns).unwrap_or_default(),
+            Harness::Kernel(kernel) => kernel.task.data(trial, 0),
+            Harness::Program(program) => program.task.data(trial, 0),
         }
     }
 

@@ -18,22 +18,45 @@ pub struct GivenFile {
 pub struct ProgramHarness {
     pub task: Task,
     pub main: GivenFile,
-    /// With no operation, the reference or else the solution: the learner's file must make `main`
-    /// print what this one does. A handout has no solution.
-    pub model: Option<GivenFile>,
+    pub reference: Option<GivenFile>,
+    /// A handout has none.
+    pub solution: Option<GivenFile>,
     /// How far a printed fraction may be from the model's, as a part of its size.
     pub tolerance: f64,
-    /// What `main` prints with the model in each trial, found once for a whole class.
-    pub expected: OnceLock<Result<Vec<String>, String>>,
+    /// The most values that the host may finish a result from, if the manifest says.
+    pub host_partials: Option<usize>,
+    /// Found once for a whole class.
+    pub key: OnceLock<AnswerKey>,
+}
+
+/// What the teacher's own files do in each trial. Each list is empty if there is no such file, or
+/// there is an operation to go by.
+#[cfg_attr(not(all(feature = "cli", target_os = "linux")), expect(dead_code))]
+#[derive(Default)]
+pub struct AnswerKey {
+    /// By `main`, with the model.
+    pub printed: Vec<String>,
+    /// Whether the solution is seen to leave the host no more than its share.
+    pub is_share_known: Vec<bool>,
 }
 
 impl ProgramHarness {
+    /// With no operation, the learner's file must make `main` print what this one does.
+    pub fn model(&self) -> Option<&GivenFile> {
+        self.reference.as_ref().or(self.solution.as_ref()).filter(|_| self.task.op.is_none())
+    }
+
     pub fn describe(&self) -> String {
         let input = if self.task.has_rows { "matrices" } else { "inputs" };
+        let share = match self.host_partials {
+            None => String::new(),
+            Some(0) => ", all of it".to_owned(),
+            Some(most) => format!(": the host may combine {most} partial results at most"),
+        };
         format!(
             "A `main` in another file calls your host function on {input} of many sizes. Keep the \
-             function's name and parameters, and do the work on the GPU. The kernels and their \
-             launches are yours to change."
+             function's name and parameters, and do the work on the GPU{share}. The kernels and \
+             their launches are yours to change."
         )
     }
 

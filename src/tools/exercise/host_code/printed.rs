@@ -1,5 +1,4 @@
-//! Reads a program's result from the end of what it printed, so that a learner's own `printf` calls
-//! do no harm.
+//! Reads a program's result from the end of what its `main` printed.
 
 use crate::base::value::{Column, Value};
 use crate::base::words::{counted, plain};
@@ -8,6 +7,10 @@ use crate::reduction::Answer;
 fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     let is_separator = |symbol: char| symbol.is_whitespace() || ",;:=()[]".contains(symbol);
     text.split(is_separator).filter(|word| !word.is_empty())
+}
+
+pub fn numbers(stdout: &str) -> impl Iterator<Item = f64> {
+    words(stdout).filter_map(|word| word.parse().ok())
 }
 
 /// The last numbers in `stdout`, as an answer like `wanted`.

@@ -32,7 +32,7 @@ use seccompiler::{
 use tempfile::TempDir;
 
 use crate::compiler::sealed::access::{Enforcement, FileAccess};
-use crate::tools::exec::{ProgramEnd, ProgramRun, Spawner};
+use crate::tools::exec::{ProgramEnd, ProgramRun, START_ADVICE, Spawner};
 
 const LIMITS: [(Resource, u64); 5] = [
     (Resource::As, 2 << 30),
@@ -51,6 +51,9 @@ const OWN_FDS: i32 = 5;
 
 /// A folder that `lab confine` removes once it has set the limits. The program cannot put it back.
 const NOT_STARTED: &str = "not-started";
+
+/// The status with which the dynamic loader gives up, and so does `lab confine`.
+const CANNOT_START: i32 = 127;
 
 /// From `fcntl.h`. The `libc` crate lacks the first, and under musl has another value for the second.
 const F_SETSIG: i32 = 10;
@@ -105,8 +108,7 @@ impl Sandbox {
         let (working, ended) = mpsc::channel::<Infallible>();
         let watch = move || {
             while ended.recv_timeout(WATCH_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
-                let mut files = fs::read_dir(self.scratch.path()).into_iter().flatten();
-                if let (Some(_), Some(process)) = (files.nth(MAX_FILES), self.process.get()) {
+                if let Some(process) = self.process.get().filter(|_| self.has_too_many_files()) {
                     // A failure means that it has ended already.
                     let _ = pidfd_send_signal(process, Signal::KILL);
                 }
@@ -119,16 +121,24 @@ impl Sandbox {
         })
     }
 
-    /// A program that never started must not be blamed.
-    pub fn check_start(&self, run: &ProgramRun) -> anyhow::Result<()> {
-        let was_stopped = matches!(run.end, ProgramEnd::Stopped(_));
-        let has_started = !self.scratch.path().join(NOT_STARTED).is_dir();
+    /// A program must not be blamed if it never started, or was killed from outside.
+    pub fn check_end(&self, run: &ProgramRun) -> anyhow::Result<()> {
+        let has_started = !self.scratch.path().join(NOT_STARTED).is_dir()
+            && run.end != ProgramEnd::Exited(CANNOT_START);
         ensure!(
-            has_started || was_stopped,
+            has_started || matches!(run.end, ProgramEnd::Stopped(_)),
             "{}",
             String::from_utf8_lossy(&run.printed.stderr).trim()
         );
+        ensure!(
+            run.end != ProgramEnd::Killed(libc::SIGKILL) || self.has_too_many_files(),
+            "it was killed, as when memory runs out"
+        );
         Ok(())
+    }
+
+    fn has_too_many_files(&self) -> bool {
+        fs::read_dir(self.scratch.path()).into_iter().flatten().nth(MAX_FILES).is_some()
     }
 }
 
@@ -183,7 +193,9 @@ pub fn become_confined(program: &Path, arguments: &[OsString]) -> anyhow::Result
     fs::remove_dir(NOT_STARTED)?;
     // The C library tries an older call, or does without, where it is told that there is no such call.
     restrict_calls(calls, SeccompAction::Errno(libc::ENOSYS as u32), SeccompAction::Allow)?;
-    Err(Command::new(program).args(arguments).exec().into())
+    let error = Command::new(program).args(arguments).exec();
+    eprintln!("{}: {error}; {START_ADVICE}", program.display());
+    std::process::exit(CANNOT_START)
 }
 
 fn restrict_files(program: &Path, scratch: &Path) -> anyhow::Result<()> {

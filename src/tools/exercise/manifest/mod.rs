@@ -15,7 +15,9 @@ use anyhow::{Context, bail, ensure};
 use spec::{ExerciseSpec, Manifest, PartSpec};
 use toml::{Table, Value};
 
+use super::budget::SolutionCounts;
 use super::harness::{GivenFile, Harness, KernelHarness, ProgramHarness, Task};
+use super::marking::{Scheme, total};
 use super::trial::{self, TrialGroup};
 use super::{Exercise, ExerciseSet, Part, normal_name};
 use crate::base::finding::Kind;
@@ -72,9 +74,14 @@ pub fn load(text: &str, read: ReadFile) -> anyhow::Result<ExerciseSet> {
 
 /// One text with all that a student needs: the manifest without its comments and hidden trials,
 /// and the files that it names, but for the solutions.
-pub fn handout(text: &str, read: ReadFile) -> anyhow::Result<String> {
+/// In their place it has the `counts` that its budgets go by.
+pub fn handout(
+    text: &str,
+    read: ReadFile,
+    counts: &dyn Fn(&Exercise) -> anyhow::Result<SolutionCounts>,
+) -> anyhow::Result<String> {
     let files = RefCell::new(BTreeMap::new());
-    load(text, &|path| {
+    let set = load(text, &|path| {
         let text = read(path)?;
         files.borrow_mut().insert(path.to_owned(), text.clone());
         Ok(text)
@@ -87,7 +94,30 @@ pub fn handout(text: &str, read: ReadFile) -> anyhow::Result<String> {
     remove_hidden_trials(&mut manifest);
     manifest.insert("handout".into(), true.into());
     manifest.insert("files".into(), files.into());
+    let mut solution_counts = BTreeMap::new();
+    for exercise in set.all().filter(|exercise| exercise.solution_counts.get().is_none()) {
+        let mut own = counts(exercise)?;
+        own.retain(|&number, _| !exercise.groups[exercise.trial(number).group].hidden);
+        solution_counts.insert(&exercise.name, own);
+    }
+    if !solution_counts.is_empty() {
+        manifest.insert(
+            "solution_counts".into(),
+            toml::to_string(&solution_counts)?.parse::<Table>()?.into(),
+        );
+    }
     Ok(toml::to_string_pretty(&manifest)?)
+}
+
+/// The starter that a handout holds for an exercise.
+#[cfg(feature = "cli")]
+pub fn starter_in(handout: &str, exercise: &Exercise) -> Option<String> {
+    let handout: Table = handout.parse().ok()?;
+    Some(handout.get("files")?.get(starter_path(&exercise.name))?.as_str()?.to_owned())
+}
+
+fn starter_path(name: &str) -> String {
+    format!("starters/{name}.cu")
 }
 
 fn remove_hidden_trials(table: &mut Table) {
@@ -148,12 +178,24 @@ impl Loader<'_> {
         groups.sort_by_key(|group| group.hidden);
         ensure!(!groups[0].hidden, "all its trials are hidden, so students could check nothing");
         let trials = trial::expand(&groups, &harness)?;
+        let is_path = |name: &String| {
+            name.contains(char::is_alphanumeric) && !name.contains(['<', '>', '"', '*'])
+        };
+        ensure!(
+            spec.forbidden_headers.iter().all(is_path),
+            "`forbidden_headers` takes bare names of headers or their folders, such as \"thrust\""
+        );
+        let solution_counts = match self.manifest.solution_counts.get(&spec.name) {
+            Some(counts) if self.manifest.handout => counts.clone().into(),
+            _ if groups.iter().any(|group| group.budget.is_relative()) => OnceLock::new(),
+            _ => SolutionCounts::new().into(),
+        };
         Ok(Exercise {
             name: spec.name.clone(),
             title: spec.title.clone(),
             task: spec.task.clone(),
             hints: spec.hints.clone(),
-            points: points(spec.points, &groups)?,
+            points: points(spec, &groups)?,
             number,
             out_of,
             cause,
@@ -162,14 +204,18 @@ impl Loader<'_> {
             starter,
             solution,
             headers: headers.to_vec(),
+            forbidden_headers: spec.forbidden_headers.clone(),
             harness,
+            scheme: Scheme { penalties: spec.penalties.clone(), clean_points: spec.clean_points },
+            solution_counts,
+            is_built_in: false,
             groups,
             trials,
         })
     }
 
     fn own(&self, spec: &ExerciseSpec) -> anyhow::Result<Material> {
-        let starter = self.text(&format!("starters/{}.cu", spec.name))?;
+        let starter = self.text(&starter_path(&spec.name))?;
         let path = format!("{SOLUTIONS}/{}.cu", spec.name);
         let solution = (!self.manifest.handout).then(|| self.text(&path)).transpose()?;
         let model = solution.as_deref().map(|text| GivenFile { path, text: text.into() });
@@ -196,6 +242,10 @@ impl Loader<'_> {
             spec.tolerance.is_none() || (spec.main.is_some() && spec.op.is_none()),
             "`tolerance` goes with a `main` and no `op`: elsewhere it follows from the arithmetic"
         );
+        ensure!(
+            spec.host_partials.is_none() || spec.main.is_some(),
+            "`host_partials` goes with a `main`"
+        );
         let mut task = Task::new(spec.op, spec.ty.unwrap_or(Type::F32), spec.bins)?;
         task.result = spec.out_type.unwrap_or(task.result);
         task.has_rows |= spec.groups().iter().any(|group| !group.rows.is_empty());
@@ -213,9 +263,11 @@ impl Loader<'_> {
                 Ok(Harness::Program(ProgramHarness {
                     task,
                     main: given(main)?,
-                    model: if spec.op.is_some() { None } else { reference.or(solution) },
+                    reference,
+                    solution,
                     tolerance,
-                    expected: OnceLock::new(),
+                    host_partials: spec.host_partials,
+                    key: OnceLock::new(),
                 }))
             }
             _ => bail!("give it either a `launch`, for a kernel, or a `main`, for host code"),
@@ -223,12 +275,18 @@ impl Loader<'_> {
     }
 }
 
-/// Whatever the groups do not share out is for passing them all.
-fn points(stated: Option<f64>, groups: &[TrialGroup]) -> anyhow::Result<f64> {
-    let all = groups.iter().map(|group| group.points).chain(stated);
-    ensure!(all.into_iter().all(|points| (0.0..1e6).contains(&points)), "points must be 0 or more");
-    let shared = super::verdict::total(groups.iter().map(|group| group.points));
-    let points = stated.unwrap_or(if shared > 0.0 { shared } else { 1.0 });
-    ensure!(shared <= points, "it is worth {points}, but its trials' points add up to {shared}");
+/// Whatever is not shared out is for passing every group.
+fn points(spec: &ExerciseSpec, groups: &[TrialGroup]) -> anyhow::Result<f64> {
+    let mut all =
+        groups.iter().map(|group| group.points).chain(spec.points).chain([spec.clean_points]);
+    ensure!(all.all(|points| (0.0..1e6).contains(&points)), "points must be 0 or more");
+    let for_trials = total(groups.iter().map(|group| group.points));
+    let shared = total([for_trials, spec.clean_points]);
+    let points = spec.points.unwrap_or(if for_trials > 0.0 { shared } else { shared + 1.0 });
+    let parts = if spec.clean_points > 0.0 { " and `clean_points`" } else { "" };
+    ensure!(
+        shared <= points,
+        "it is worth {points}, but its trials' points{parts} add up to {shared}"
+    );
     Ok(points)
 }

@@ -10,7 +10,9 @@ use crate::base::finding::Kind;
 use crate::base::value::Type;
 use crate::base::words::{choices, plain};
 use crate::reduction::Op;
+use crate::tools::exercise::budget::SolutionCounts;
 use crate::tools::exercise::harness::StatedLaunch;
+use crate::tools::exercise::marking::Penalty;
 use crate::tools::exercise::trial::TrialGroup;
 
 #[derive(Deserialize)]
@@ -31,6 +33,9 @@ pub struct Manifest {
     /// Files that it holds, in place of those beside it.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
+    /// In a handout, by exercise.
+    #[serde(default)]
+    pub solution_counts: BTreeMap<String, SolutionCounts>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +80,13 @@ pub struct ExerciseSpec {
     pub launch: Option<StatedLaunch>,
     pub main: Option<String>,
     pub tolerance: Option<f64>,
+    pub host_partials: Option<usize>,
+    #[serde(default)]
+    pub clean_points: f64,
+    #[serde(default, deserialize_with = "penalties")]
+    pub penalties: BTreeMap<Kind, Penalty>,
+    #[serde(default)]
+    pub forbidden_headers: Vec<String>,
     #[serde(default)]
     trials: Vec<TrialGroup>,
 }
@@ -99,8 +111,22 @@ fn op<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Op>, D::Error> {
     Op::from_name(&name).map(Some).ok_or_else(|| Error::custom(unknown()))
 }
 
+fn kind<E: Error>(name: &str) -> Result<Kind, E> {
+    let unknown = || format!("`{}` is none of {}", plain(name), choices(Kind::VARIANTS));
+    name.parse().map_err(|_| E::custom(unknown()))
+}
+
 fn kinds<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Kind>, D::Error> {
-    let unknown = |name: &str| format!("`{}` is none of {}", plain(name), choices(Kind::VARIANTS));
-    let kind = |name: &String| name.parse().map_err(|_| Error::custom(unknown(name)));
-    Vec::<String>::deserialize(from)?.iter().map(kind).collect()
+    Vec::<String>::deserialize(from)?.iter().map(|name| kind(name)).collect()
+}
+
+fn penalties<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<Kind, Penalty>, D::Error> {
+    let entry = |(name, penalty): (String, Penalty)| match kind(&name)? {
+        Kind::WrongResult | Kind::Hang | Kind::Crash => {
+            Err(Error::custom(format!("`{name}` leaves no right result, so it always fails")))
+        }
+        Kind::OrderDependent => Err(Error::custom(format!("`{name}` is only ever a note"))),
+        kind => Ok((kind, penalty)),
+    };
+    BTreeMap::deserialize(from)?.into_iter().map(entry).collect()
 }

@@ -11,7 +11,7 @@ pub fn render(sheet: &Sheet, exercises: &[&Exercise]) -> Value {
     let tests = sheet.exercises.iter().zip(exercises).map(|(grade, one)| test(grade, one));
     // Each format is named, because one that is left out may be read as HTML.
     json!({
-        "score": sheet.score,
+        "score": sheet.score(),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
@@ -30,7 +30,7 @@ fn test(grade: &Grade, exercise: &Exercise) -> Value {
     json!({
         "name": plain(&format!("{}: {}", exercise.name, exercise.title)),
         "number": exercise.number().to_string(),
-        "score": grade.score,
+        "score": grade.score(),
         "max_score": grade.max_score,
         "status": if grade.verdict.is_pass() { "passed" } else { "failed" },
         "output": format!("{summary}\n\n{}", feedback(grade)).trim_end(),

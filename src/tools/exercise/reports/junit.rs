@@ -33,7 +33,7 @@ fn test_case(suite: &str, grade: &Grade) -> TestCase {
 fn status(grade: &Grade) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(match grade.verdict {
         Verdict::Passed { .. } => return TestCaseStatus::success(),
-        Verdict::Ungraded(_) => NonSuccessKind::Error,
+        Verdict::Ungraded(_) | Verdict::Unreached => NonSuccessKind::Error,
         _ => NonSuccessKind::Failure,
     });
     status

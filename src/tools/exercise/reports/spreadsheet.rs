@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::remark;
 use crate::base::words::plain;
-use crate::tools::exercise::{Exercise, Grade, Sheet, Verdict};
+use crate::tools::exercise::{Exercise, Grade, Sheet};
 
 /// What a spreadsheet would read as a formula, a number, a date or a truth value.
 static NOT_TEXT: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,7 +33,8 @@ pub fn render(sheets: &[Sheet], exercises: &[&Exercise]) -> anyhow::Result<Vec<u
     for sheet in sheets {
         let mut row = vec![text(&sheet.name)];
         row.extend(sheet.exercises.iter().map(score));
-        row.extend([sheet.score, sheet.max_score].map(|points| points.to_string()));
+        row.push(if sheet.is_finished() { sheet.score().to_string() } else { String::new() });
+        row.push(sheet.max_score().to_string());
         row.push(if sheet.late { "late" } else { "" }.to_owned());
         row.push(text(&remarks(sheet)));
         table.write_record(row)?;
@@ -46,10 +47,7 @@ pub fn render(sheets: &[Sheet], exercises: &[&Exercise]) -> anyhow::Result<Vec<u
 
 /// What could not be judged is left for the teacher to fill in.
 fn score(grade: &Grade) -> String {
-    match grade.verdict {
-        Verdict::Ungraded(_) => String::new(),
-        _ => grade.score.to_string(),
-    }
+    if grade.verdict.is_ungraded() { String::new() } else { grade.score().to_string() }
 }
 
 fn remarks(sheet: &Sheet) -> String {

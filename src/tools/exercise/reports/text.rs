@@ -9,11 +9,13 @@ use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, columns, paint, wrapped_to}
 pub fn render(sheets: &[Sheet]) -> String {
     // Where each exercise is worth one point or none, the count says it all.
     let grades = || sheets.iter().flat_map(|sheet| &sheet.exercises);
-    let has_points = grades().any(|grade| grade.max_score != 1.0 || grade.score.fract() != 0.0);
+    let has_points = grades().any(|grade| grade.max_score != 1.0 || grade.score().fract() != 0.0);
     let summary = |sheet: &Sheet| {
-        let mut text = format!("{} of {} passed", sheet.passed, sheet.total);
-        if has_points {
-            text += &format!(", {} of {} points", sheet.score, sheet.max_score);
+        let mut text = format!("{} of {} passed", sheet.passed(), sheet.exercises.len());
+        if !sheet.is_finished() {
+            text = "unfinished".to_owned();
+        } else if has_points {
+            text += &format!(", {} of {} points", sheet.score(), sheet.max_score());
         }
         if sheet.late {
             text += ", late";
@@ -50,10 +52,10 @@ fn rows(sheet: &Sheet) -> String {
         let style = match verdict {
             Verdict::Passed { .. } => GOOD,
             Verdict::Untouched => DIM,
-            Verdict::Ungraded(_) => WARN,
+            Verdict::Ungraded(_) | Verdict::Unreached => WARN,
             _ => BAD,
         };
-        let is_all = names.len() == sheet.total && sheet.total > 1;
+        let is_all = names.len() == sheet.exercises.len() && names.len() > 1;
         let names = if is_all { "all".to_owned() } else { names.join(", ") };
         let body = if why.is_empty() { names } else { format!("{names}: {why}") };
         let label = format!("  {}", paint(style, format_args!("{:11}", verdict.status())));

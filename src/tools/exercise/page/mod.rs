@@ -1,19 +1,23 @@
 //! Exercises, verdicts and marks as text for a terminal. The text carries ANSI styles.
 
+#[cfg(feature = "cli")]
+mod proof;
+mod trial;
+
+#[cfg(feature = "cli")]
+pub use proof::proof;
+pub use trial::replayed;
+use trial::{Fullness, joined};
+
+use super::marking::{GroupResult, Marks};
 use super::progress::FileState;
-use super::{Exercise, ExerciseSet, GroupResult, Harness, TrialRun, Verdict};
-use crate::base::words::{counted, listed, plain};
+use super::{Exercise, ExerciseSet, Harness, Verdict};
+use crate::base::words::plain;
 use crate::labs::{Change, explain};
-use crate::reduction::{Answer, Run};
-use crate::view::finding::render_all;
-use crate::view::run::printed;
 use crate::view::style::{BAD, BOLD, COMMAND, DIM, GOOD, WARN, columns, paint, wrapped_to};
-use crate::view::{number, profile};
 
 /// Prose fits the narrowest terminal in common use.
 pub(super) const WIDTH: usize = 79;
-/// Later findings are often consequences, and would push the first off the screen.
-const FINDINGS_SHOWN: usize = 2;
 
 fn paragraph(text: &str) -> String {
     wrapped_to(WIDTH, text, "  ", "  ")
@@ -21,11 +25,6 @@ fn paragraph(text: &str) -> String {
 
 fn section(heading: &str, text: &str) -> String {
     format!("{}\n{}", paint(BOLD, heading), paragraph(text))
-}
-
-/// A word or two, and text that wraps beside it.
-pub fn labelled(label: &str, text: &str) -> String {
-    wrapped_to(WIDTH, text, &format!("  {label:11}"), &" ".repeat(13))
 }
 
 pub fn heading(exercise: &Exercise) -> String {
@@ -84,30 +83,41 @@ pub fn judged(exercise: &Exercise, source: &str, verdict: &Verdict, file: &str) 
     if exercise.is_untouched(source) {
         opening += &task(exercise);
     }
+    let rerun = verdict.failures().first().map(|failure| trial::rerun(file, failure));
     // The verdict comes last, where a small terminal still shows it.
-    let mut blocks = vec![opening, account(exercise, verdict), outcome(verdict, file) + "\n"];
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n")
+    let outcome = outcome(verdict, file) + "\n";
+    joined([opening, account(exercise, verdict), rerun.unwrap_or_default(), outcome])
 }
 
 /// What lies behind a verdict, and after a pass, the explanation.
 pub fn account(exercise: &Exercise, verdict: &Verdict) -> String {
     let mut blocks = Vec::new();
     if !matches!(verdict, Verdict::Missing) {
-        blocks.extend([details(verdict), groups(verdict)]);
+        blocks.extend([details(verdict), points(verdict)]);
     }
     if verdict.is_pass() {
         blocks.push(explanation(exercise));
-    } else if let Verdict::Failed { overspent: Some(_), .. } = verdict {
+    } else if verdict.failures().first().is_some_and(|failure| failure.overspent.is_some()) {
         blocks.push(format!(
             "\"One sum, step by step\", in {}, explains the counts.\n",
             paint(COMMAND, "lab book")
         ));
-    } else if let Some(trace) = verdict.trial_run().and_then(|trial_run| trial_run.trace.as_ref()) {
-        blocks.push(format!("Draw such a run: {}\n", paint(COMMAND, plain(&trace.to_string()))));
     }
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n")
+    joined(blocks)
+}
+
+/// For feedback on the exercise of this name: the points, and every trial that cost some.
+pub fn in_full(name: &str, verdict: &Verdict) -> String {
+    let reports = verdict.failures().iter().flat_map(|failure| {
+        [trial::failure(failure, Fullness::REPORT), trial::rerun(name, failure)]
+    });
+    match verdict {
+        Verdict::Failed { .. } => joined([points(verdict)].into_iter().chain(reports)),
+        Verdict::Passed { warned: Some(warned), .. } => {
+            trial::account("A trial that costs nothing", warned, None, Fullness::REPORT)
+        }
+        _ => details(verdict),
+    }
 }
 
 /// The verdict on one line, for the learner.
@@ -117,7 +127,8 @@ pub fn outcome(verdict: &Verdict, file: &str) -> String {
         Verdict::Passed { .. } => {
             format!("{} {file}: {}", paint(GOOD.bold(), "Passed"), verdict.message())
         }
-        Verdict::Failed { trial, trials, .. } => {
+        Verdict::Failed { failures, trials, .. } => {
+            let trial = failures[0].number;
             format!("{} {file} fails trial {trial} of {trials}", paint(BAD, "Not yet:"))
         }
         Verdict::Ungraded(_) => format!("{} {file} cannot be judged", paint(WARN, "No verdict:")),
@@ -140,32 +151,32 @@ pub fn reason(verdict: &Verdict) -> String {
     }
 }
 
-/// All that is known of why a file failed or was warned about.
+/// Why a file first failed, or was warned about.
 pub fn details(verdict: &Verdict) -> String {
-    if let Verdict::Failed { trial_run, overspent: Some(how), .. } = verdict {
-        let counts = profile::text(&trial_run.run.launches, &trial_run.run.sources);
-        return format!("{}{}\n{counts}", trial(trial_run), paragraph(&format!("it is {how}.")));
-    }
-    match verdict.trial_run() {
-        Some(trial_run) => trial(trial_run),
-        None if verdict.is_pass() => String::new(),
-        None => verdict.message().lines().map(|line| plain(line) + "\n").collect(),
+    match verdict {
+        Verdict::Failed { failures, .. } => trial::failure(&failures[0], Fullness::SCREEN),
+        Verdict::Passed { warned, .. } => {
+            let account = |warned| trial::account("Trial", warned, None, Fullness::SCREEN);
+            warned.as_deref().map(account).unwrap_or_default()
+        }
+        _ => verdict.message().lines().map(|line| plain(line) + "\n").collect(),
     }
 }
 
-/// Which groups of trials a failing file still passes.
-pub fn groups(verdict: &Verdict) -> String {
-    let row = |GroupResult { name, points, passed }: &GroupResult| match passed {
+/// What a failing file still earns, and what is taken off that.
+fn points(verdict: &Verdict) -> String {
+    let Some(Marks { groups, penalties, .. }) = verdict.marks().filter(|it| !it.groups.is_empty())
+    else {
+        return String::new();
+    };
+    let earned = groups.iter().map(|GroupResult { name, points, passed }| match passed {
         true => vec![paint(GOOD, "passed"), plain(name), format!("{points} of {points}")],
         false => vec![paint(BAD, "failed"), plain(name), format!("0 of {points}")],
-    };
-    match verdict.groups() {
-        [] => String::new(),
-        groups => {
-            let rows: Vec<_> = groups.iter().map(row).collect();
-            format!("{}\n{}", paint(BOLD, "Points"), columns(&rows))
-        }
-    }
+    });
+    let lost = penalties
+        .iter()
+        .map(|(kind, points)| vec![paint(BAD, "found"), kind.to_string(), format!("-{points}")]);
+    format!("{}\n{}", paint(BOLD, "Points"), columns(&earned.chain(lost).collect::<Vec<_>>()))
 }
 
 /// How the solution differs from the starter, if there is one.
@@ -176,47 +187,6 @@ pub fn solution_change(exercise: &Exercise) -> Option<Change> {
         before: exercise.starter(),
         after: exercise.solution()?,
     })
-}
-
-fn trial(TrialRun { setting, run, .. }: &TrialRun) -> String {
-    let schedule = run.schedule.map(|seed| format!(", schedule {seed}")).unwrap_or_default();
-    let mut text = wrapped_to(WIDTH, &format!("{setting}{schedule}"), "Trial: ", "  ");
-    text += &match (&run.result, &run.error) {
-        (Some(result), _) => comparison(result, run),
-        (None, Some(why)) => paragraph(&format!("There is no result: {}", plain(&why.to_string()))),
-        (None, None) => String::new(),
-    };
-
-    let faults: Vec<_> = run.findings.iter().filter(|finding| finding.is_fault()).collect();
-    let (shown, rest) = faults.split_at(faults.len().min(FINDINGS_SHOWN));
-    if !shown.is_empty() {
-        text += &format!("\n{}", render_all(shown.iter().copied(), &run.sources));
-    }
-    if !rest.is_empty() {
-        let kinds = listed(run.kinds().iter().filter(|&&k| rest.iter().any(|f| f.kind == k)));
-        text += &format!("\nand {}: {kinds}\n", counted(rest.len(), "more finding"));
-    }
-
-    if !run.printed.is_empty() {
-        text += &format!("\n{}", printed(run));
-    }
-    text
-}
-
-fn comparison(result: &Answer, run: &Run) -> String {
-    let (Some(reference), false) = (&run.reference, run.correct) else {
-        let result = number::answer(result, number::digits_to_tell(&[]));
-        return format!("  The result, {result}, is right, but:\n");
-    };
-    let Some(pair) = result.scalar().zip(reference.scalar()) else {
-        return format!(
-            "  The result is {}.\n",
-            paint(BAD, number::array_miss(reference, result, run.mismatch))
-        );
-    };
-    let [result, reference] =
-        [pair.0, pair.1].map(|value| number::rounded(value, number::digits_to_tell(&[pair])));
-    format!("  The result is {}; it should be {reference}.\n", paint(BAD, result))
 }
 
 /// Every exercise by part. `states` is in the same order, or empty with no workspace.

@@ -1,0 +1,301 @@
+//! One trial of a program: whether what it prints is right, and whether kernels made that.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+
+use anyhow::{anyhow, bail};
+
+use super::origin::{Evidence, HostShare, HostWork};
+use super::{printed, program};
+use crate::base::finding::{Kind, Severity};
+use crate::base::value::Column;
+use crate::device;
+use crate::engine::checkers::Combine;
+use crate::engine::observers::Instrument;
+use crate::reduction::reference::Rules;
+use crate::reduction::{Along, Op, Run};
+use crate::tools::exec::{Executable, Halt, ProgramEnd, ProgramRun, RunOptions, TrafficMode};
+use crate::tools::exercise::harness::{AnswerKey, ProgramHarness};
+use crate::tools::exercise::trial::Trial;
+use crate::tools::exercise::{Exercise, MainOutput, TrialRun, Verdict};
+
+/// Unless the manifest says otherwise, the host may take one value for this many inputs.
+const INPUTS_PER_PARTIAL: usize = 8;
+/// Where a result was computed cannot be told from so few values.
+const ONE_WARP: usize = 32;
+/// A correct program may leave this much to the host: a short input, or the end of a long one.
+const ONE_BLOCK: usize = 1024;
+/// As bytes of any number: zero, nearly the greatest, and far below zero.
+const SPOILERS: [u8; 3] = [0x00, 0x7f, 0xfe];
+/// Of what the learner's own code prints.
+const MAX_PRINTED_BYTES: usize = 1 << 20;
+
+pub struct ProgramTrials<'a> {
+    exercise: &'a Exercise,
+    harness: &'a ProgramHarness,
+    key: &'a AnswerKey,
+    pub file: &'a str,
+    program: &'a Executable,
+    /// Whether kernels make a right result in the longest trial.
+    is_longest_sound: OnceCell<bool>,
+}
+
+/// One run, with what it printed compared.
+struct ComparedRun {
+    data: Vec<Column>,
+    ran: ProgramRun,
+    /// It has no findings yet.
+    run: Run,
+    stdout: String,
+    difference: Option<String>,
+}
+
+impl ComparedRun {
+    fn is_right(&self) -> bool {
+        self.run.correct && self.difference.is_none()
+    }
+
+    fn result(&self) -> Vec<f64> {
+        match &self.run.result {
+            Some(answer) => answer.values.floats().collect(),
+            None => printed::numbers(&self.stdout).collect(),
+        }
+    }
+}
+
+impl<'a> ProgramTrials<'a> {
+    pub fn new(
+        exercise: &'a Exercise,
+        harness: &'a ProgramHarness,
+        key: &'a AnswerKey,
+        file: &'a str,
+        program: &'a Executable,
+    ) -> ProgramTrials<'a> {
+        ProgramTrials { exercise, harness, key, file, program, is_longest_sound: OnceCell::new() }
+    }
+
+    pub fn attempt(
+        &self,
+        number: usize,
+        instrument: Option<Instrument>,
+    ) -> Result<TrialRun, Verdict> {
+        let trial = self.exercise.trial(number);
+        let mut compared = self.watch(number, instrument)?;
+        let mut objection = compared.difference.clone();
+        if compared.is_right() {
+            self.drop_false_losses(number, &mut compared.ran)?;
+            objection = self.objection_to_host(number, &compared)?;
+        }
+        let ComparedRun { ran, run, stdout, .. } = compared;
+        let records = ran.launches.iter().filter_map(|launch| ran.records.get(launch.record?));
+        let aside = &ran.printed.stderr[..ran.printed.stderr.len().min(MAX_PRINTED_BYTES)];
+        let run = Run {
+            // A launch that repeats another is simulated once, and paid for each time.
+            launches: match instrument {
+                Some(Instrument::Profile) => records.cloned().collect(),
+                _ => ran.records,
+            },
+            printed: String::from_utf8_lossy(aside).into_owned(),
+            findings: ran.findings,
+            trace: ran.trace,
+            sources: ran.sources,
+            schedule: trial.schedule,
+            ..run
+        };
+        let expected = self.key.printed.get(number - 1).cloned();
+        let output = run.result.is_none().then_some(MainOutput { printed: stdout, expected });
+        Ok(TrialRun { setting: self.harness.task.describe(trial), run, objection, output })
+    }
+
+    /// What one of the teacher's own files makes `main` print.
+    pub fn output(&self, number: usize) -> anyhow::Result<String> {
+        let trial = self.exercise.trial(number);
+        let data = self.harness.task.data(trial, 0);
+        let ran = program::run(self.program, trial, &data, RunOptions::default())?;
+        if ran.end != ProgramEnd::Exited(0) {
+            bail!("on {}, the program {}", self.harness.task.describe(trial), ran.end);
+        }
+        Ok(String::from_utf8_lossy(&ran.printed.stdout).into_owned())
+    }
+
+    /// Whether the host is seen to keep within its share. It is not where `main` itself works on the
+    /// result, as to print a checksum.
+    pub fn is_in_share(&self, number: usize) -> anyhow::Result<bool> {
+        if self.exercise.trial(number).schedule.is_some() {
+            return Ok(false);
+        }
+        let work = self.watch(number, None).and_then(|it| self.host_work(number, &it));
+        Ok(matches!(work.map_err(|why| anyhow!(why.message()))?, None | Some(HostWork::Everything)))
+    }
+
+    fn watch(&self, number: usize, instrument: Option<Instrument>) -> Result<ComparedRun, Verdict> {
+        let task = &self.harness.task;
+        let options = RunOptions {
+            op: task.op,
+            along: Some(Along::Rows).filter(|_| task.has_rows),
+            instrument,
+            traffic: TrafficMode::Log(task.ty),
+            ..RunOptions::default()
+        };
+        self.compare(number, task.data(self.exercise.trial(number), 0), options)
+    }
+
+    fn compare(
+        &self,
+        number: usize,
+        data: Vec<Column>,
+        options: RunOptions,
+    ) -> Result<ComparedRun, Verdict> {
+        let (task, trial) = (&self.harness.task, self.exercise.trial(number));
+        let rules = Rules { result: task.result, depth: trial.n, nan_may_vanish: true };
+        let reference =
+            task.computation().map(|it| it.reference(&data, trial.size(), rules)).transpose()?;
+        let ran = program::run(self.program, trial, &data, options);
+        let ran = ran.map_err(|error| Verdict::Ungraded(format!("{error:#}")))?;
+        let stdout = String::from_utf8_lossy(&ran.printed.stdout).into_owned();
+
+        let wanted = reference.as_ref().and_then(|reference| reference.answer.as_ref());
+        let result = match (failure(&ran)?, wanted) {
+            (Some(why), _) => Err(why),
+            (None, Some(wanted)) => printed::answer(&stdout, wanted),
+            (None, None) => Ok(0.into()),
+        };
+        let result = result.map_err(device::Error::Fault);
+        let run = Run::of_outcome("sim", self.file, reference.as_ref(), result)?;
+        let run = Run { result: wanted.and(run.result.clone()), ..run };
+        let expected = self.key.printed.get(number - 1).filter(|_| run.correct);
+        let difference =
+            expected.and_then(|text| printed::difference(&stdout, text, self.harness.tolerance));
+        Ok(ComparedRun { data, ran, run, stdout, difference })
+    }
+
+    /// What is printed is right, and `exec` only guesses which fetch was the result. So of its
+    /// findings on that, just a lost or repeated input of one number stands.
+    fn drop_false_losses(&self, number: usize, ran: &mut ProgramRun) -> Result<(), Verdict> {
+        let task = &self.harness.task;
+        let is_one_number = |op: &Op| {
+            [Combine::Sum, Combine::Min, Combine::Max].contains(&op.combine())
+                && !(op.is_elementwise() || op.is_index() || task.has_rows)
+        };
+        let op = task.op.filter(is_one_number);
+        let is_lost = ran.findings.iter().any(|it| it.kind == Kind::DroppedInput);
+        // The host may take an input that no kernel reads. If so, that input alone can decide.
+        let is_taken_by_host = match (op, ran.unread_input) {
+            (Some(op), Some(input)) if is_lost => {
+                let (usual, decisive) =
+                    if op.combine() == Combine::Min { (2., 1.) } else { (0., 1.) };
+                let values = (0..self.exercise.trial(number).n)
+                    .map(|at| if at == input { decisive } else { usual });
+                let data = vec![Column::cast(task.ty, values); task.inputs];
+                self.compare(number, data, RunOptions::default())?.is_right()
+            }
+            _ => false,
+        };
+        ran.findings.retain(|finding| match finding.kind {
+            Kind::DroppedInput | Kind::RepeatedInput => op.is_some() && !is_taken_by_host,
+            kind => !kind.is_about_values() || finding.severity != Severity::Error,
+        });
+        Ok(())
+    }
+
+    fn share(&self, trial: &Trial) -> HostShare {
+        let inputs = trial.values() * self.harness.task.inputs;
+        let few = inputs / INPUTS_PER_PARTIAL;
+        match self.harness.host_partials {
+            Some(most) => HostShare { partials: most, leftovers: most },
+            None => HostShare {
+                partials: few.max(ONE_WARP),
+                leftovers: few.max(ONE_BLOCK.min(inputs / 3)),
+            },
+        }
+    }
+
+    fn host_work(&self, number: usize, right: &ComparedRun) -> Result<Option<HostWork>, Verdict> {
+        if right.ran.traffic.is_incomplete {
+            return Err(Verdict::Ungraded(
+                "its result is right, but it copies too much for the lab to tell where that was \
+                 computed"
+                    .to_owned(),
+            ));
+        }
+        let input: Vec<f64> = right.data.iter().flat_map(Column::floats).collect();
+        let result = right.result();
+        let bins = self.harness.task.bins;
+        let evidence =
+            Evidence { traffic: &right.ran.traffic, input: &input, result: &result, bins };
+        evidence.host_work(self.share(self.exercise.trial(number)), |crossings| {
+            for byte in SPOILERS {
+                let traffic = TrafficMode::Spoil { byte, crossings };
+                let options = RunOptions { traffic, ..RunOptions::default() };
+                let spoilt = self.compare(number, right.data.clone(), options)?;
+                if !spoilt.is_right() || spoilt.result() != result {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
+    }
+
+    /// The same, less what the teacher's own solution may be seen to do.
+    fn excess_work(&self, number: usize, right: &ComparedRun) -> Result<Option<HostWork>, Verdict> {
+        let is_share_known = self.harness.task.op.is_some()
+            || self.harness.host_partials.is_some()
+            || self.key.is_share_known.get(number - 1) == Some(&true);
+        let work = self.host_work(number, right)?;
+        Ok(work.filter(|&work| is_share_known || work == HostWork::Everything))
+    }
+
+    fn objection_to_host(
+        &self,
+        number: usize,
+        right: &ComparedRun,
+    ) -> Result<Option<String>, Verdict> {
+        let trial = self.exercise.trial(number);
+        let trials = (1..).zip(&self.exercise.trials);
+        let (longest, longest_trial) =
+            trials.min_by_key(|(_, it)| Reverse(it.values())).expect("there are trials");
+        let is_exempt = match self.harness.host_partials {
+            Some(most) => trial.values() <= most.max(1),
+            None => longest_trial.values() <= ONE_WARP,
+        };
+        // Another schedule changes nothing in who does the work.
+        if is_exempt || trial.schedule.is_some() {
+            return Ok(None);
+        }
+        let Some(work) = self.excess_work(number, right)? else { return Ok(None) };
+        let why = work.describe(self.share(trial));
+
+        // What is all of a short input is little beside a long one, on which the design is judged.
+        let is_little = match work {
+            HostWork::Preparing(_) => return Err(Verdict::Ungraded(why)),
+            _ if self.harness.host_partials.is_some() || number == longest => false,
+            HostWork::Everything => trial.values() <= ONE_BLOCK,
+            HostWork::Leftovers(count) => count <= ONE_BLOCK,
+            HostWork::Finishing(count) => {
+                count <= self.share(longest_trial).partials.max(ONE_BLOCK)
+            }
+        };
+        if is_little && self.is_longest_sound.get().is_none() {
+            let compared = self.watch(longest, None)?;
+            let is_sound = compared.is_right() && self.excess_work(longest, &compared)?.is_none();
+            self.is_longest_sound.get_or_init(|| is_sound);
+        }
+        Ok((!is_little || self.is_longest_sound.get() == Some(&false)).then_some(why))
+    }
+}
+
+/// Why the program has no result, if it has none.
+fn failure(run: &ProgramRun) -> Result<Option<String>, Verdict> {
+    let stderr = String::from_utf8_lossy(&run.printed.stderr);
+    let last_words: String =
+        stderr.lines().next_back().unwrap_or_default().chars().take(200).collect();
+    Ok(Some(match &run.end {
+        ProgramEnd::Exited(0) => return Ok(None),
+        ProgramEnd::Stopped(halt @ (Halt::Unsupported(_) | Halt::Interrupted)) => {
+            return Err(Verdict::Ungraded(halt.to_string()));
+        }
+        ProgramEnd::Stopped(halt) => format!("the program was stopped, since {halt}"),
+        end if last_words.is_empty() => format!("the program {end}"),
+        end => format!("the program {end}, and said: {last_words}"),
+    }))
+}

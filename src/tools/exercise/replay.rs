@@ -1,0 +1,66 @@
+//! One trial again, with all that there is to see of it.
+
+use anyhow::{anyhow, ensure};
+
+use super::judge::Runner;
+use super::marking::failure_by_itself;
+use super::{TrialRun, Verdict};
+use crate::base::value::Column;
+use crate::base::words::counted;
+use crate::engine::observers::Instrument;
+use crate::tools::trace::{TraceRequest, record};
+use crate::view::trace::{Arrays, Scene};
+
+pub struct TrialReplay {
+    pub number: usize,
+    /// A column for each input.
+    pub input: Vec<Column>,
+    pub trial_run: TrialRun,
+    /// Of the same run. `None` if it launches nothing.
+    pub scene: Option<Scene>,
+    pub overspent: Option<String>,
+    pub costs_points: bool,
+}
+
+impl Runner<'_> {
+    /// The inner error is a verdict on the whole file.
+    pub fn replay(
+        &self,
+        number: usize,
+        block: TraceRequest,
+    ) -> anyhow::Result<Result<TrialReplay, Verdict>> {
+        let exercise = self.exercise;
+        ensure!(
+            (1..=exercise.trials.len()).contains(&number),
+            "there is no trial {number}: this copy of `{}` has {}",
+            exercise.name,
+            counted(exercise.trials.len(), "trial")
+        );
+        let trial = exercise.trial(number);
+        let trial_run = match (self.run)(number, trial.instrument) {
+            Ok(trial_run) => trial_run,
+            Err(verdict) => return Ok(Err(verdict)),
+        };
+        let has_launch = !trial_run.run.launches.is_empty();
+        let failure = failure_by_itself(exercise, number, trial_run.clone());
+        Ok(Ok(TrialReplay {
+            number,
+            input: exercise.harness.input(trial),
+            trial_run,
+            scene: has_launch.then(|| self.scene(number, block)).transpose()?,
+            costs_points: failure.is_some(),
+            overspent: failure.and_then(|failure| failure.overspent),
+        }))
+    }
+
+    /// A picture of one block in a trial.
+    pub fn scene(&self, number: usize, block: TraceRequest) -> anyhow::Result<Scene> {
+        let traced = |target| {
+            let trial_run = (self.run)(number, Some(Instrument::Trace(target)));
+            Ok(trial_run.map_err(|why| anyhow!(why.message()))?.run)
+        };
+        let run = record(traced, block)?;
+        let threads = run.trace.as_ref().map_or(0, |trace| trace.threads);
+        Scene::new(format!("{} · trial {number}", self.file), threads, run, Arrays::Telling)
+    }
+}
