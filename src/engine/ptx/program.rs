@@ -260,4 +260,9 @@ impl Action {
             _ => Compute { op: AluOp::new(Code::Mov, Ty::U64), dst: SINK, src: [ZERO; 4] },
         }
     }
+
+    /// Whether it loads or stores a vector's second element, or a later one.
+    pub fn continues_vector(&self) -> bool {
+        matches!(self, Action::Load { access, .. } | Action::Store { access, .. } if access.vector.index > 0)
+    }
 }

@@ -119,7 +119,8 @@ impl<'a, O: Observer> Interpreter<'a, O> {
         let id = block.id;
         let Group { mut pc, mut mask } = group;
         while mask != 0 && pc < catch_up {
-            if self.steps >= self.turn_ends {
+            // A GPU moves a vector at once, and CUB's scan keeps a flag and its value in one.
+            if self.steps >= self.turn_ends && !code[pc as usize].action.continues_vector() {
                 return Ok(Some(Group { pc, mask }));
             }
             let warp = &mut block.warps[warp_index];

@@ -64,7 +64,7 @@ pub struct RunOptions<'a> {
     pub instrument: Option<Instrument>,
     /// Whether kernels print to standard error, and what is past the limit there is only dropped.
     pub is_stderr_aside: bool,
-    pub traffic: TrafficMode,
+    pub traffic: TrafficMode<'a>,
     pub limits: Limits,
     pub spawner: &'a dyn Spawner,
     pub console: &'a dyn Console,

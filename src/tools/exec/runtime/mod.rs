@@ -67,7 +67,7 @@ pub struct Runtime<'a, P> {
 
     junk: junk::HostJunk,
     record: ResultRecord,
-    traffic: Option<traffic::TrafficLog>,
+    traffic: Option<traffic::TrafficLog<'a>>,
     awaited: Vec<transfers::AwaitedResult>,
     findings: Vec<Finding>,
     /// What a limit has kept from being checked.

@@ -19,7 +19,7 @@ use crate::tools::exec::program::ProgramMemory;
 const MAX_LOGGED_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy)]
-pub enum TrafficMode {
+pub enum TrafficMode<'a> {
     Ignore,
     /// An array of no known type is taken to hold these.
     Log(Type),
@@ -28,6 +28,8 @@ pub enum TrafficMode {
         byte: u8,
         crossings: usize,
     },
+    /// The host gets what it fetched in another run.
+    Replay(&'a Traffic),
 }
 
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub struct Traffic {
     pub uploads_read: usize,
     /// There was too much to keep.
     pub is_incomplete: bool,
+    /// The bytes of each fetch, by its place among the crossings.
+    fetched: FxHashMap<usize, Vec<u8>>,
 }
 
 pub enum Crossing {
@@ -80,15 +84,15 @@ enum RawCrossing {
     Fetch { region: RegionId, bytes: Vec<u8>, writers: Vec<Writer>, read: Vec<Range<usize>> },
 }
 
-pub struct TrafficLog {
-    mode: TrafficMode,
+pub struct TrafficLog<'a> {
+    mode: TrafficMode<'a>,
     arrays: FxHashMap<RegionId, LoggedArray>,
     crossings: Vec<RawCrossing>,
     logged_bytes: usize,
 }
 
-impl TrafficLog {
-    pub fn new(mode: TrafficMode) -> Option<TrafficLog> {
+impl<'a> TrafficLog<'a> {
+    pub fn new(mode: TrafficMode<'a>) -> Option<TrafficLog<'a>> {
         let log = TrafficLog {
             mode,
             arrays: FxHashMap::default(),
@@ -164,7 +168,8 @@ impl TrafficLog {
     pub fn finish(self, allocations: &Allocations) -> Traffic {
         let TrafficMode::Log(usual) = self.mode else { return Traffic::default() };
         let ty = |region| allocations.get(region).and_then(|it| it.element).unwrap_or(usual);
-        let typed = |crossing| match crossing {
+        let mut fetched = FxHashMap::default();
+        let typed = |(place, crossing)| match crossing {
             RawCrossing::Arguments(numbers) => Crossing::Arguments(numbers),
             RawCrossing::Upload(region, bytes) => {
                 Crossing::Upload(Column { ty: ty(region), bytes }.floats().collect())
@@ -175,14 +180,17 @@ impl TrafficLog {
                 let elements = |run: Range<usize>| run.start.div_ceil(size)..run.end.div_ceil(size);
                 let read = read.into_iter().flat_map(elements).filter(|&at| at < values.len());
                 let value = |at| (values.get(at).to_f64(), writers[at * size] == Writer::Kernel);
-                Crossing::Fetch(read.map(value).collect())
+                let read = read.map(value).collect();
+                fetched.insert(place, values.bytes);
+                Crossing::Fetch(read)
             }
         };
         let arrays = self.arrays.iter();
         Traffic {
-            crossings: self.crossings.into_iter().map(typed).collect(),
+            crossings: self.crossings.into_iter().enumerate().map(typed).collect(),
             uploads_read: arrays.map(|(&at, it)| it.uploaded_bytes_read / ty(at).size()).sum(),
             is_incomplete: self.logged_bytes > MAX_LOGGED_BYTES,
+            fetched,
         }
     }
 }
@@ -202,12 +210,18 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             return Ok(None);
         }
         let mut bytes = self.simulator.memory().regions[region].bytes[range.clone()].to_vec();
-        if let TrafficMode::Spoil { byte, crossings } = log.mode
-            && log.crossings.len() < crossings
-        {
-            let made = bytes.iter_mut().zip(&writers).filter(|(_, it)| **it == Writer::Kernel);
-            made.for_each(|(own, _)| *own = byte);
-            self.program.write(address, &bytes)?;
+        let place = log.crossings.len();
+        match log.mode {
+            TrafficMode::Spoil { byte, crossings } if place < crossings => {
+                let made = bytes.iter_mut().zip(&writers).filter(|(_, it)| **it == Writer::Kernel);
+                made.for_each(|(own, _)| *own = byte);
+                self.program.write(address, &bytes)?;
+            }
+            TrafficMode::Replay(other) => {
+                let earlier = other.fetched.get(&place).filter(|it| it.len() == bytes.len());
+                self.program.write(address, earlier.unwrap_or(&bytes))?;
+            }
+            _ => {}
         }
         Ok(log.push(RawCrossing::Fetch { region, bytes, writers, read: Vec::new() }, range.len()))
     }

@@ -2,8 +2,8 @@
 //!
 //! The result is looked for among the values that crossed between the two. If it came from the
 //! device before the host had it, it is *delivered*. Otherwise the host finished it, which is allowed
-//! if it needed few of the kernels' values, and if the result changes when those are spoilt. Either
-//! way, kernels must have read the input.
+//! if it needed few of the kernels' values, if the result changes when those are spoilt, and if it
+//! does not follow the input when those are held fixed. Either way, kernels must have read the input.
 //!
 //! What it misses: a host that computes one number, disguises it, and has it written out by kernels
 //! that also read the input.
@@ -30,6 +30,17 @@ pub struct Evidence<'a> {
     pub bins: Option<usize>,
 }
 
+/// Further runs of the program.
+pub trait Experiments {
+    type Error;
+
+    /// Whether the result changes if the first so many crossings are spoilt.
+    fn depends_on_fetches(&self, crossings: usize) -> Result<bool, Self::Error>;
+
+    /// Whether it follows a change of the input, though the host fetches just what it did before.
+    fn depends_on_input(&self) -> Result<bool, Self::Error>;
+}
+
 /// How many values the host may work on.
 #[derive(Clone, Copy)]
 pub struct HostShare {
@@ -44,6 +55,8 @@ pub enum HostWork {
     Everything,
     /// It made the result from this many of the kernels' values.
     Finishing(usize),
+    /// It went over the input itself, as for a variance whose mean came from a kernel.
+    OwnPass,
     /// It took this many inputs that no kernel read.
     Leftovers(usize),
     /// It gave the first kernels this many values of its own. They may be a table, or the answer.
@@ -52,20 +65,20 @@ pub enum HostWork {
 
 impl HostWork {
     pub fn describe(self, share: HostShare) -> String {
-        let what = match self {
+        match self {
             HostWork::Everything => "the result does not come from any kernel".to_owned(),
             HostWork::Finishing(count) => format!(
                 "the host makes the result from {}, and may take {}",
                 counted(count, "value"),
                 share.partials
             ),
+            HostWork::OwnPass => "the host goes over the input itself to finish".to_owned(),
             HostWork::Leftovers(count) => format!("no kernel reads {count} of the inputs"),
             HostWork::Preparing(count) => format!(
                 "the host gives the kernels {count} different values of its own making, which may \
                  or may not be part of the answer"
             ),
-        };
-        format!("the work must be done on the GPU, but {what}")
+        }
     }
 }
 
@@ -119,12 +132,11 @@ struct Appearance {
 }
 
 impl Evidence<'_> {
-    /// `depends_on(count)` says whether the result changes if the first so many crossings are spoilt.
-    pub fn host_work<E>(
+    pub fn host_work<E: Experiments>(
         &self,
         share: HostShare,
-        depends_on: impl FnOnce(usize) -> Result<bool, E>,
-    ) -> Result<Option<HostWork>, E> {
+        experiments: &E,
+    ) -> Result<Option<HostWork>, E::Error> {
         let Appearance { is_delivered, crossings_before } = self.appearance(share);
         let inputs: FxHashSet<Key> = self.input.iter().copied().map(key).collect();
         let leftovers = self.input.len().saturating_sub(self.traffic.uploads_read);
@@ -132,8 +144,8 @@ impl Evidence<'_> {
             made_by_kernels(&self.traffic.crossings[..crossings_before]).count() == 0;
         // The winner of a search may be a leftover that nothing can beat.
         let may_be_leftover = leftovers > 0 && inputs.contains(&key(self.result[0]));
-        if self.traffic.uploads_read == 0
-            || !is_delivered && (is_untouched || !may_be_leftover && !depends_on(crossings_before)?)
+        let uses_kernels = || Ok(may_be_leftover || experiments.depends_on_fetches(crossings_before)?);
+        if self.traffic.uploads_read == 0 || !is_delivered && (is_untouched || !uses_kernels()?)
         {
             return Ok(Some(HostWork::Everything));
         }
@@ -155,6 +167,8 @@ impl Evidence<'_> {
             Some(HostWork::Finishing(after_fetch))
         } else if leftovers > share.leftovers {
             Some(HostWork::Leftovers(leftovers))
+        } else if !is_delivered && leftovers == 0 && experiments.depends_on_input()? {
+            Some(HostWork::OwnPass)
         } else {
             let is_bulk = before_fetch > share.partials.max(self.input.len() / 8).max(SHORT_RESULT);
             is_bulk.then_some(HostWork::Preparing(before_fetch))

@@ -9,7 +9,7 @@ fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(is_separator).filter(|word| !word.is_empty())
 }
 
-pub fn numbers(stdout: &str) -> impl Iterator<Item = f64> {
+pub fn numbers(stdout: &str) -> impl DoubleEndedIterator<Item = f64> {
     words(stdout).filter_map(|word| word.parse().ok())
 }
 

@@ -4,11 +4,13 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use anyhow::{anyhow, bail};
+use itertools::Itertools;
 
-use super::origin::{Evidence, HostShare, HostWork};
+use super::origin::{Evidence, Experiments, HostShare, HostWork};
 use super::{printed, program};
 use crate::base::finding::{Kind, Severity};
-use crate::base::value::Column;
+use crate::base::value::{Column, Value};
+use crate::base::words::counted;
 use crate::device;
 use crate::engine::checkers::Combine;
 use crate::engine::observers::Instrument;
@@ -27,6 +29,7 @@ const ONE_WARP: usize = 32;
 const ONE_BLOCK: usize = 1024;
 /// As bytes of any number: zero, nearly the greatest, and far below zero.
 const SPOILERS: [u8; 3] = [0x00, 0x7f, 0xfe];
+const ON_GPU: &str = "the work must be done on the GPU, but ";
 /// Of what the learner's own code prints.
 const MAX_PRINTED_BYTES: usize = 1 << 20;
 
@@ -36,8 +39,8 @@ pub struct ProgramTrials<'a> {
     key: &'a AnswerKey,
     pub file: &'a str,
     program: &'a Executable,
-    /// Whether kernels make a right result in the longest trial.
-    is_longest_sound: OnceCell<bool>,
+    /// What the host does too much of, on the longest input whose result is right.
+    flaw_of_design: OnceCell<Option<String>>,
 }
 
 /// One run, with what it printed compared.
@@ -71,7 +74,7 @@ impl<'a> ProgramTrials<'a> {
         file: &'a str,
         program: &'a Executable,
     ) -> ProgramTrials<'a> {
-        ProgramTrials { exercise, harness, key, file, program, is_longest_sound: OnceCell::new() }
+        ProgramTrials { exercise, harness, key, file, program, flaw_of_design: OnceCell::new() }
     }
 
     pub fn attempt(
@@ -140,6 +143,11 @@ impl<'a> ProgramTrials<'a> {
         self.compare(number, task.data(self.exercise.trial(number), 0), options)
     }
 
+    fn run(&self, number: usize, data: &[Column], options: RunOptions) -> Result<ProgramRun, Verdict> {
+        let ran = program::run(self.program, self.exercise.trial(number), data, options);
+        ran.map_err(|error| Verdict::Ungraded(format!("{error:#}")))
+    }
+
     fn compare(
         &self,
         number: usize,
@@ -150,8 +158,7 @@ impl<'a> ProgramTrials<'a> {
         let rules = Rules { result: task.result, depth: trial.n, nan_may_vanish: true };
         let reference =
             task.computation().map(|it| it.reference(&data, trial.size(), rules)).transpose()?;
-        let ran = program::run(self.program, trial, &data, options);
-        let ran = ran.map_err(|error| Verdict::Ungraded(format!("{error:#}")))?;
+        let ran = self.run(number, &data, options)?;
         let stdout = String::from_utf8_lossy(&ran.printed.stdout).into_owned();
 
         let wanted = reference.as_ref().and_then(|reference| reference.answer.as_ref());
@@ -223,17 +230,8 @@ impl<'a> ProgramTrials<'a> {
         let bins = self.harness.task.bins;
         let evidence =
             Evidence { traffic: &right.ran.traffic, input: &input, result: &result, bins };
-        evidence.host_work(self.share(self.exercise.trial(number)), |crossings| {
-            for byte in SPOILERS {
-                let traffic = TrafficMode::Spoil { byte, crossings };
-                let options = RunOptions { traffic, ..RunOptions::default() };
-                let spoilt = self.compare(number, right.data.clone(), options)?;
-                if !spoilt.is_right() || spoilt.result() != result {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
-        })
+        let share = self.share(self.exercise.trial(number));
+        evidence.host_work(share, &Reruns { trials: self, number, right })
     }
 
     /// The same, less what the teacher's own solution may be seen to do.
@@ -245,42 +243,117 @@ impl<'a> ProgramTrials<'a> {
         Ok(work.filter(|&work| is_share_known || work == HostWork::Everything))
     }
 
+    /// One trial of each size, the longest first.
+    fn sizes(&self) -> impl Iterator<Item = (usize, &Trial)> {
+        let trials = (1..).zip(&self.exercise.trials);
+        let longest_first = trials.sorted_by_key(|(_, trial)| Reverse(trial.values()));
+        longest_first.dedup_by(|(_, one), (_, other)| one.values() == other.values())
+    }
+
     fn objection_to_host(
         &self,
         number: usize,
         right: &ComparedRun,
     ) -> Result<Option<String>, Verdict> {
         let trial = self.exercise.trial(number);
-        let trials = (1..).zip(&self.exercise.trials);
-        let (longest, longest_trial) =
-            trials.min_by_key(|(_, it)| Reverse(it.values())).expect("there are trials");
+        let (_, longest) = self.sizes().next().expect("there are trials");
         let is_exempt = match self.harness.host_partials {
             Some(most) => trial.values() <= most.max(1),
-            None => longest_trial.values() <= ONE_WARP,
+            None => longest.values() <= ONE_WARP,
         };
         // Another schedule changes nothing in who does the work.
         if is_exempt || trial.schedule.is_some() {
             return Ok(None);
         }
         let Some(work) = self.excess_work(number, right)? else { return Ok(None) };
-        let why = work.describe(self.share(trial));
+        let why = self.describe(work, trial)?;
 
         // What is all of a short input is little beside a long one, on which the design is judged.
         let is_little = match work {
-            HostWork::Preparing(_) => return Err(Verdict::Ungraded(why)),
-            _ if self.harness.host_partials.is_some() || number == longest => false,
-            HostWork::Everything => trial.values() <= ONE_BLOCK,
+            _ if self.harness.host_partials.is_some() => false,
+            _ if trial.values() == longest.values() => false,
+            HostWork::Everything | HostWork::OwnPass | HostWork::Preparing(_) => trial.values() <= ONE_BLOCK,
             HostWork::Leftovers(count) => count <= ONE_BLOCK,
-            HostWork::Finishing(count) => {
-                count <= self.share(longest_trial).partials.max(ONE_BLOCK)
-            }
+            HostWork::Finishing(count) => count <= self.share(longest).partials.max(ONE_BLOCK),
         };
-        if is_little && self.is_longest_sound.get().is_none() {
-            let compared = self.watch(longest, None)?;
-            let is_sound = compared.is_right() && self.excess_work(longest, &compared)?.is_none();
-            self.is_longest_sound.get_or_init(|| is_sound);
+        let why = if is_little { self.flaw_of_design()? } else { Some(why) };
+        Ok(why.map(|why| format!("{ON_GPU}{why}")))
+    }
+
+    fn describe(&self, work: HostWork, trial: &Trial) -> Result<String, Verdict> {
+        let why = work.describe(self.share(trial));
+        match work {
+            HostWork::Preparing(_) => Err(Verdict::Ungraded(format!("{ON_GPU}{why}"))),
+            _ => Ok(why),
         }
-        Ok((!is_little || self.is_longest_sound.get() == Some(&false)).then_some(why))
+    }
+
+    fn flaw_of_design(&self) -> Result<Option<String>, Verdict> {
+        if let Some(known) = self.flaw_of_design.get() {
+            return Ok(known.clone());
+        }
+        let mut flaw = None;
+        // One value may be its own result.
+        for (number, trial) in self.sizes().filter(|(_, trial)| trial.values() > 1) {
+            let compared = self.watch(number, None)?;
+            if compared.is_right() {
+                let work = self.excess_work(number, &compared)?;
+                let why = work.map(|work| self.describe(work, trial)).transpose()?;
+                flaw = why.map(|why| format!("for {}, {why}", counted(trial.values(), "value")));
+                break;
+            }
+        }
+        Ok(self.flaw_of_design.get_or_init(|| flaw).clone())
+    }
+}
+
+/// Of a trial whose result was right.
+struct Reruns<'a> {
+    trials: &'a ProgramTrials<'a>,
+    number: usize,
+    right: &'a ComparedRun,
+}
+
+impl Experiments for Reruns<'_> {
+    type Error = Verdict;
+
+    fn depends_on_fetches(&self, crossings: usize) -> Result<bool, Verdict> {
+        for byte in SPOILERS {
+            let traffic = TrafficMode::Spoil { byte, crossings };
+            let options = RunOptions { traffic, ..RunOptions::default() };
+            let spoilt = self.trials.compare(self.number, self.right.data.clone(), options)?;
+            if !spoilt.is_right() || spoilt.result() != self.right.result() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// It takes two neighbours, with a new result from each: a host may look up the input that a
+    /// block chose, or check the kernels and give up.
+    fn depends_on_input(&self) -> Result<bool, Verdict> {
+        let input = &self.right.data[0];
+        let largest = input.floats().filter(|it| it.is_finite()).map(f64::abs).fold(1.0, f64::max);
+        let len = self.right.result().len();
+        let last = |text: &str| printed::numbers(text).rev().take(len).map(f64::to_bits).collect_vec();
+        let mut results = vec![last(&self.right.stdout)];
+        for step in [1, 2] {
+            let outlier = Value::cast(largest * (1 + step) as f64, input.ty);
+            let place = input.len() / 2 + step;
+            let values = input.values().enumerate();
+            let values = values.map(|(at, value)| if at == place { outlier } else { value });
+            let mut data = self.right.data.clone();
+            data[0] = Column::new(input.ty, values);
+            let traffic = TrafficMode::Replay(&self.right.ran.traffic);
+            let options = RunOptions { traffic, ..RunOptions::default() };
+            let ran = self.trials.run(self.number, &data, options)?;
+            let result = last(&String::from_utf8_lossy(&ran.printed.stdout));
+            if results.contains(&result) {
+                return Ok(false);
+            }
+            results.push(result);
+        }
+        Ok(true)
     }
 }
 
