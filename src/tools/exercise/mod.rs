@@ -53,7 +53,7 @@ pub use verdict::{FailedTrial, MainOutput, TrialRun, Verdict};
 
 use crate::base::digest::sha256_hex;
 use crate::base::finding::Kind;
-use crate::base::words::{is_near, listed, plain, quoted_list};
+use crate::base::words::{choices, is_near, listed, plain};
 use crate::compiler::lexer::lex;
 use crate::view::style::wrapped_to;
 
@@ -189,8 +189,8 @@ impl Exercise {
     /// How the code is called: what a solution may rely on, and what it must cope with.
     pub fn host(&self) -> String {
         let budgets = self.groups.iter().filter_map(TrialGroup::describe_budget);
-        let forbidden = (!self.forbidden_headers.is_empty())
-            .then(|| format!("Do not include {}.", quoted_list(&self.forbidden_headers)));
+        let forbidden = choices(self.forbidden_headers.iter().map(|name| format!("`{name}`")));
+        let forbidden = (!forbidden.is_empty()).then(|| format!("Do not include {forbidden}."));
         let launch = [self.harness.describe(&self.trials)].into_iter();
         launch.chain(budgets).chain(forbidden).chain(self.scheme.describe()).join(" ")
     }

@@ -1,9 +1,10 @@
 //! A teacher's own assignment, from `new` to the marks.
 
 use reduction_lab::tools::exercise::ExerciseSet;
+use reduction_lab::tools::exercise::assignment::AssignmentFolder;
 use serde_json::json;
 
-use super::{Desk, edited};
+use super::{Desk, edited, files_under};
 
 const MANIFEST: &str = "week/assignment.toml";
 const FILE: &str = "block-sum.cu";
@@ -63,6 +64,45 @@ fn a_corrected_assignment_keeps_the_students_work() {
 }
 
 #[test]
+fn a_corrected_starter_replaces_an_untouched_copy() {
+    let desk = example();
+    desk.run("init --from week").success();
+    let (copy, starter) = (format!("lab-exercises/{FILE}"), format!("week/starters/{FILE}"));
+    desk.write(&format!("old/{FILE}"), desk.read(&copy));
+    desk.write(&starter, half_right(&desk));
+    assert!(desk.run("init --from week").success().contains("block-sum.cu is corrected"));
+    assert!(desk.read(&copy).contains("i < n ? in[i] : 0"));
+
+    let set = AssignmentFolder::open(&desk.path("week")).unwrap().exercises().unwrap();
+    let (exercise, old) = (set.find("1").unwrap(), desk.read(&format!("old/{FILE}")));
+    assert!(exercise.is_some_starter(&old));
+    assert!(!exercise.is_some_starter(&edited(&old, "in[i]", "in[i % n]")));
+}
+
+/// The folder has an assignment and a student's copy, as the first release to have them wrote them.
+#[test]
+#[ignore = "needs nvcc"]
+fn the_first_format_of_assignments_still_grades() {
+    let desk = Desk::empty();
+    for (path, bytes) in files_under("tests/suite/exercises/assignment-format-1".as_ref()) {
+        desk.write(path.to_str().unwrap(), bytes);
+    }
+    let only = if cfg!(target_os = "linux") { 3 } else { 2 };
+    for from in ["week", "ada/lab-assignment.toml"] {
+        let report = desk.run(&format!("grade ada --from {from} --only 1-{only} --json")).json();
+        let marks = report["workspaces"][0]["exercises"].as_array().unwrap().iter();
+        let marks: Vec<_> = marks.map(|it| format!("{} {}", it["status"], it["score"])).collect();
+        // The handout lacks a hidden group, which is worth 2.
+        let first = if from == "week" { r#""failed" 6.0"# } else { r#""failed" 4.0"# };
+        assert_eq!(marks, [first, r#""untouched" 0.0"#, r#""passed" 5.0"#][..only], "{from}");
+    }
+    assert!(desk.run("check 1 --dir ada").stdout.contains("failed   any block size"));
+    let work = desk.read(&format!("ada/{FILE}"));
+    desk.run("init ada --from week").success();
+    assert_eq!(desk.read(&format!("ada/{FILE}")), work);
+}
+
+#[test]
 fn a_slip_in_the_manifest_is_named() {
     let desk = example();
     let manifest = desk.read(MANIFEST);
@@ -81,7 +121,12 @@ fn a_slip_in_the_manifest_is_named() {
         ("[6, 96, 1000]", "[6, 2000]", "from 1 to 1024"),
         ("\"rows\", \"columns\"", "\"rows\", \"n\"", "could mean a row"),
         ("\"row-norm-serial.cu\"", "\"solutions/row-norm.cu\"", "may not be a solution"),
-        ("main = \"main.cpp\"", "", "either a `launch`"),
+        ("main = \"main.cpp\"\nhost_partials = 0", "", "either a `launch`"),
+        ("hidden = true", "budget = { atomics = '0.5x' }", "from 1 up"),
+        ("type = \"f32\"", "penalties = { hang = 1 }", "always fails"),
+        ("type = \"f32\"", "penalties = { data-race = -1 }", "points to take off"),
+        ("type = \"f32\"", "host_partials = 1", "goes with a `main`"),
+        ("type = \"f32\"", "forbidden_headers = ['<cub>']", "bare names"),
         ("[20011]", "[0]", "`lengths` must be"),
         ("\"ones\"", "\"lowest\"", "needs a minimum"),
         ("from = -100, to = 100", "from = 1, to = 0", "greater than"),

@@ -53,7 +53,7 @@ fn a_stray_starter_hides_nobody() {
     desk.write("class/ada/lab-exercises/sentinel.cu", "a");
     desk.write("class/bob/real/sentinel.cu", "b");
     desk.write("class/cy/backups/sentinel.1.cu", "c");
-    assert_eq!(chosen(&desk, "class"), ["ada: a", "bob: b", "cy: starter"]);
+    assert_eq!(chosen(&desk, "class"), ["ada: a", "bob: b, noted", "cy: starter"]);
     assert_eq!(chosen(&desk, "class/ada"), ["lab-exercises: a"]);
 }
 
@@ -121,6 +121,35 @@ fn a_course_sites_download_is_read_flat_or_zipped() {
     for root in ["outer/flat", "outer", "download/all.zip", "download"] {
         assert_eq!(chosen(&desk, root), expected, "{root}");
     }
+}
+
+#[test]
+fn anonymous_downloads_and_odd_names_keep_their_students() {
+    let desk = Desk::empty();
+    let files: [(&str, &[u8]); 4] = [
+        ("anon_3xK9a_9001_sentinel.cu", b"a"),
+        ("anon_3xK9a_9002_overrun.cu", b"-"),
+        ("LATE_anon_Zq71b_9003_sentinel.cu", b"b"),
+        ("Week 3: Cy/sentinel.cu", b"c"),
+    ];
+    desk.write("all.zip", zipped(&files));
+    assert_eq!(
+        chosen(&desk, "all.zip"),
+        ["Week 3: Cy: c", "anon_3xK9a: a", "anon_Zq71b (late): b"]
+    );
+}
+
+#[test]
+fn a_file_that_is_nobodys_is_named() {
+    let desk = Desk::empty();
+    for path in
+        ["class/ada/sentinel.cu", "class/bob/sentinel.cu", "class/bob/notes.md", "class/scan.pdf"]
+    {
+        desk.write(path, path);
+    }
+    let catalogue = Catalogue { known: exercise::all().collect(), graded: vec![named("sentinel")] };
+    let loose = Class::find(&desk.path("class"), &catalogue).unwrap().loose_files;
+    assert!(matches!(&loose[..], [only] if only.ends_with("scan.pdf")), "{loose:?}");
 }
 
 #[test]

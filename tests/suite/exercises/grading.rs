@@ -41,9 +41,9 @@ fn each_bad_file_fails_alone_and_nothing_is_written() {
         ("binary", b"\x7fELF\0\0".into()),
         ("endless", endless.into()),
         ("huge", vec![b' '; 5 << 20]),
-        ("nested/upload/lab-exercises", starter.replace('\n', "\r\n").into()),
+        ("nested/upload/lab-exercises", (starter.replace('\n', "\r\n") + "// Fine.").into()),
         ("syntax", edited(&starter, "int t =", "int t").into()),
-        ("wrong", format!("{starter}// Looks fine to me.\n").into()),
+        ("wrong", format!("{starter}int unused;\n").into()),
     ];
     for (student, bytes) in files {
         desk.write(&format!("class/{student}/{first}"), bytes);
@@ -83,7 +83,7 @@ fn each_bad_file_fails_alone_and_nothing_is_written() {
 #[ignore = "needs nvcc"]
 fn neither_a_forged_record_nor_a_closed_pipe_earns_a_pass() {
     let desk = Desk::workspace();
-    let source = named(FIRST).starter() + "// done\n";
+    let source = named(FIRST).starter() + "int done;\n";
     desk.write(&format!("{FIRST}.cu"), &source);
     let record = json!({"format": 1, "exercises": {FIRST: {"passed": fingerprint(&source)}}});
     desk.write(RECORD, record.to_string());

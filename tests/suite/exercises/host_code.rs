@@ -101,7 +101,7 @@ fn only_a_result_from_the_gpu_earns_a_pass() {
         ("failed", "printed 0 numbers"),
         ("failed", "on the GPU"),
         ("broken", "secret.bin"),
-        ("failed", "printed more than"),
+        ("failed", "endless loop"),
         ("failed", "signal 9"),
         ("broken", "write no `main`"),
         ("passed", ""),
@@ -123,7 +123,7 @@ fn a_main_that_checks_for_itself_is_not_believed() {
     hand_in(&desk, "ada", &solution);
     hand_in(&desk, "eve", &function("std::puts(\"0\"); std::exit(0);"));
     let report = desk.run("grade class --from week --json").json();
-    assert_marks(&report, &[("passed", ""), ("failed", "where it should print")]);
+    assert_marks(&report, &[("passed", ""), ("failed", "printed 0 words")]);
 
     desk.write("week/main.cpp", "#include <cstdio>\nint main() { std::puts(\"PASSED\"); }");
     assert!(format!("{:?}", desk.run("prove week")).contains("prints the same in every trial"));

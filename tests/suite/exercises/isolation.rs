@@ -132,6 +132,6 @@ fn the_kernel_keeps_the_compiler_from_other_files() {
     let sealed = compiler::sealed::Sealed::new("k.cu", "".into(), &folder.as_path()).unwrap();
     let read = |_: &Unit| std::fs::read(desk.path("marks.csv")).unwrap_err().kind();
     let toolkit = compiler::sealed::sufficient_toolkit(&Nvcc::find().unwrap());
-    let refusal = sealed.enter(toolkit.as_deref(), 1, read).unwrap();
+    let refusal = sealed.enter(toolkit.as_deref(), read).unwrap();
     assert_eq!(refusal, std::io::ErrorKind::PermissionDenied);
 }

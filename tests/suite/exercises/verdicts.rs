@@ -7,7 +7,7 @@ use reduction_lab::base::finding::Kind;
 use reduction_lab::compiler::Unit;
 use reduction_lab::compiler::nvcc::Nvcc;
 use reduction_lab::tools::exercise;
-use reduction_lab::tools::exercise::{Verdict, judge, page, stopwatch};
+use reduction_lab::tools::exercise::{FailedTrial, Verdict, judge, page, stopwatch};
 
 use super::{Desk, FIRST, edited, named};
 use crate::support::snapshot;
@@ -53,7 +53,9 @@ fn float_sum(body: &str) -> (&'static str, String) {
 fn every_starter_fails_for_its_intended_reason() {
     let starters = kernels().map(|one| (one.name.as_str(), one.starter()));
     hold(starters.collect(), |name, verdict| {
-        let Verdict::Failed { trial_run, overspent, .. } = verdict else { return false };
+        let Some(FailedTrial { trial_run, overspent, .. }) = verdict.failures().first() else {
+            return false;
+        };
         // An exercise that names no finding is about a budget.
         if named(name).kinds().is_empty() {
             return overspent.is_some() && trial_run.run.is_clean();

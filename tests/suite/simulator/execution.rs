@@ -186,6 +186,18 @@ fn skipping_a_barrier_is_an_error_unless_the_thread_exits() {
 }
 
 #[test]
+fn no_other_warp_runs_in_the_middle_of_a_vector() {
+    // Each block stores a pair of equal numbers, and traps if it ever loads an unequal one.
+    let body = "
+        st.relaxed.gpu.global.v2.u32 [%out], {%b, %b};
+        ld.relaxed.gpu.global.v2.u32 {%r0, %r1}, [%out];
+        setp.ne.u32 %p0, %r0, %r1; @%p0 trap;";
+    for seed in 1..=6 {
+        assert!(kernel(64, 1, body).outputs(2).schedule(Some(seed)).run().output.is_ok(), "{seed}");
+    }
+}
+
+#[test]
 fn a_barrier_counts_votes() {
     let body = "setp.lt.u32 %p0, %t, 45; bar.red.popc.u32 %r0, 0, %p0; setp.eq.u32 %p1, %t, 0; @%p1 st.global.u32 [%out], %r0;";
     assert_eq!(kernel(1, 70, body).clean(), [45]);

@@ -144,9 +144,9 @@ impl Evidence<'_> {
             made_by_kernels(&self.traffic.crossings[..crossings_before]).count() == 0;
         // The winner of a search may be a leftover that nothing can beat.
         let may_be_leftover = leftovers > 0 && inputs.contains(&key(self.result[0]));
-        let uses_kernels = || Ok(may_be_leftover || experiments.depends_on_fetches(crossings_before)?);
-        if self.traffic.uploads_read == 0 || !is_delivered && (is_untouched || !uses_kernels()?)
-        {
+        let uses_kernels =
+            || Ok(may_be_leftover || experiments.depends_on_fetches(crossings_before)?);
+        if self.traffic.uploads_read == 0 || !is_delivered && (is_untouched || !uses_kernels()?) {
             return Ok(Some(HostWork::Everything));
         }
 

@@ -143,7 +143,12 @@ impl<'a> ProgramTrials<'a> {
         self.compare(number, task.data(self.exercise.trial(number), 0), options)
     }
 
-    fn run(&self, number: usize, data: &[Column], options: RunOptions) -> Result<ProgramRun, Verdict> {
+    fn run(
+        &self,
+        number: usize,
+        data: &[Column],
+        options: RunOptions,
+    ) -> Result<ProgramRun, Verdict> {
         let ran = program::run(self.program, self.exercise.trial(number), data, options);
         ran.map_err(|error| Verdict::Ungraded(format!("{error:#}")))
     }
@@ -272,7 +277,9 @@ impl<'a> ProgramTrials<'a> {
         let is_little = match work {
             _ if self.harness.host_partials.is_some() => false,
             _ if trial.values() == longest.values() => false,
-            HostWork::Everything | HostWork::OwnPass | HostWork::Preparing(_) => trial.values() <= ONE_BLOCK,
+            HostWork::Everything | HostWork::OwnPass | HostWork::Preparing(_) => {
+                trial.values() <= ONE_BLOCK
+            }
             HostWork::Leftovers(count) => count <= ONE_BLOCK,
             HostWork::Finishing(count) => count <= self.share(longest).partials.max(ONE_BLOCK),
         };
@@ -335,7 +342,8 @@ impl Experiments for Reruns<'_> {
         let input = &self.right.data[0];
         let largest = input.floats().filter(|it| it.is_finite()).map(f64::abs).fold(1.0, f64::max);
         let len = self.right.result().len();
-        let last = |text: &str| printed::numbers(text).rev().take(len).map(f64::to_bits).collect_vec();
+        let last =
+            |text: &str| printed::numbers(text).rev().take(len).map(f64::to_bits).collect_vec();
         let mut results = vec![last(&self.right.stdout)];
         for step in [1, 2] {
             let outlier = Value::cast(largest * (1 + step) as f64, input.ty);

@@ -1,0 +1,7 @@
+__global__ void row_norm(const float* in, float* out, int rows, int columns) {
+    const float* row = in + blockIdx.x * columns;
+    float squares = 0.0f;
+    for (int c = threadIdx.x; c < columns; c += 32) squares += row[c] * row[c];
+    for (int gap = 16; gap > 0; gap /= 2) squares += __shfl_down_sync(0xffffffffu, squares, gap);
+    if (threadIdx.x == 0) out[blockIdx.x] = sqrtf(squares);
+}
