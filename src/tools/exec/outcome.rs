@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use super::Traffic;
+use super::HostTraffic;
 use crate::base::finding::Finding;
 use crate::base::source::{Sources, Span};
 use crate::device::{Kernel, LaunchRecord};
@@ -31,7 +31,7 @@ pub struct ProgramRun {
     pub records: Vec<LaunchRecord>,
     pub trace: Option<Trace>,
     /// Empty unless it was asked for.
-    pub traffic: Traffic,
+    pub traffic: HostTraffic,
     /// The first input that no kernel read, in the array that a finding is about.
     pub unread_input: Option<usize>,
     /// The warp instructions that were simulated.

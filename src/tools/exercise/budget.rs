@@ -83,19 +83,19 @@ pub type SolutionCounts = BTreeMap<usize, Spending>;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "toml::Value")]
-enum Allowance {
+enum Ceiling {
     Fixed(u64),
     TimesSolution(f64),
 }
 
-impl TryFrom<toml::Value> for Allowance {
+impl TryFrom<toml::Value> for Ceiling {
     type Error = anyhow::Error;
 
-    fn try_from(value: toml::Value) -> anyhow::Result<Allowance> {
+    fn try_from(value: toml::Value) -> anyhow::Result<Ceiling> {
         let fixed = value.as_integer().and_then(|most| u64::try_from(most).ok());
         let times = value.as_str().and_then(|text| text.strip_suffix('x')?.parse().ok());
         let times = times.filter(|times| (1.0..1e6).contains(times));
-        (fixed.map(Allowance::Fixed).or(times.map(Allowance::TimesSolution))).context(
+        (fixed.map(Ceiling::Fixed).or(times.map(Ceiling::TimesSolution))).context(
             "expected a count, or a multiple of the solution's from 1 up, such as \"1.5x\"",
         )
     }
@@ -104,7 +104,7 @@ impl TryFrom<toml::Value> for Allowance {
 /// For all the launches of one trial together.
 #[derive(Clone, Default, Deserialize)]
 #[serde(transparent)]
-pub struct Budget(BTreeMap<Expense, Allowance>);
+pub struct Budget(BTreeMap<Expense, Ceiling>);
 
 impl Budget {
     pub fn is_empty(&self) -> bool {
@@ -112,22 +112,22 @@ impl Budget {
     }
 
     pub fn is_relative(&self) -> bool {
-        self.0.values().any(|most| matches!(most, Allowance::TimesSolution(_)))
+        self.0.values().any(|most| matches!(most, Ceiling::TimesSolution(_)))
     }
 
     /// "128 `global_load_requests` and 2 times the solution's `atomics`"
     pub fn describe(&self) -> String {
         listed(self.0.iter().map(|(expense, most)| match most {
-            Allowance::Fixed(most) => format!("{most} `{expense}`"),
-            Allowance::TimesSolution(times) => format!("{times} times the solution's `{expense}`"),
+            Ceiling::Fixed(most) => format!("{most} `{expense}`"),
+            Ceiling::TimesSolution(times) => format!("{times} times the solution's `{expense}`"),
         }))
     }
 
     /// The most of each thing, in a trial in which the solution spends this.
     pub fn limits(&self, solution: &Spending) -> Vec<(Expense, u64)> {
         let limit = |(&expense, &most)| match most {
-            Allowance::Fixed(most) => (expense, most),
-            Allowance::TimesSolution(times) => {
+            Ceiling::Fixed(most) => (expense, most),
+            Ceiling::TimesSolution(times) => {
                 (expense, (times * solution.on(expense) as f64).round() as u64)
             }
         };

@@ -84,7 +84,7 @@ impl Scheme {
 
 /// How the points of a file that does not pass come about.
 #[derive(Debug, Default)]
-pub struct Marks {
+pub struct Breakdown {
     pub score: f64,
     /// The parts that have points of their own.
     pub groups: Vec<GroupResult>,
@@ -200,12 +200,12 @@ impl<'a> Marker<'a> {
                 Verdict::Failed { trials, marks: self.marks(), failures: self.failures }
             }
             (false, false) => {
-                Verdict::Failed { trials, marks: Marks::default(), failures: self.failures }
+                Verdict::Failed { trials, marks: Breakdown::default(), failures: self.failures }
             }
         }
     }
 
-    fn marks(&self) -> Marks {
+    fn marks(&self) -> Breakdown {
         let Exercise { groups, scheme, points, .. } = self.exercise;
         let result = |name: &str, points, passed| GroupResult { name: name.into(), points, passed };
         let mut parts: Vec<_> = (groups.iter().zip(&self.has_failed).zip(1..))
@@ -223,6 +223,6 @@ impl<'a> Marker<'a> {
         parts.retain(|part| part.points > 0.0);
         let earned = parts.iter().filter(|part| part.passed).map(|part| part.points);
         let score = total(earned.chain(self.penalties.values().map(|points| -points)));
-        Marks { score: score.max(0.0), groups: parts, penalties: self.penalties.clone() }
+        Breakdown { score: score.max(0.0), groups: parts, penalties: self.penalties.clone() }
     }
 }

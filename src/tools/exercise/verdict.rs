@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
-use super::marking::Marks;
+use super::marking::Breakdown;
 use crate::base::finding::Finding;
 use crate::compiler::Rejected;
 use crate::device;
@@ -76,7 +76,7 @@ pub enum Verdict {
         trials: usize,
         /// In order, each trial that lost something which no earlier one had. There is at least one.
         failures: Vec<FailedTrial>,
-        marks: Marks,
+        marks: Breakdown,
     },
     /// The file does not compile.
     Rejected(Rejected),
@@ -122,7 +122,7 @@ impl Verdict {
         if let Verdict::Failed { failures, .. } = self { failures } else { &[] }
     }
 
-    pub fn marks(&self) -> Option<&Marks> {
+    pub fn marks(&self) -> Option<&Breakdown> {
         if let Verdict::Failed { marks, .. } = self { Some(marks) } else { None }
     }
 
@@ -196,7 +196,7 @@ impl Serialize for Verdict {
         map.serialize_entry("reference", &run.map(|run| &run.reference))?;
         map.serialize_entry("result", &run.map(|run| &run.result))?;
         map.serialize_entry("findings", run.map_or(&[][..], |run| &run.findings))?;
-        let none = Marks::default();
+        let none = Breakdown::default();
         map.serialize_entry("groups", &self.marks().unwrap_or(&none).groups)?;
         map.serialize_entry("penalties", &self.marks().unwrap_or(&none).penalties)?;
         map.end()

@@ -79,7 +79,7 @@ fn a_whole_programs_limits_are_those_in_the_code() {
     for row in [
         format!("simulated | {} million |", limits.steps / 1_000_000),
         format!("terminal | {} s |", limits.host_time.as_secs()),
-        format!("| Output | {} MiB |", limits.output_bytes >> 20),
+        format!("| Output on each stream | {} MiB |", limits.output_bytes >> 20),
     ] {
         assert!(page("limits.md").contains(&row), "limits.md lacks {row}");
     }

@@ -38,7 +38,7 @@ use crate::device::{Simulator, SimulatorOptions};
 use crate::engine::checkers::Combine;
 use crate::reduction::Op;
 use status::{CudaStatus, Failure};
-pub use traffic::{Crossing, Traffic, TrafficMode};
+pub use traffic::{Crossing, HostTraffic, TrafficMode};
 
 pub struct Runtime<'a, P> {
     pub program: &'a mut P,

@@ -29,11 +29,11 @@ pub enum TrafficMode<'a> {
         crossings: usize,
     },
     /// The host gets what it fetched in another run.
-    Replay(&'a Traffic),
+    Replay(&'a HostTraffic),
 }
 
 #[derive(Default)]
-pub struct Traffic {
+pub struct HostTraffic {
     pub crossings: Vec<Crossing>,
     /// How many of the values that the host uploaded were read by a kernel.
     pub uploads_read: usize,
@@ -165,8 +165,8 @@ impl<'a> TrafficLog<'a> {
         }
     }
 
-    pub fn finish(self, allocations: &Allocations) -> Traffic {
-        let TrafficMode::Log(usual) = self.mode else { return Traffic::default() };
+    pub fn finish(self, allocations: &Allocations) -> HostTraffic {
+        let TrafficMode::Log(usual) = self.mode else { return HostTraffic::default() };
         let ty = |region| allocations.get(region).and_then(|it| it.element).unwrap_or(usual);
         let mut fetched = FxHashMap::default();
         let typed = |(place, crossing)| match crossing {
@@ -186,7 +186,7 @@ impl<'a> TrafficLog<'a> {
             }
         };
         let arrays = self.arrays.iter();
-        Traffic {
+        HostTraffic {
             crossings: self.crossings.into_iter().enumerate().map(typed).collect(),
             uploads_read: arrays.map(|(&at, it)| it.uploaded_bytes_read / ty(at).size()).sum(),
             is_incomplete: self.logged_bytes > MAX_LOGGED_BYTES,

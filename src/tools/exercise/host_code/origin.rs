@@ -13,7 +13,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::words::counted;
-use crate::tools::exec::{Crossing, Traffic};
+use crate::tools::exec::{Crossing, HostTraffic};
 
 /// A result this short is looked for value by value, and a longer one by runs of [`RUN`].
 const SHORT_RESULT: usize = 32;
@@ -21,8 +21,8 @@ const RUN: usize = 8;
 /// One result may come in this many fields, as a variance comes as a count and two sums.
 const FIELDS: usize = 4;
 
-pub struct Evidence<'a> {
-    pub traffic: &'a Traffic,
+pub struct ObservedRun<'a> {
+    pub traffic: &'a HostTraffic,
     /// Its arrays, end to end.
     pub input: &'a [f64],
     pub result: &'a [f64],
@@ -101,12 +101,12 @@ fn is_regular(run: &[Key]) -> bool {
 
 /// The values that went one way, end to end, and the crossing that each was in.
 #[derive(Default)]
-struct Stream {
+struct OneWay {
     keys: Vec<Key>,
     crossings: Vec<usize>,
 }
 
-impl Stream {
+impl OneWay {
     fn add(&mut self, crossing: usize, values: impl Iterator<Item = f64>) {
         self.keys.extend(values.map(key));
         self.crossings.resize(self.keys.len(), crossing);
@@ -131,7 +131,7 @@ struct Appearance {
     crossings_before: usize,
 }
 
-impl Evidence<'_> {
+impl ObservedRun<'_> {
     pub fn host_work<E: Experiments>(
         &self,
         share: HostShare,
@@ -176,7 +176,7 @@ impl Evidence<'_> {
     }
 
     fn appearance(&self, share: HostShare) -> Appearance {
-        let (mut given, mut fetched, mut input) = <(Stream, Stream, Stream)>::default();
+        let (mut given, mut fetched, mut input) = <(OneWay, OneWay, OneWay)>::default();
         input.add(0, self.input.iter().copied());
         for (at, crossing) in self.traffic.crossings.iter().enumerate() {
             match crossing {

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use anyhow::{anyhow, bail};
 use itertools::Itertools;
 
-use super::origin::{Evidence, Experiments, HostShare, HostWork};
+use super::origin::{Experiments, HostShare, HostWork, ObservedRun};
 use super::{printed, program};
 use crate::base::finding::{Kind, Severity};
 use crate::base::value::{Column, Value};
@@ -233,10 +233,10 @@ impl<'a> ProgramTrials<'a> {
         let input: Vec<f64> = right.data.iter().flat_map(Column::floats).collect();
         let result = right.result();
         let bins = self.harness.task.bins;
-        let evidence =
-            Evidence { traffic: &right.ran.traffic, input: &input, result: &result, bins };
+        let observed =
+            ObservedRun { traffic: &right.ran.traffic, input: &input, result: &result, bins };
         let share = self.share(self.exercise.trial(number));
-        evidence.host_work(share, &Reruns { trials: self, number, right })
+        observed.host_work(share, &Reruns { trials: self, number, right })
     }
 
     /// The same, less what the teacher's own solution may be seen to do.

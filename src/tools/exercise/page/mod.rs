@@ -9,7 +9,7 @@ pub use proof::proof;
 pub use trial::replayed;
 use trial::{Fullness, joined};
 
-use super::marking::{GroupResult, Marks};
+use super::marking::{Breakdown, GroupResult};
 use super::progress::FileState;
 use super::{Exercise, ExerciseSet, Harness, Verdict};
 use crate::base::words::plain;
@@ -165,7 +165,8 @@ pub fn details(verdict: &Verdict) -> String {
 
 /// What a failing file still earns, and what is taken off that.
 fn points(verdict: &Verdict) -> String {
-    let Some(Marks { groups, penalties, .. }) = verdict.marks().filter(|it| !it.groups.is_empty())
+    let Some(Breakdown { groups, penalties, .. }) =
+        verdict.marks().filter(|it| !it.groups.is_empty())
     else {
         return String::new();
     };
