@@ -209,6 +209,7 @@ impl Exercise {
         self.groups[group].budget.limits(counts.get(&number).unwrap_or(&Spending::default()))
     }
 
+    #[cfg(feature = "cli")]
     fn goes_by_solution(&self, number: usize) -> bool {
         let trial = self.trial(number);
         trial.instrument.is_some() && self.groups[trial.group].budget.is_relative()
