@@ -231,13 +231,13 @@ fn init(folder: Option<PathBuf>, from: Option<&Path>) -> anyhow::Result<()> {
     let folder = shown(workspace.folder());
     let written = counted(made.written, "exercise");
     let mut report = match (made.written, made.kept) {
-        (_, 0) => format!("Wrote {written} to {folder}\n"),
         _ if !corrections.is_empty() => corrections.iter().map(corrected).collect(),
+        (_, 0) => format!("Wrote {written} to {folder}\n"),
         (0, kept) => format!("All {kept} exercises are there already, and none was changed.\n"),
         (_, kept) => format!("Wrote {written}, and left the other {kept} as they were.\n"),
     };
-    if !corrections.is_empty() && made.written > 0 && made.kept > 0 {
-        report += &format!("Wrote {written} more.\n");
+    if !corrections.is_empty() && made.written > 0 {
+        report += &format!("Wrote {written}.\n");
     }
     if let Some(path) = made.set_aside {
         report += &format!("The record of your progress was damaged. It is now {}\n", shown(&path));
@@ -259,6 +259,10 @@ fn corrected(correction: &Correction) -> String {
         Correction::Renewed { path, backup: None } => format!("{} is corrected.\n", shown(path)),
         Correction::Renewed { path, backup: Some(backup) } => {
             format!("{} is corrected. The old one is now {}\n", shown(path), shown(backup))
+        }
+        Correction::Withdrawn { path, is_deleted } => {
+            let fate = if *is_deleted { "had no work in it, so it is deleted" } else { "is kept" };
+            format!("{} is no longer set, and {fate}.\n", shown(path))
         }
         Correction::Kept(path) => format!(
             "{} has work in it, and is kept, though its task or its starter has changed.\n  \

@@ -41,7 +41,7 @@ use command_fds::{CommandFdExt, FdMapping};
 pub use build::{BuildError, Executable, PRINTS_ASIDE};
 pub use gpu::{GpuRun, InputRecording};
 pub use outcome::{Halt, Printed, ProgramEnd, ProgramLaunch, ProgramRun, ResultCheck};
-pub use runtime::{Crossing, HostTraffic, Runtime, TrafficMode};
+pub use runtime::{HostTraffic, LoggedFetch, Runtime, TrafficMode};
 
 use crate::engine::observers::Instrument;
 use crate::reduction::{Along, Op};

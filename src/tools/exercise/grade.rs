@@ -45,7 +45,10 @@ impl<'a> Grading<'a> {
             let grade = |(column, &exercise): (usize, &&'a Exercise)| {
                 let (attempt, notes) = match submission.select(exercise, catalogue) {
                     Pick::File(attempt, notes) => (attempt, notes),
-                    Pick::None(why) => return Grade::new(exercise, exercise.file_name(), why),
+                    Pick::None(why) => {
+                        let notes = Vec::from_iter(submission.note_on_hidden());
+                        return Grade { notes, ..Grade::new(exercise, exercise.file_name(), why) };
+                    }
                 };
                 let (files, path) = (&submission.files, attempt.path);
                 let verdict = match attempt.text.clone() {

@@ -74,18 +74,21 @@ pub fn with_kernel<T>(
 impl Runner<'_> {
     /// After a failure, only the trials that can still change the mark go on.
     pub fn judge(&self, clock: &dyn Fn() -> Duration) -> Verdict {
-        let started = clock();
+        let mut deadline = clock() + TIME_LIMIT;
         let mut marker = Marker::new(self.exercise);
         for (number, trial) in (1..).zip(&self.exercise.trials) {
             if !marker.needs(trial.group) {
                 continue;
             }
-            let outcome = match clock() - started > TIME_LIMIT {
+            let outcome = match clock() > deadline {
                 true => Err(self.too_slow(number - 1)),
                 false => (self.run)(number, trial.instrument),
             };
             match outcome {
-                Ok(trial_run) => marker.add(number, trial_run),
+                Ok(trial_run) => {
+                    deadline += trial_run.excused_time;
+                    marker.add(number, trial_run);
+                }
                 Err(Verdict::Broken(_)) if marker.has_failure() => marker.forfeit(trial.group),
                 Err(verdict) => return verdict,
             }

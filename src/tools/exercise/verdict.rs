@@ -1,6 +1,7 @@
 //! What became of a learner's file.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
@@ -23,6 +24,8 @@ pub struct TrialRun {
     pub objection: Option<String>,
     /// Of a program, if `run` has no result.
     pub output: Option<MainOutput>,
+    /// What the lab spent on reruns of its own.
+    pub excused_time: Duration,
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +37,7 @@ pub struct MainOutput {
 
 impl TrialRun {
     pub fn new(setting: String, run: Run) -> TrialRun {
-        TrialRun { setting, run, objection: None, output: None }
+        TrialRun { setting, run, objection: None, output: None, excused_time: Duration::ZERO }
     }
 
     pub fn is_right(&self) -> bool {

@@ -1,6 +1,6 @@
 //! A learner's folder of exercises.
 //!
-//! Nothing here overwrites or deletes a learner's file, and every file appears whole or not at all.
+//! Nothing here overwrites or deletes a learner's work, and every file appears whole or not at all.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -44,6 +44,8 @@ pub enum Correction {
     Renewed { path: PathBuf, backup: Option<PathBuf> },
     /// It has the learner's work in it.
     Kept(PathBuf),
+    /// Its exercise is gone. It is deleted if it was just as it had been handed out.
+    Withdrawn { path: PathBuf, is_deleted: bool },
 }
 
 /// What `init` did.
@@ -128,6 +130,15 @@ impl Workspace {
             } else if is_changed {
                 corrections.push(Correction::Kept(path));
             }
+        }
+        for old in before.all().filter(|old| self.exercises.all().all(|new| new.name != old.name)) {
+            let path = self.path(old);
+            let Some(text) = read(&path) else { continue };
+            let is_deleted = text == old.starter().replace("\r\n", "\n");
+            if is_deleted {
+                fs::remove_file(&path)?;
+            }
+            corrections.push(Correction::Withdrawn { path, is_deleted });
         }
         let headers = |set: &ExerciseSet| set.all().next().map(|it| it.headers.clone());
         let old_headers = headers(before).unwrap_or_default();

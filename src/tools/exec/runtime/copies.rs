@@ -229,9 +229,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                     let contents = self.simulator.snapshot(from, from_offset..from_offset + width);
                     self.simulator.restore(to, to_offset, &contents);
                     self.record.copy((to, to_offset), from, from_offset..from_offset + width);
-                    if let Some(log) = &mut self.traffic {
-                        log.copy((to, to_offset), from, from_offset..from_offset + width);
-                    }
                 }
                 (Some((region, offset)), None) => {
                     self.upload(region, offset..offset + width, from_address)?

@@ -140,7 +140,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             repeats: self.launches.repeats,
             records: diagnosis.launches,
             trace: diagnosis.trace,
-            traffic: self.traffic.map(|log| log.finish(&self.allocations)).unwrap_or_default(),
+            traffic: self.traffic.finish(),
             unread_input,
             steps: self.launches.steps,
             has_timed: self.streams.has_timed,

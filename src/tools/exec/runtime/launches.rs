@@ -102,7 +102,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let regions =
             given.regions.iter().copied().chain(self.modules.variables_beside(call.kernel));
         let arrays: Vec<_> = regions.map(|region| self.known_array(region)).collect();
-        self.traffic.iter_mut().for_each(|log| log.before_launch(&given.regions, &numbers));
         let sizes = LaunchSizes { numbers, grid, block };
         for region in self.record.before_launch(&mut self.simulator, &arrays, sizes) {
             self.allocations[region].version += 1;
@@ -121,10 +120,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         self.launches.attempt = None;
         self.launches.refusals.drain(..).for_each(|refusal| self.errors.note_retry(refusal));
         self.record.after_launch(&effects.accesses, self.launches.simulated.len() - 1, &self.place);
-        if let Some(log) = &mut self.traffic {
-            log.after_launch(&effects.accesses);
-            self.program.excuse_wait();
-        }
         self.keep_printed(&effects.printed);
         let work = Work {
             name: short_name(&kernel).into(),

@@ -220,7 +220,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         self.stop_sharing(region)?;
         self.memo.forget(region);
         self.record.forget(region);
-        self.traffic.iter_mut().for_each(|log| log.forget(region));
         let allocation = &mut self.allocations[region];
         allocation.freed_at = Some(self.place.clone());
         self.simulator.free(region);

@@ -38,7 +38,7 @@ use crate::device::{Simulator, SimulatorOptions};
 use crate::engine::checkers::Combine;
 use crate::reduction::Op;
 use status::{CudaStatus, Failure};
-pub use traffic::{Crossing, HostTraffic, TrafficMode};
+pub use traffic::{HostTraffic, LoggedFetch, TrafficMode};
 
 pub struct Runtime<'a, P> {
     pub program: &'a mut P,
@@ -67,7 +67,7 @@ pub struct Runtime<'a, P> {
 
     junk: junk::HostJunk,
     record: ResultRecord,
-    traffic: Option<traffic::TrafficLog<'a>>,
+    traffic: traffic::TrafficLog<'a>,
     awaited: Vec<transfers::AwaitedResult>,
     findings: Vec<Finding>,
     /// What a limit has kept from being checked.

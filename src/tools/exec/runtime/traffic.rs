@@ -1,228 +1,156 @@
-//! The values that cross between the host and the kernels, in order, for a caller who wants to know
-//! on which side a result was computed.
-//!
-//! Lineage cannot say that, since a count or an index owes nothing to the values that chose it. So
-//! this only keeps, for each byte of device memory, whether the host or a kernel wrote it last.
+//! Logs what crosses between the host and the device, or tampers with it, for a caller who wants to
+//! know on which side a result was computed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Runtime;
-use super::allocations::Allocations;
-use super::status::CallResult;
-use crate::base::value::{Column, Type, Value};
-use crate::engine::observers::accesses::{AccessKind, Accesses};
+use crate::base::value::Type;
 use crate::engine::sim::RegionId;
-use crate::tools::exec::program::ProgramMemory;
 
 const MAX_LOGGED_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy)]
 pub enum TrafficMode<'a> {
     Ignore,
-    /// An array of no known type is taken to hold these.
-    Log(Type),
-    /// In the first `crossings`, the host gets this byte in place of each that a kernel wrote.
+    Log,
+    /// The host gets nothing but this byte in the fetches whose numbers are `chosen`.
     Spoil {
         byte: u8,
-        crossings: usize,
+        chosen: &'a dyn Fn(usize) -> bool,
     },
-    /// The host gets what it fetched in another run.
-    Replay(&'a HostTraffic),
+    /// `edit` may change each upload, given what the same one held in an `earlier` run.
+    Edit {
+        earlier: &'a HostTraffic,
+        edit: &'a dyn Fn(&mut [u8], &[u8]),
+    },
 }
 
 #[derive(Default)]
 pub struct HostTraffic {
-    pub crossings: Vec<Crossing>,
-    /// How many of the values that the host uploaded were read by a kernel.
-    pub uploads_read: usize,
+    /// Copies in a row from one array, with no launch between them, are one fetch.
+    pub fetches: Vec<LoggedFetch>,
     /// There was too much to keep.
     pub is_incomplete: bool,
-    /// The bytes of each fetch, by its place among the crossings.
-    fetched: FxHashMap<usize, Vec<u8>>,
+    uploads: FxHashMap<UploadKey, Vec<u8>>,
 }
 
-pub enum Crossing {
-    Upload(Vec<f64>),
-    /// The numbers among a launch's arguments.
-    Arguments(Vec<f64>),
-    /// The values that the host went on to read, each with whether a kernel wrote it. Only a fetch
-    /// from memory that kernels have had their turn at is logged.
-    Fetch(Vec<(f64, bool)>),
+/// An array, an offset in it, and how many uploads went there before.
+type UploadKey = (RegionId, usize, usize);
+
+pub struct LoggedFetch {
+    /// Those that the host went on to read.
+    pub bytes: Vec<u8>,
+    pub element: Option<Type>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Writer {
-    /// Also a memset, and an upload once a kernel has read it.
-    #[default]
-    Other,
-    Upload,
-    Kernel,
+/// One copy to the host.
+struct Download {
+    fetch: usize,
+    bytes: Vec<u8>,
+    read: Vec<Range<usize>>,
 }
 
-#[derive(Default)]
-struct LoggedArray {
-    /// As far as any byte has been written.
-    writers: Vec<Writer>,
-    /// A kernel has been given it since the host last filled a part of it.
-    is_offered: bool,
-    uploaded_bytes_read: usize,
-}
-
-impl LoggedArray {
-    fn writers(&mut self, bytes: Range<usize>) -> &mut [Writer] {
-        self.writers.resize(self.writers.len().max(bytes.end), Writer::Other);
-        &mut self.writers[bytes]
-    }
-}
-
-/// An array's type may be learnt later, so its bytes are kept.
-enum RawCrossing {
-    Upload(RegionId, Vec<u8>),
-    Arguments(Vec<f64>),
-    Fetch { region: RegionId, bytes: Vec<u8>, writers: Vec<Writer>, read: Vec<Range<usize>> },
+/// Where a copy to the host comes from, and how many launches there have been.
+#[derive(Clone, Copy, PartialEq)]
+pub struct FetchSource {
+    pub region: RegionId,
+    pub element: Option<Type>,
+    pub launches: usize,
 }
 
 pub struct TrafficLog<'a> {
     mode: TrafficMode<'a>,
-    arrays: FxHashMap<RegionId, LoggedArray>,
-    crossings: Vec<RawCrossing>,
+    traffic: HostTraffic,
+    upload_counts: FxHashMap<(RegionId, usize), usize>,
+    downloads: Vec<Download>,
+    sources: Vec<FetchSource>,
     logged_bytes: usize,
 }
 
 impl<'a> TrafficLog<'a> {
-    pub fn new(mode: TrafficMode<'a>) -> Option<TrafficLog<'a>> {
-        let log = TrafficLog {
+    pub fn new(mode: TrafficMode<'a>) -> TrafficLog<'a> {
+        TrafficLog {
             mode,
-            arrays: FxHashMap::default(),
-            crossings: Vec::new(),
+            traffic: HostTraffic::default(),
+            upload_counts: FxHashMap::default(),
+            downloads: Vec::new(),
+            sources: Vec::new(),
             logged_bytes: 0,
-        };
-        (!matches!(mode, TrafficMode::Ignore)).then_some(log)
-    }
-
-    fn array(&mut self, region: RegionId) -> &mut LoggedArray {
-        self.arrays.entry(region).or_default()
-    }
-
-    /// Returns its place, if there is room.
-    fn push(&mut self, crossing: RawCrossing, bytes: usize) -> Option<usize> {
-        self.logged_bytes += bytes + size_of::<RawCrossing>();
-        (self.logged_bytes <= MAX_LOGGED_BYTES).then(|| {
-            self.crossings.push(crossing);
-            self.crossings.len() - 1
-        })
-    }
-
-    pub fn fill(&mut self, region: RegionId, bytes: Range<usize>) {
-        let array = self.array(region);
-        array.writers(bytes).fill(Writer::Other);
-        array.is_offered = false;
-    }
-
-    pub fn upload(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
-        self.array(region).writers(offset..offset + bytes.len()).fill(Writer::Upload);
-        self.push(RawCrossing::Upload(region, bytes.to_vec()), bytes.len());
-    }
-
-    pub fn copy(&mut self, (to, offset): (RegionId, usize), from: RegionId, bytes: Range<usize>) {
-        let source = self.array(from);
-        let (writers, is_offered) = (source.writers(bytes).to_vec(), source.is_offered);
-        let target = self.array(to);
-        target.writers(offset..offset + writers.len()).copy_from_slice(&writers);
-        target.is_offered = is_offered;
-    }
-
-    pub fn before_launch(&mut self, regions: &[RegionId], numbers: &[Value]) {
-        regions.iter().for_each(|&region| self.array(region).is_offered = true);
-        self.push(RawCrossing::Arguments(numbers.iter().map(|it| it.to_f64()).collect()), 0);
-    }
-
-    pub fn after_launch(&mut self, accesses: &Accesses) {
-        for region in accesses.regions() {
-            let array = self.array(region);
-            let runs = || accesses.runs(region, 0..usize::MAX);
-            for (_, run) in runs().filter(|(how, _)| *how != AccessKind::Write) {
-                let uploaded = array.writers(run).iter_mut().filter(|it| **it == Writer::Upload);
-                let count = uploaded.map(|writer| *writer = Writer::Other).count();
-                array.uploaded_bytes_read += count;
-            }
-            for (_, run) in runs().filter(|(how, _)| *how != AccessKind::Read) {
-                array.writers(run).fill(Writer::Kernel);
-            }
         }
     }
 
-    /// The array is freed.
-    pub fn forget(&mut self, region: RegionId) {
-        self.array(region).writers = Vec::new();
+    fn has_room_for(&mut self, bytes: &[u8]) -> bool {
+        self.logged_bytes += bytes.len() + size_of::<Download>();
+        self.traffic.is_incomplete = self.logged_bytes > MAX_LOGGED_BYTES;
+        !self.traffic.is_incomplete
     }
 
-    pub fn note_reads(&mut self, crossing: usize, runs: Vec<Range<usize>>) {
-        if let RawCrossing::Fetch { read, .. } = &mut self.crossings[crossing] {
-            *read = runs;
-        }
+    fn upload_key(&mut self, region: RegionId, offset: usize) -> UploadKey {
+        let count = self.upload_counts.entry((region, offset)).or_default();
+        *count += 1;
+        (region, offset, *count - 1)
     }
 
-    pub fn finish(self, allocations: &Allocations) -> HostTraffic {
-        let TrafficMode::Log(usual) = self.mode else { return HostTraffic::default() };
-        let ty = |region| allocations.get(region).and_then(|it| it.element).unwrap_or(usual);
-        let mut fetched = FxHashMap::default();
-        let typed = |(place, crossing)| match crossing {
-            RawCrossing::Arguments(numbers) => Crossing::Arguments(numbers),
-            RawCrossing::Upload(region, bytes) => {
-                Crossing::Upload(Column { ty: ty(region), bytes }.floats().collect())
-            }
-            RawCrossing::Fetch { region, bytes, writers, read } => {
-                let values = Column { ty: ty(region), bytes };
-                let size = values.ty.size();
-                let elements = |run: Range<usize>| run.start.div_ceil(size)..run.end.div_ceil(size);
-                let read = read.into_iter().flat_map(elements).filter(|&at| at < values.len());
-                let value = |at| (values.get(at).to_f64(), writers[at * size] == Writer::Kernel);
-                let read = read.map(value).collect();
-                fetched.insert(place, values.bytes);
-                Crossing::Fetch(read)
-            }
-        };
-        let arrays = self.arrays.iter();
-        HostTraffic {
-            crossings: self.crossings.into_iter().enumerate().map(typed).collect(),
-            uploads_read: arrays.map(|(&at, it)| it.uploaded_bytes_read / ty(at).size()).sum(),
-            is_incomplete: self.logged_bytes > MAX_LOGGED_BYTES,
-            fetched,
-        }
-    }
-}
-
-impl<P: ProgramMemory> Runtime<'_, P> {
-    /// The host has these bytes at `address` now. Returns their place, if they are logged.
-    pub(super) fn log_fetch(
+    /// Returns what the device is to get.
+    pub fn upload<'b>(
         &mut self,
         region: RegionId,
-        range: Range<usize>,
-        address: u64,
-    ) -> CallResult<Option<usize>> {
-        let Some(log) = &mut self.traffic else { return Ok(None) };
-        let array = log.array(region);
-        let writers = array.writers(range.clone()).to_vec();
-        if !array.is_offered && !writers.contains(&Writer::Kernel) {
-            return Ok(None);
-        }
-        let mut bytes = self.simulator.memory().regions[region].bytes[range.clone()].to_vec();
-        let place = log.crossings.len();
-        match log.mode {
-            TrafficMode::Spoil { byte, crossings } if place < crossings => {
-                let made = bytes.iter_mut().zip(&writers).filter(|(_, it)| **it == Writer::Kernel);
-                made.for_each(|(own, _)| *own = byte);
-                self.program.write(address, &bytes)?;
+        offset: usize,
+        bytes: &'b [u8],
+    ) -> Cow<'b, [u8]> {
+        let mut sent = Cow::Borrowed(bytes);
+        let mode = self.mode;
+        match mode {
+            TrafficMode::Log if self.has_room_for(bytes) => {
+                let key = self.upload_key(region, offset);
+                self.traffic.uploads.insert(key, bytes.to_vec());
             }
-            TrafficMode::Replay(other) => {
-                let earlier = other.fetched.get(&place).filter(|it| it.len() == bytes.len());
-                self.program.write(address, earlier.unwrap_or(&bytes))?;
+            TrafficMode::Edit { earlier, edit } => {
+                let before = earlier.uploads.get(&self.upload_key(region, offset));
+                if let Some(before) = before.filter(|before| before.len() == bytes.len()) {
+                    edit(sent.to_mut(), before);
+                }
             }
             _ => {}
         }
-        Ok(log.push(RawCrossing::Fetch { region, bytes, writers, read: Vec::new() }, range.len()))
+        sent
+    }
+
+    fn fetch_number(&mut self, source: FetchSource) -> usize {
+        if self.sources.last() != Some(&source) {
+            self.sources.push(source);
+        }
+        self.sources.len() - 1
+    }
+
+    /// The byte that the host is to get in place of each that it copies, if any.
+    pub fn spoiler(&mut self, source: FetchSource) -> Option<u8> {
+        let TrafficMode::Spoil { byte, chosen } = self.mode else { return None };
+        chosen(self.fetch_number(source)).then_some(byte)
+    }
+
+    /// Returns the copy's number, if it is logged.
+    pub fn download(&mut self, source: FetchSource, bytes: &[u8]) -> Option<usize> {
+        (matches!(self.mode, TrafficMode::Log) && self.has_room_for(bytes)).then(|| {
+            let fetch = self.fetch_number(source);
+            self.downloads.push(Download { fetch, bytes: bytes.to_vec(), read: Vec::new() });
+            self.downloads.len() - 1
+        })
+    }
+
+    pub fn note_reads(&mut self, download: usize, runs: Vec<Range<usize>>) {
+        self.downloads[download].read = runs;
+    }
+
+    pub fn finish(self) -> HostTraffic {
+        let empty =
+            |source: &FetchSource| LoggedFetch { bytes: Vec::new(), element: source.element };
+        let mut fetches: Vec<_> = self.sources.iter().map(empty).collect();
+        for Download { fetch, bytes, read } in self.downloads {
+            read.into_iter().for_each(|run| fetches[fetch].bytes.extend(&bytes[run]));
+        }
+        HostTraffic { fetches, ..self.traffic }
     }
 }

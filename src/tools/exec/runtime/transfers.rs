@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Runtime;
 use super::status::{CallResult, CudaStatus, Failure};
+use super::traffic::FetchSource;
 use crate::base::finding::{Finding, Kind};
 use crate::base::value::{Element, to_bytes};
 use crate::engine::observers::accesses::AccessKind;
@@ -15,8 +16,8 @@ use crate::tools::exec::result::{FetchPart, KnownArray};
 pub struct AwaitedResult {
     addresses: Range<u64>,
     part: Option<FetchPart>,
-    /// Its place in the log of traffic.
-    crossing: Option<usize>,
+    /// Its number in the log of traffic.
+    download: Option<usize>,
 }
 
 fn unmapped() -> Failure {
@@ -73,15 +74,14 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     /// Writes values that are no input.
     pub(super) fn store(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
         self.record.overwrite(region, &(offset..offset + bytes.len()));
-        self.traffic.iter_mut().for_each(|log| log.fill(region, offset..offset + bytes.len()));
         self.simulator.store(region, offset, bytes);
         self.allocations[region].version += 1;
     }
 
     pub(super) fn store_upload(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
+        let bytes = &*self.traffic.upload(region, offset, bytes);
         self.store(region, offset, bytes);
         self.record.upload(region, offset..offset + bytes.len(), &self.place);
-        self.traffic.iter_mut().for_each(|log| log.upload(region, offset, bytes));
         self.expose(bytes);
     }
 
@@ -120,11 +120,16 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let addresses = address..address + bytes.len() as u64;
         self.collect_reads(addresses.clone())?;
         let array = self.known_array(region);
+        let source = FetchSource { region, element: array.element, launches: self.launches.count };
         let part =
             self.record.fetch(&mut self.simulator, array, bytes.clone(), &self.place, is_copy);
-        let crossing = self.log_fetch(region, bytes.clone(), address)?;
-        if part.is_some() || crossing.is_some() {
-            self.awaited.push(AwaitedResult { addresses, part, crossing });
+        if let Some(byte) = self.traffic.spoiler(source) {
+            self.program.write(address, &vec![byte; bytes.len()])?;
+        }
+        let values = &self.simulator.memory().regions[region].bytes[bytes.clone()];
+        let download = self.traffic.download(source, values);
+        if part.is_some() || download.is_some() {
+            self.awaited.push(AwaitedResult { addresses, part, download });
             self.program.await_reads(address, bytes.len())?;
         }
         Ok(())
@@ -135,12 +140,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let overlaps = |result: &mut AwaitedResult| {
             result.addresses.start < within.end && within.start < result.addresses.end
         };
-        for AwaitedResult { addresses, part, crossing } in self.awaited.extract_if(.., overlaps) {
+        for AwaitedResult { addresses, part, download } in self.awaited.extract_if(.., overlaps) {
             let bytes = (addresses.end - addresses.start) as usize;
             let runs = self.program.survey(addresses.start, bytes, ByteSurvey::Read)?;
             part.into_iter().for_each(|part| self.record.note_reads(part, &runs));
-            if let Some((log, crossing)) = self.traffic.as_mut().zip(crossing) {
-                log.note_reads(crossing, runs);
+            if let Some(download) = download {
+                self.traffic.note_reads(download, runs);
             }
         }
         Ok(())

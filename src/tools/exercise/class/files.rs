@@ -82,7 +82,8 @@ fn is_hidden(name: &str) -> bool {
 
 /// What systems and tools leave in any folder.
 fn is_litter(name: &str) -> bool {
-    name.starts_with("._") || ["__MACOSX", ".DS_Store", ".git", ".gitignore"].contains(&name)
+    let names = ["__MACOSX", ".DS_Store", ".git", ".gitignore", ".vscode", ".lab-lock"];
+    name.starts_with("._") || names.contains(&name)
 }
 
 fn within(folder: &str, name: &str) -> String {

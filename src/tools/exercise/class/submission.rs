@@ -178,6 +178,13 @@ impl Submission {
         Some(Verdict::Ungraded(format!("no file has the exercise's name, but {why}")))
     }
 
+    /// For an exercise that is missing, since it may lie there.
+    pub fn note_on_hidden(&self) -> Option<String> {
+        let hidden = self.files.0.iter().filter(|(_, file)| matches!(file.stored, Stored::Hidden));
+        let paths = listed(hidden.map(|(path, _)| path));
+        (!paths.is_empty()).then(|| format!("did not read {paths}"))
+    }
+
     fn unopened(&self) -> Option<String> {
         self.files.0.values().find_map(|file| match &file.stored {
             Stored::Unopened(why) => Some(why.clone()),

@@ -11,7 +11,7 @@ pub use kernel::KernelHarness;
 pub use lab::LabHarness;
 pub use launch::StatedLaunch;
 #[cfg(all(feature = "cli", target_os = "linux"))]
-pub use program::AnswerKey;
+pub use program::{AnswerKey, HostWork};
 pub use program::{GivenFile, ProgramHarness};
 pub use task::Task;
 

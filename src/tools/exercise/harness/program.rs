@@ -36,8 +36,19 @@ pub struct ProgramHarness {
 pub struct AnswerKey {
     /// By `main`, with the model.
     pub printed: Vec<String>,
-    /// Whether the solution is seen to leave the host no more than its share.
-    pub is_share_known: Vec<bool>,
+    /// What the host is seen to do with the solution. That is `main`'s doing, as to print a checksum.
+    pub host_work: Vec<Option<HostWork>>,
+}
+
+/// More than a host's share of the work, from the least grave.
+#[cfg_attr(not(all(feature = "cli", target_os = "linux")), expect(dead_code))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HostWork {
+    /// It makes the result from this many fetched values.
+    Finishing(usize),
+    /// It works on inputs that the result does not get through a kernel.
+    OwnPass,
+    Everything,
 }
 
 impl ProgramHarness {

@@ -6,11 +6,12 @@
 //! | `program` | Builds and runs |
 //! | `sandbox` | Confines |
 //! | `printed` | Reads the result |
-//! | `origin` | Whether kernels made it |
+//! | `origin`, `probes` | Whether kernels made it |
 //! | `trials` | Judges one trial |
 
 mod origin;
 mod printed;
+mod probes;
 mod program;
 pub mod sandbox;
 mod trials;
@@ -135,9 +136,9 @@ impl<'a> HostCodeJudge<'a> {
             );
         }
         if let (None, Some(solution)) = (self.harness.task.op, &self.harness.solution) {
-            let shows =
-                |trials: &ProgramTrials| numbers().map(|it| trials.is_in_share(it)).collect();
-            key.is_share_known = self.with_given(solution, shows)?;
+            let work =
+                |trials: &ProgramTrials| numbers().map(|it| trials.work_of_main(it)).collect();
+            key.host_work = self.with_given(solution, work)?;
         }
         Ok(self.harness.key.get_or_init(|| key))
     }

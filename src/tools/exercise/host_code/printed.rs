@@ -9,8 +9,13 @@ fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(is_separator).filter(|word| !word.is_empty())
 }
 
-pub fn numbers(stdout: &str) -> impl DoubleEndedIterator<Item = f64> {
-    words(stdout).filter_map(|word| word.parse().ok())
+/// The last `numbers` in `stdout`, or with no such count, all its words.
+pub fn result(stdout: &str, numbers: Option<usize>) -> Vec<String> {
+    let kept = words(stdout).filter(|word| numbers.is_none() || word.parse::<f64>().is_ok());
+    let mut last: Vec<_> =
+        kept.rev().take(numbers.unwrap_or(usize::MAX)).map(String::from).collect();
+    last.reverse();
+    last
 }
 
 /// The last numbers in `stdout`, as an answer like `wanted`.

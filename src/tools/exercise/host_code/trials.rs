@@ -6,10 +6,10 @@ use std::cmp::Reverse;
 use anyhow::{anyhow, bail};
 use itertools::Itertools;
 
-use super::origin::{Experiments, HostShare, HostWork, ObservedRun};
+use super::origin::{self, FEW_VALUES, RightRun, host_share};
 use super::{printed, program};
 use crate::base::finding::{Kind, Severity};
-use crate::base::value::{Column, Value};
+use crate::base::value::Column;
 use crate::base::words::counted;
 use crate::device;
 use crate::engine::checkers::Combine;
@@ -17,19 +17,12 @@ use crate::engine::observers::Instrument;
 use crate::reduction::reference::Rules;
 use crate::reduction::{Along, Op, Run};
 use crate::tools::exec::{Executable, Halt, ProgramEnd, ProgramRun, RunOptions, TrafficMode};
-use crate::tools::exercise::harness::{AnswerKey, ProgramHarness};
+use crate::tools::exercise::harness::{AnswerKey, HostWork, ProgramHarness};
 use crate::tools::exercise::trial::Trial;
-use crate::tools::exercise::{Exercise, MainOutput, TrialRun, Verdict};
+use crate::tools::exercise::{Exercise, MainOutput, TrialRun, Verdict, stopwatch};
 
-/// Unless the manifest says otherwise, the host may take one value for this many inputs.
-const INPUTS_PER_PARTIAL: usize = 8;
-/// Where a result was computed cannot be told from so few values.
-const ONE_WARP: usize = 32;
 /// A correct program may leave this much to the host: a short input, or the end of a long one.
 const ONE_BLOCK: usize = 1024;
-/// As bytes of any number: zero, nearly the greatest, and far below zero.
-const SPOILERS: [u8; 3] = [0x00, 0x7f, 0xfe];
-const ON_GPU: &str = "the work must be done on the GPU, but ";
 /// Of what the learner's own code prints.
 const MAX_PRINTED_BYTES: usize = 1 << 20;
 
@@ -57,13 +50,6 @@ impl ComparedRun {
     fn is_right(&self) -> bool {
         self.run.correct && self.difference.is_none()
     }
-
-    fn result(&self) -> Vec<f64> {
-        match &self.run.result {
-            Some(answer) => answer.values.floats().collect(),
-            None => printed::numbers(&self.stdout).collect(),
-        }
-    }
 }
 
 impl<'a> ProgramTrials<'a> {
@@ -85,10 +71,12 @@ impl<'a> ProgramTrials<'a> {
         let trial = self.exercise.trial(number);
         let mut compared = self.watch(number, instrument)?;
         let mut objection = compared.difference.clone();
+        let clock = stopwatch();
         if compared.is_right() {
             self.drop_false_losses(number, &mut compared.ran)?;
             objection = self.objection_to_host(number, &compared)?;
         }
+        let excused_time = clock();
         let ComparedRun { ran, run, stdout, .. } = compared;
         let records = ran.launches.iter().filter_map(|launch| ran.records.get(launch.record?));
         let aside = &ran.printed.stderr[..ran.printed.stderr.len().min(MAX_PRINTED_BYTES)];
@@ -107,7 +95,13 @@ impl<'a> ProgramTrials<'a> {
         };
         let expected = self.key.printed.get(number - 1).cloned();
         let output = run.result.is_none().then_some(MainOutput { printed: stdout, expected });
-        Ok(TrialRun { setting: self.harness.task.describe(trial), run, objection, output })
+        Ok(TrialRun {
+            setting: self.harness.task.describe(trial),
+            run,
+            objection,
+            output,
+            excused_time,
+        })
     }
 
     /// What one of the teacher's own files makes `main` print.
@@ -121,14 +115,13 @@ impl<'a> ProgramTrials<'a> {
         Ok(String::from_utf8_lossy(&ran.printed.stdout).into_owned())
     }
 
-    /// Whether the host is seen to keep within its share. It is not where `main` itself works on the
-    /// result, as to print a checksum.
-    pub fn is_in_share(&self, number: usize) -> anyhow::Result<bool> {
+    /// What the host does past its share, if this file is the solution.
+    pub fn work_of_main(&self, number: usize) -> anyhow::Result<Option<HostWork>> {
         if self.exercise.trial(number).schedule.is_some() {
-            return Ok(false);
+            return Ok(None);
         }
         let work = self.watch(number, None).and_then(|it| self.host_work(number, &it));
-        Ok(matches!(work.map_err(|why| anyhow!(why.message()))?, None | Some(HostWork::Everything)))
+        work.map_err(|why| anyhow!(why.message()))
     }
 
     fn watch(&self, number: usize, instrument: Option<Instrument>) -> Result<ComparedRun, Verdict> {
@@ -137,7 +130,7 @@ impl<'a> ProgramTrials<'a> {
             op: task.op,
             along: Some(Along::Rows).filter(|_| task.has_rows),
             instrument,
-            traffic: TrafficMode::Log(task.ty),
+            traffic: TrafficMode::Log,
             ..RunOptions::default()
         };
         self.compare(number, task.data(self.exercise.trial(number), 0), options)
@@ -210,18 +203,6 @@ impl<'a> ProgramTrials<'a> {
         Ok(())
     }
 
-    fn share(&self, trial: &Trial) -> HostShare {
-        let inputs = trial.values() * self.harness.task.inputs;
-        let few = inputs / INPUTS_PER_PARTIAL;
-        match self.harness.host_partials {
-            Some(most) => HostShare { partials: most, leftovers: most },
-            None => HostShare {
-                partials: few.max(ONE_WARP),
-                leftovers: few.max(ONE_BLOCK.min(inputs / 3)),
-            },
-        }
-    }
-
     fn host_work(&self, number: usize, right: &ComparedRun) -> Result<Option<HostWork>, Verdict> {
         if right.ran.traffic.is_incomplete {
             return Err(Verdict::Ungraded(
@@ -230,22 +211,36 @@ impl<'a> ProgramTrials<'a> {
                     .to_owned(),
             ));
         }
-        let input: Vec<f64> = right.data.iter().flat_map(Column::floats).collect();
-        let result = right.result();
-        let bins = self.harness.task.bins;
-        let observed =
-            ObservedRun { traffic: &right.ran.traffic, input: &input, result: &result, bins };
-        let share = self.share(self.exercise.trial(number));
-        observed.host_work(share, &Reruns { trials: self, number, right })
+        let numbers = right.run.result.as_ref().map(|answer| answer.values.len());
+        let result = |ran: &ProgramRun| {
+            let words = || printed::result(&String::from_utf8_lossy(&ran.printed.stdout), numbers);
+            (ran.end == ProgramEnd::Exited(0)).then(words)
+        };
+        let rerun = |data: &[Column], traffic: TrafficMode| {
+            Ok(result(&self.run(number, data, RunOptions { traffic, ..RunOptions::default() })?))
+        };
+        let run = RightRun {
+            harness: self.harness,
+            trial: self.exercise.trial(number),
+            data: &right.data,
+            has_launched: right.ran.launch_count > 0,
+            traffic: &right.ran.traffic,
+            result: result(&right.ran),
+            rerun: &rerun,
+        };
+        run.host_work()
     }
 
-    /// The same, less what the teacher's own solution may be seen to do.
+    /// The same, less what may be `main`'s own doing.
     fn excess_work(&self, number: usize, right: &ComparedRun) -> Result<Option<HostWork>, Verdict> {
-        let is_share_known = self.harness.task.op.is_some()
-            || self.harness.host_partials.is_some()
-            || self.key.is_share_known.get(number - 1) == Some(&true);
-        let work = self.host_work(number, right)?;
-        Ok(work.filter(|&work| is_share_known || work == HostWork::Everything))
+        let excused = match self.key.host_work.get(number - 1) {
+            Some(Some(HostWork::Finishing(_))) => Some(HostWork::Finishing(usize::MAX)),
+            Some(&work) => work,
+            None if self.harness.task.op.is_some() || self.harness.host_partials.is_some() => None,
+            // A handout has no solution to go by.
+            None => Some(HostWork::OwnPass),
+        };
+        Ok(self.host_work(number, right)?.filter(|&work| Some(work) > excused))
     }
 
     /// One trial of each size, the longest first.
@@ -264,35 +259,26 @@ impl<'a> ProgramTrials<'a> {
         let (_, longest) = self.sizes().next().expect("there are trials");
         let is_exempt = match self.harness.host_partials {
             Some(most) => trial.values() <= most.max(1),
-            None => longest.values() <= ONE_WARP,
+            None => longest.values() <= FEW_VALUES,
         };
         // Another schedule changes nothing in who does the work.
         if is_exempt || trial.schedule.is_some() {
             return Ok(None);
         }
         let Some(work) = self.excess_work(number, right)? else { return Ok(None) };
-        let why = self.describe(work, trial)?;
 
         // What is all of a short input is little beside a long one, on which the design is judged.
         let is_little = match work {
             _ if self.harness.host_partials.is_some() => false,
             _ if trial.values() == longest.values() => false,
-            HostWork::Everything | HostWork::OwnPass | HostWork::Preparing(_) => {
-                trial.values() <= ONE_BLOCK
-            }
-            HostWork::Leftovers(count) => count <= ONE_BLOCK,
-            HostWork::Finishing(count) => count <= self.share(longest).partials.max(ONE_BLOCK),
+            HostWork::Everything | HostWork::OwnPass => trial.values() <= ONE_BLOCK,
+            HostWork::Finishing(count) => count <= host_share(self.harness, longest).max(ONE_BLOCK),
         };
-        let why = if is_little { self.flaw_of_design()? } else { Some(why) };
-        Ok(why.map(|why| format!("{ON_GPU}{why}")))
-    }
-
-    fn describe(&self, work: HostWork, trial: &Trial) -> Result<String, Verdict> {
-        let why = work.describe(self.share(trial));
-        match work {
-            HostWork::Preparing(_) => Err(Verdict::Ungraded(format!("{ON_GPU}{why}"))),
-            _ => Ok(why),
-        }
+        let why = match is_little {
+            true => self.flaw_of_design()?,
+            false => Some(origin::describe(work, host_share(self.harness, trial))),
+        };
+        Ok(why.map(|why| format!("the work must be done on the GPU, but {why}")))
     }
 
     fn flaw_of_design(&self) -> Result<Option<String>, Verdict> {
@@ -305,63 +291,12 @@ impl<'a> ProgramTrials<'a> {
             let compared = self.watch(number, None)?;
             if compared.is_right() {
                 let work = self.excess_work(number, &compared)?;
-                let why = work.map(|work| self.describe(work, trial)).transpose()?;
+                let why = work.map(|work| origin::describe(work, host_share(self.harness, trial)));
                 flaw = why.map(|why| format!("for {}, {why}", counted(trial.values(), "value")));
                 break;
             }
         }
         Ok(self.flaw_of_design.get_or_init(|| flaw).clone())
-    }
-}
-
-/// Of a trial whose result was right.
-struct Reruns<'a> {
-    trials: &'a ProgramTrials<'a>,
-    number: usize,
-    right: &'a ComparedRun,
-}
-
-impl Experiments for Reruns<'_> {
-    type Error = Verdict;
-
-    fn depends_on_fetches(&self, crossings: usize) -> Result<bool, Verdict> {
-        for byte in SPOILERS {
-            let traffic = TrafficMode::Spoil { byte, crossings };
-            let options = RunOptions { traffic, ..RunOptions::default() };
-            let spoilt = self.trials.compare(self.number, self.right.data.clone(), options)?;
-            if !spoilt.is_right() || spoilt.result() != self.right.result() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// It takes two neighbours, with a new result from each: a host may look up the input that a
-    /// block chose, or check the kernels and give up.
-    fn depends_on_input(&self) -> Result<bool, Verdict> {
-        let input = &self.right.data[0];
-        let largest = input.floats().filter(|it| it.is_finite()).map(f64::abs).fold(1.0, f64::max);
-        let len = self.right.result().len();
-        let last =
-            |text: &str| printed::numbers(text).rev().take(len).map(f64::to_bits).collect_vec();
-        let mut results = vec![last(&self.right.stdout)];
-        for step in [1, 2] {
-            let outlier = Value::cast(largest * (1 + step) as f64, input.ty);
-            let place = input.len() / 2 + step;
-            let values = input.values().enumerate();
-            let values = values.map(|(at, value)| if at == place { outlier } else { value });
-            let mut data = self.right.data.clone();
-            data[0] = Column::new(input.ty, values);
-            let traffic = TrafficMode::Replay(&self.right.ran.traffic);
-            let options = RunOptions { traffic, ..RunOptions::default() };
-            let ran = self.trials.run(self.number, &data, options)?;
-            let result = last(&String::from_utf8_lossy(&ran.printed.stdout));
-            if results.contains(&result) {
-                return Ok(false);
-            }
-            results.push(result);
-        }
-        Ok(true)
     }
 }
 
