@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, io};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
@@ -147,6 +147,11 @@ pub(super) fn run(
     Live::lock().groups.retain(|&group| group != child.id());
     Ok(match status? {
         Some(status) if status.success() => Termination::Succeeded,
+        None if cfg!(unix) => bail!(
+            "the compiler had not finished after {} s, nor used its processor time: the machine \
+             is too busy, or a file that it reads never ends",
+            waited.as_secs()
+        ),
         // The system ends one of its processes at the limit, give or take its own rounding.
         Some(_) if waited < limit.mul_f32(0.9) => Termination::Failed,
         _ => Termination::OutOfTime,

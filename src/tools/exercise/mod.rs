@@ -250,7 +250,7 @@ impl Exercise {
 
     /// Whether `text` has no work in it: but for comments and spacing, it is the starter, or one
     /// that has since been corrected.
-    pub fn is_some_starter(&self, text: &str) -> bool {
+    pub fn holds_no_work(&self, text: &str) -> bool {
         let own = starter_number(text);
         own == starter_number(&self.starter) || text.contains(&own)
     }

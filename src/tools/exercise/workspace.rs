@@ -124,8 +124,7 @@ impl Workspace {
             let Some(text) = read(&path) else { continue };
             let is_old_code = starter_number(&text) != starter_number(&new.starter);
             let is_changed = old.starter() != new.starter();
-            if old.is_some_starter(&text) && (is_old_code || is_changed && old.is_untouched(&text))
-            {
+            if old.holds_no_work(&text) && (is_old_code || is_changed && old.is_untouched(&text)) {
                 corrections.push(renew(path, &old.starter(), &new.starter())?);
             } else if is_changed {
                 corrections.push(Correction::Kept(path));

@@ -109,8 +109,12 @@ fn a_missing_or_broken_compiler_says_what_to_type() {
 fn the_time_limit_stops_the_compiler_and_its_children() {
     let folder = with_stuck_compiler();
     let output = Output::of(folder.isolated(&CHECK).env("LAB_COMPILE_SECONDS", "1"));
-    assert_has(&output.failure(2), "more than 1 s to compile");
+    assert_has(&output.failure(3), "the machine is too busy");
     folder.assert_nothing_is_left();
+
+    folder.script("bin/nvcc", "while :; do :; done");
+    let output = Output::of(folder.isolated(&CHECK).env("LAB_COMPILE_SECONDS", "1"));
+    assert_has(&output.failure(2), "more than 1 s to compile");
 }
 
 #[test]

@@ -75,8 +75,21 @@ fn a_corrected_starter_replaces_an_untouched_copy() {
 
     let set = AssignmentFolder::open(&desk.path("week")).unwrap().exercises().unwrap();
     let (exercise, old) = (set.find("1").unwrap(), desk.read(&format!("old/{FILE}")));
-    assert!(exercise.is_some_starter(&old));
-    assert!(!exercise.is_some_starter(&edited(&old, "in[i]", "in[i % n]")));
+    assert!(exercise.holds_no_work(&old));
+    assert!(!exercise.holds_no_work(&edited(&old, "in[i]", "in[i % n]")));
+}
+
+#[test]
+fn a_withdrawn_exercise_is_deleted_only_if_it_is_untouched() {
+    let desk = example();
+    desk.run("init ada --from week").success();
+    desk.write("ada/row-norm.cu", "// mine");
+    let manifest = desk.read(MANIFEST);
+    desk.write(MANIFEST, &manifest[..manifest.find("# A serial `reference`").unwrap()]);
+    let said = desk.run("init ada --from week").success();
+    assert!(said.contains("row-norm.cu is no longer set, and is kept"), "{said}");
+    assert_eq!(desk.read("ada/row-norm.cu"), "// mine");
+    assert!(!desk.path("ada/whole-sum.cu").exists());
 }
 
 /// The folder has an assignment and a student's copy, as the first release to have them wrote them.

@@ -153,6 +153,17 @@ fn a_file_that_is_nobodys_is_named() {
 }
 
 #[test]
+fn a_hidden_folder_is_named_beside_a_missing_exercise() {
+    let desk = Desk::empty();
+    desk.write("class/ada/.work/sentinel.cu", "a");
+    desk.write("class/bob/sentinel.cu", "b");
+    let catalogue = Catalogue { known: exercise::all().collect(), graded: vec![named("sentinel")] };
+    let class = Class::find(&desk.path("class"), &catalogue).unwrap();
+    let notes: Vec<_> = class.submissions.iter().map(Submission::note_on_hidden).collect();
+    assert!(matches!(&notes[..], [Some(note), None] if note.contains(".work")), "{notes:?}");
+}
+
+#[test]
 fn rival_answers_get_a_row_each_and_a_folder_an_exercise_does_not() {
     let desk = Desk::empty();
     desk.write("class/monday/ada/sentinel.cu", "a");

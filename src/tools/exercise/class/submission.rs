@@ -118,7 +118,7 @@ impl Submission {
             let handout = self.files.text(&format!("{}{HANDOUT}", folder_of(path)))?.ok()?;
             Some(starter_number(&starter_in(&handout, exercise)?))
         };
-        exercise.is_some_starter(text) || handed_out().is_some_and(|it| it == starter_number(text))
+        exercise.holds_no_work(text) || handed_out().is_some_and(|it| it == starter_number(text))
     }
 
     pub fn select(&self, exercise: &Exercise, catalogue: &Catalogue) -> Pick<'_> {
