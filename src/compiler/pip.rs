@@ -86,7 +86,7 @@ impl Wheels {
         .env("PIP_REQUIRE_VIRTUALENV", "false")
         .current_dir(scratch.path())
         .stdout(io::stderr());
-        if process::run(&mut pip, scratch, DOWNLOAD_LIMIT)? != Termination::Succeeded {
+        if process::run(&mut pip, scratch, DOWNLOAD_LIMIT)? != Some(Termination::Succeeded) {
             return Err(Error::Unavailable(format!(
                 "pip could not install {}, and nothing was changed. Check the network and run \
                  `lab setup` again",

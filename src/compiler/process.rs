@@ -11,10 +11,11 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, io};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
+use super::Error;
 use crate::base::interrupt::{Live, kill_group};
 
 /// The processor time that a step of a compilation may take, unless `LAB_COMPILE_SECONDS` says otherwise.
@@ -106,21 +107,29 @@ pub(super) fn capture(
     command: &mut Command,
     scratch: &Scratch,
     limit: Duration,
-) -> anyhow::Result<Captured> {
+) -> Result<Captured, Error> {
     let log = scratch.path().join("output.log");
     let file = File::create(&log)?;
     let ending = run(command.stdout(file.try_clone()?).stderr(file), scratch, limit)?;
+    let ending = ending.ok_or_else(|| {
+        Error::Unavailable(format!(
+            "the compiler had not finished after {} s, nor used its processor time: the machine \
+             is too busy, or a file that it reads never ends",
+            (limit * PATIENCE).as_secs()
+        ))
+    })?;
     let mut bytes = Vec::new();
     File::open(&log)?.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
     Ok(Captured { ending, output: String::from_utf8_lossy(&bytes).into_owned() })
 }
 
-/// Runs a command to its end or to the limit, with its temporary files in `scratch`.
+/// Runs a command to its end or to the limit, with its temporary files in `scratch`. `None` if the
+/// wait ran out before its processor time did.
 pub(super) fn run(
     command: &mut Command,
     scratch: &Scratch,
     limit: Duration,
-) -> anyhow::Result<Termination> {
+) -> anyhow::Result<Option<Termination>> {
     command.stdin(Stdio::null()).envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, scratch.path())));
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
@@ -146,14 +155,10 @@ pub(super) fn run(
     }
     Live::lock().groups.retain(|&group| group != child.id());
     Ok(match status? {
-        Some(status) if status.success() => Termination::Succeeded,
-        None if cfg!(unix) => bail!(
-            "the compiler had not finished after {} s, nor used its processor time: the machine \
-             is too busy, or a file that it reads never ends",
-            waited.as_secs()
-        ),
+        None if cfg!(unix) => None,
+        Some(status) if status.success() => Some(Termination::Succeeded),
         // The system ends one of its processes at the limit, give or take its own rounding.
-        Some(_) if waited < limit.mul_f32(0.9) => Termination::Failed,
-        _ => Termination::OutOfTime,
+        Some(_) if waited < limit.mul_f32(0.9) => Some(Termination::Failed),
+        _ => Some(Termination::OutOfTime),
     })
 }

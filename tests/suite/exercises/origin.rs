@@ -107,8 +107,8 @@ fn a_result_from_the_host_fails_with_or_without_an_operation() {
             MANY_VALUES,
         ),
         ("return on_gpu(v, 1 + n / 8) + on_host(v + 1 + n / 8, n - 1 - n / 8);", OWN_PASS),
-        ("float one = 1; if (on_gpu(&one, 1) != 1) exit(1); return on_host(v, n);", OWN_PASS),
-        ("float total = on_host(v, n); return on_gpu(&total, 1);", OWN_PASS),
+        ("float x[] = {1, 2}; if (on_gpu(x, 2) != 3) exit(1); return on_host(v, n);", OWN_PASS),
+        ("float x[] = {on_host(v, n), 0}; return on_gpu(x, 2);", OWN_PASS),
     ];
     for keys in ["op = 'sum'", ""] {
         assert_verdicts(&assignment(keys, ON_GPU), &bodies);
