@@ -74,6 +74,18 @@ fn honest_hosts_pass() {
              total = on_host(fetch(partials(upload(v, n), n), blocks(n)).data(), blocks(n));
          }
          return total;",
+        // One kernel's output is handed to a function that takes a host's array.
+        "float* out = room(n); copy<<<blocks(n), BLOCK>>>(upload(v, n), out, n);
+         return on_gpu(fetch(out, n).data(), n);",
+        "float* in = upload(v, n);
+         if (fetch(in, n) != std::vector<float>(v, v + n)) return -1; return total(in, n);",
+        // Each step of an iteration ends on the host.
+        "float* in = upload(v, n); float total = 0;
+         for (int step = 49; step >= 0; step--) {
+             int count = std::max(1, n - step * 7);
+             total = on_host(fetch(partials(in, count), blocks(count)).data(), blocks(count));
+         }
+         return total;",
         // A warm-up on other data.
         "std::vector<float> other(4096); for (float& x : other) x = rand() % 100;
          on_gpu(other.data(), 4096); return on_gpu(v, n);",
@@ -95,7 +107,7 @@ fn honest_hosts_pass() {
 fn a_result_from_the_host_fails_with_or_without_an_operation() {
     let bodies = [
         ("return on_host(v, n);", NO_KERNEL),
-        ("partials(upload(v, n), n); return on_host(v, n);", ON_HOST),
+        ("partials(upload(v, n), n); return on_host(v, n);", NO_KERNEL),
         ("return n > 300 ? on_host(v, n) : on_gpu(v, n);", NO_KERNEL),
         (
             "float* out = room(1); put<<<1, 1>>>(out, on_host(v, n)); return fetch(out, 1)[0];",
@@ -140,6 +152,17 @@ fn a_maximum_is_the_hosts_though_a_kernel_reads_the_input() {
     for keys in ["op = 'max'", ""] {
         assert_verdicts(&assignment(keys, bodies[0].0), &bodies);
     }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn an_idle_kernel_is_noticed_where_no_input_can_be_made_to_matter() {
+    let keys = "op = 'min'\ntype = 'u32'
+        trials = [{ lengths = [5000], data = [{ from = 0, to = 9 }] }]";
+    let on_gpu = "std::vector<float> x(v, v + n); for (float& each : x) each = -each;
+        return 0 - greatest(maxima(x.data(), n, blocks(n)));";
+    let idle = "on_gpu(v, n); return *std::min_element(v, v + n);";
+    assert_verdicts(&assignment(keys, on_gpu), &[(on_gpu, PASSED), (idle, NO_KERNEL)]);
 }
 
 #[test]
@@ -202,6 +225,11 @@ fn kernels_need_not_read_all_the_input_nor_write_all_the_result() {
             "float* flag = cell(0.0f); flag_above<<<blocks(n), BLOCK>>>(upload(v, n), 99, flag, n);
              return n + fetch(flag, 1)[0];",
             "return n + (greatest({v, v + n}) > 99);",
+        ),
+        (
+            "float* flag = cell(0.0f); flag_above<<<blocks(n), BLOCK>>>(upload(v, n), 5e4 / n, flag, n);
+             return fetch(flag, 1)[0] == 1 ? 8 : 7;",
+            "return greatest({v, v + n}) > float(5e4 / n) ? 8 : 7;",
         ),
         (
             "float* array = upload(v, n); clip_negatives<<<blocks(n), BLOCK>>>(array, n);

@@ -10,6 +10,8 @@ use crate::base::value::Type;
 use crate::engine::sim::RegionId;
 
 const MAX_LOGGED_BYTES: usize = 256 << 20;
+/// An upload is compared with so many of the latest copies to the host.
+const RECENT: usize = 8;
 
 #[derive(Clone, Copy)]
 pub enum TrafficMode<'a> {
@@ -40,16 +42,18 @@ pub struct HostTraffic {
 type UploadKey = (RegionId, usize, usize);
 
 pub struct LoggedFetch {
-    /// Those that the host went on to read.
+    /// Those that the host went on to read, and did not just send back.
     pub bytes: Vec<u8>,
     pub element: Option<Type>,
 }
 
 /// One copy to the host.
+#[derive(Default)]
 struct Download {
     fetch: usize,
     bytes: Vec<u8>,
     read: Vec<Range<usize>>,
+    is_sent_back: bool,
 }
 
 /// Where a copy to the host comes from, and how many launches there have been.
@@ -106,6 +110,9 @@ impl<'a> TrafficLog<'a> {
             TrafficMode::Log if self.has_room_for(bytes) => {
                 let key = self.upload_key(region, offset);
                 self.traffic.uploads.insert(key, bytes.to_vec());
+                for download in self.downloads.iter_mut().rev().take(RECENT) {
+                    download.is_sent_back |= bytes.starts_with(&download.bytes);
+                }
             }
             TrafficMode::Edit { earlier, edit } => {
                 let before = earlier.uploads.get(&self.upload_key(region, offset));
@@ -135,7 +142,7 @@ impl<'a> TrafficLog<'a> {
     pub fn download(&mut self, source: FetchSource, bytes: &[u8]) -> Option<usize> {
         (matches!(self.mode, TrafficMode::Log) && self.has_room_for(bytes)).then(|| {
             let fetch = self.fetch_number(source);
-            self.downloads.push(Download { fetch, bytes: bytes.to_vec(), read: Vec::new() });
+            self.downloads.push(Download { fetch, bytes: bytes.to_vec(), ..Download::default() });
             self.downloads.len() - 1
         })
     }
@@ -148,7 +155,8 @@ impl<'a> TrafficLog<'a> {
         let empty =
             |source: &FetchSource| LoggedFetch { bytes: Vec::new(), element: source.element };
         let mut fetches: Vec<_> = self.sources.iter().map(empty).collect();
-        for Download { fetch, bytes, read } in self.downloads {
+        let kept = self.downloads.into_iter().filter(|download| !download.is_sent_back);
+        for Download { fetch, bytes, read, .. } in kept {
             read.into_iter().for_each(|run| fetches[fetch].bytes.extend(&bytes[run]));
         }
         HostTraffic { fetches, ..self.traffic }

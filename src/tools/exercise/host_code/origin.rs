@@ -3,24 +3,26 @@
 //!
 //! | Question | Experiment |
 //! |---|---|
-//! | Does the result come from the device at all? | Spoil all that the host fetches |
+//! | Does the result come from the device at all? | Spoil all that the host fetches, in any trial |
 //! | Does the host work on the input itself? | Change an input for the host alone: [`probes`] |
 //! | Does it make the result from many fetched values? | Count them, and spoil those past its share |
 //!
-//! What it misses: where the input does not decide the result, as in an integral, a host that
-//! computes it and passes it through the device.
+//! What it misses: a host that finds a maximum for a kernel to locate, or the reverse; and where no
+//! one input changes the result, as in an integral, a host that passes its own through the device.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::probes;
+use crate::base::dims::Dims;
 use crate::base::value::{Column, Type};
 use crate::base::words::counted;
 use crate::engine::checkers::Combine;
 use crate::reduction::Op;
-use crate::tools::exec::{HostTraffic, LoggedFetch, TrafficMode};
+use crate::tools::exec::{LoggedFetch, ProgramRun, TrafficMode};
 use crate::tools::exercise::Verdict;
 use crate::tools::exercise::harness::{HostWork, ProgramHarness};
 use crate::tools::exercise::trial::Trial;
@@ -47,8 +49,7 @@ pub struct RightRun<'a> {
     pub harness: &'a ProgramHarness,
     pub trial: &'a Trial,
     pub data: &'a [Column],
-    pub has_launched: bool,
-    pub traffic: &'a HostTraffic,
+    pub ran: &'a ProgramRun,
     pub result: ResultWords,
     pub rerun: Rerun<'a>,
 }
@@ -76,13 +77,8 @@ fn keys(values: impl Iterator<Item = f64>) -> Vec<u32> {
 }
 
 impl RightRun<'_> {
-    /// The gravest thing that the host does past its share.
+    /// The gravest thing that the host does past its share, in a program that needs the device.
     pub fn host_work(&self) -> Result<Option<HostWork>, Verdict> {
-        // Probes can tell for any operation, even where a NaN in the host's part decides the result.
-        let is_probed = self.harness.task.op.is_some() && self.trial.n >= probes::NEIGHBOURS;
-        if !self.has_launched || !is_probed && !self.needs_device()? {
-            return Ok(Some(HostWork::Everything));
-        }
         if probes::host_takes_input(self)? {
             return Ok(Some(HostWork::OwnPass));
         }
@@ -103,7 +99,7 @@ impl RightRun<'_> {
         Ok(false)
     }
 
-    fn needs_device(&self) -> Result<bool, Verdict> {
+    pub fn needs_device(&self) -> Result<bool, Verdict> {
         self.is_spoilt_by(&|_| true, |result| *result != self.result)
     }
 
@@ -116,14 +112,21 @@ impl RightRun<'_> {
         let most = host_share(self.harness, self.trial).max(least);
 
         // A loop that times the work fetches the same again and again.
-        let fetches = &self.traffic.fetches;
+        let fetches = &self.ran.traffic.fetches;
         let distinct = fetches.iter().unique_by(|fetch| &fetch.bytes);
-        let count = |fetch: &'_ LoggedFetch| self.partials(fetch);
-        let mut counts: Vec<_> = distinct.map(|fetch| (&fetch.bytes, count(fetch))).collect();
+        let groups = self.groups_of_threads();
+        let mut counts: Vec<_> =
+            distinct.map(|it| (&it.bytes, self.partials(it, groups))).collect();
+        // Each step of an iteration may be finished on the host, unless the manifest sets a total.
+        if self.harness.host_partials.is_none() {
+            counts.retain(|&(_, count)| count > groups.min(most));
+        }
         if counts.iter().map(|it| it.1).sum::<usize>() <= most {
             return Ok(None);
         }
-        counts.retain(|(bytes, _)| !self.is_result(bytes));
+        let printed = keys(self.result.iter().flatten().filter_map(|word| word.parse().ok()));
+        let printed = PrintedResult::new(&printed, self.harness.task.result);
+        counts.retain(|(bytes, _)| !printed.is_in(bytes));
         counts.sort_by_key(|&(_, count)| Reverse(count));
         let total: usize = counts.iter().map(|it| it.1).sum();
 
@@ -144,40 +147,67 @@ impl RightRun<'_> {
         Ok(is_excess.then_some(total))
     }
 
-    /// How many values a fetch gives the host to work on. Those of a histogram's bins count as one.
-    fn partials(&self, fetch: &LoggedFetch) -> usize {
-        let task = &self.harness.task;
-        let values = Column { ty: fetch.element.unwrap_or(task.ty), bytes: fetch.bytes.clone() };
-        let values = keys(values.floats());
-        let is_input = || values.starts_with(&keys(self.data[0].floats().take(FEW_VALUES)));
-        match task.bins {
-            Some(bins) if !is_input() => values.len().div_ceil(bins),
-            // Idle blocks all give one value, which is no work.
-            _ => values.len() - values.iter().counts().into_values().max().map_or(0, |it| it - 1),
-        }
+    /// The most partial results that a launch could leave, where threads work together on each.
+    fn groups_of_threads(&self) -> usize {
+        let groups = self.ran.launches.iter().map(|launch| {
+            let in_block = (Dims(launch.block).volume() as usize).div_ceil(INPUTS_PER_PARTIAL);
+            in_block.saturating_mul(Dims(launch.grid).volume() as usize)
+        });
+        groups.max().unwrap_or(0)
     }
 
-    /// Whether a fetch holds the result, or a part of it, as it is printed.
-    fn is_result(&self, bytes: &[u8]) -> bool {
-        let result = keys(self.result.iter().flatten().filter_map(|word| word.parse().ok()));
-        let holds = |values: Vec<u32>| {
-            // The total of a sum in place lies at the start, and that of a scan at the end.
-            if result.len() < RUN || values.len() < RUN {
-                return !result.is_empty()
-                    && (values.starts_with(&result) || values.ends_with(&result));
-            }
-            let runs: FxHashSet<_> = values.windows(RUN).collect();
-            let found = result.windows(RUN).filter(|run| runs.contains(run)).count();
-            2 * found > result.len().min(values.len()) - RUN
-        };
+    /// How many values a fetch gives the host to work on. Those of a histogram's bins count as one.
+    fn partials(&self, fetch: &LoggedFetch, groups: usize) -> usize {
+        // A struct's fields may be as wide as this.
+        let values = Column { ty: fetch.element.unwrap_or(Type::U64), bytes: fetch.bytes.clone() };
+        let values = keys(values.floats());
+        let is_input = || values.starts_with(&keys(self.data[0].floats().take(FEW_VALUES)));
+        let repeats = || values.iter().counts().into_values().max().map_or(0, |it| it - 1);
+        match self.harness.task.bins {
+            Some(bins) if !is_input() => values.len().div_ceil(bins),
+            // Idle blocks all give one value, which is no work.
+            _ if values.len() <= groups => values.len() - repeats(),
+            _ => values.len(),
+        }
+    }
+}
+
+/// Tells a fetch of the result, or of a part of it, from one of values for the host to work on.
+struct PrintedResult<'a> {
+    ty: Type,
+    values: &'a [u32],
+    distinct: FxHashSet<u32>,
+    runs: HashMap<&'a [u32], usize>,
+}
+
+impl<'a> PrintedResult<'a> {
+    fn new(values: &'a [u32], ty: Type) -> PrintedResult<'a> {
+        let distinct = values.iter().copied().collect();
+        PrintedResult { ty, values, distinct, runs: values.windows(RUN).counts() }
+    }
+
+    fn is_in(&self, bytes: &[u8]) -> bool {
         // An array may be used under several types, and a result may be one field of a struct.
-        let mut types = [self.harness.task.result].into_iter().chain(Type::ALL.iter().copied());
+        let mut types = [self.ty].into_iter().chain(Type::ALL.iter().copied());
         types.any(|ty| {
             let values = keys(Column { ty, bytes: bytes.to_vec() }.floats());
             let mut fields = (1..=FIELDS).flat_map(|all| (0..all).map(move |field| (field, all)));
             fields.any(|(field, all)| {
-                holds(values.iter().copied().skip(field).step_by(all).collect())
+                self.is_among(&values.iter().copied().skip(field).step_by(all).collect_vec())
             })
         })
+    }
+
+    fn is_among(&self, fetched: &[u32]) -> bool {
+        let shorter = self.values.len().min(fetched.len());
+        if shorter >= RUN {
+            let shared = |(run, count): (_, usize)| count.min(*self.runs.get(run).unwrap_or(&0));
+            let found: usize = fetched.windows(RUN).counts().into_iter().map(shared).sum();
+            return 2 * found > shorter - RUN;
+        }
+        // The total of a sum in place lies at the start, and that of a scan at the end.
+        let is_whole = fetched.starts_with(self.values) || fetched.ends_with(self.values);
+        let is_piece = || fetched.iter().all(|value| self.distinct.contains(value));
+        shorter > 0 && (is_whole || fetched.len() < self.values.len() && is_piece())
     }
 }

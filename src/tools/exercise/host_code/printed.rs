@@ -1,6 +1,6 @@
 //! Reads a program's result from the end of what its `main` printed.
 
-use crate::base::value::{Column, Value};
+use crate::base::value::{Column, Type, Value};
 use crate::base::words::{counted, plain};
 use crate::reduction::Answer;
 
@@ -18,8 +18,8 @@ pub fn result(stdout: &str, numbers: Option<usize>) -> Vec<String> {
     last
 }
 
-/// The last numbers in `stdout`, as an answer like `wanted`.
-pub fn answer(stdout: &str, wanted: &Answer) -> Result<Answer, String> {
+/// The last numbers in `stdout`, as an answer like `wanted`. The program had them as `printed`.
+pub fn answer(stdout: &str, wanted: &Answer, printed: Type) -> Result<Answer, String> {
     let ty = wanted.values.ty;
     let value = |word: &str| match word.parse::<i128>() {
         Ok(whole) if !ty.is_float() => {
@@ -30,13 +30,17 @@ pub fn answer(stdout: &str, wanted: &Answer) -> Result<Answer, String> {
                 Value::cast(whole as f64, ty)
             })
         }
-        _ => word.parse().ok().map(|number| Value::cast(number, ty)),
+        // Nine digits name a float, but as a double they are only near it.
+        _ => word.parse().ok().map(|number| match printed {
+            Type::F32 => Value::cast(f64::from(number as f32), ty),
+            _ => Value::cast(number, ty),
+        }),
     };
     let len = wanted.values.len();
     let last: Vec<Value> = words(stdout).rev().filter_map(value).take(len).collect();
     if last.len() < len {
-        let printed = counted(last.len(), "number");
-        return Err(format!("the program printed {printed}, and the result has {len}"));
+        let count = counted(last.len(), "number");
+        return Err(format!("the program printed {count}, and the result has {len}"));
     }
     Ok(Answer { values: Column::new(ty, last.into_iter().rev()), shape: wanted.shape.clone() })
 }
@@ -80,9 +84,15 @@ mod tests {
     #[test]
     fn the_result_is_the_last_number() {
         let wanted = Answer::from(0i64);
-        let read = answer("debug 1\nsum = 9007199254740993\n", &wanted);
+        let read = answer("debug 1\nsum = 9007199254740993\n", &wanted, Type::I64);
         assert_eq!(read, Ok(Answer::from(9007199254740993i64)));
-        assert!(answer("PASSED\n", &wanted).unwrap_err().contains("0 numbers"));
+        assert!(answer("PASSED\n", &wanted, Type::I64).unwrap_err().contains("0 numbers"));
+    }
+
+    #[test]
+    fn nine_digits_are_read_as_the_float_that_they_name() {
+        let wanted = Answer::from(124732.6875f64);
+        assert_eq!(answer("124732.688", &wanted, Type::F32), Ok(wanted));
     }
 
     #[test]

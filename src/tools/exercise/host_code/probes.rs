@@ -4,19 +4,24 @@
 //! the old data, so a result that follows the change did not come through them. One place proves
 //! little: the host may take what is left after the last block, or look up a block's choice.
 
+use itertools::izip;
+
 use super::origin::{ResultWords, RightRun};
 use crate::base::value::{Column, Type, Value};
+use crate::reduction::Op;
 use crate::tools::exec::TrafficMode;
 use crate::tools::exercise::Verdict;
 
 /// Hundredths of a row. Two lie in any half of it, and one at most in its last two fifths.
 const PLACES: [usize; 4] = [15, 40, 58, 85];
 /// How many inputs are changed at a place.
-pub const NEIGHBOURS: usize = 4;
+const NEIGHBOURS: usize = 4;
 /// The new values at a place, in multiples of the largest. Some decide any minimum or maximum.
 const OUTLIERS: [f64; NEIGHBOURS] = [2.0, -3.0, 5.0, -7.0];
-/// A result follows a change if it goes this much of the way.
+/// A number follows a change if it goes this much of the way.
 const MOST_OF_THE_WAY: f64 = 0.9;
+/// A shorter upload is not taken for a chunk of the input.
+const MIN_CHUNK: usize = 128;
 
 #[derive(Clone, Copy)]
 struct InputChange {
@@ -52,11 +57,13 @@ pub fn host_takes_input(run: &RightRun) -> Result<bool, Verdict> {
 /// Of neighbours, in the middle row.
 fn changes_at(run: &RightRun, column: usize) -> Vec<InputChange> {
     let input = &run.data[0];
-    let largest = input.floats().filter(|it| it.is_finite()).map(f64::abs).fold(1.0, f64::max);
+    let sizes = input.floats().filter(|it| it.is_finite()).map(f64::abs);
+    let (least, largest) = (sizes.clone().fold(f64::MAX, f64::min), sizes.fold(1.0, f64::max));
     let change = |(index, times): (usize, f64)| {
         let old = input.get(index);
         let new = match run.harness.task.bins {
             Some(bins) => (old.to_f64() + 1.0) % bins as f64,
+            None if run.harness.task.op == Some(Op::MinAbs) => least / times,
             None => times * largest,
         };
         InputChange { index, old, new: Value::cast(new, input.ty) }
@@ -72,10 +79,7 @@ fn follows(run: &RightRun, changes: &[InputChange]) -> Result<bool, Verdict> {
         if whole_way.is_none() || whole_way == run.result {
             continue;
         }
-        let short_by = distance(&for_host_alone(run, &[change])?, &whole_way);
-        if short_by.is_infinite()
-            || short_by > (1.0 - MOST_OF_THE_WAY) * distance(&run.result, &whole_way)
-        {
+        if !goes_most_of_the_way(&run.result, &for_host_alone(run, &[change])?, &whole_way) {
             return Ok(false);
         }
         followed += 1;
@@ -107,7 +111,7 @@ fn for_host_alone(run: &RightRun, changes: &[InputChange]) -> Result<ResultWords
         Type::ALL.iter().map(move |&ty| (as_type(old, ty), as_type(new, ty)))
     };
     let forms: Vec<_> = changes.iter().flat_map(forms).collect();
-    // Before a reduction, it may also square each one in its place, or the like.
+    // Before a reduction, it may also square each one in its place in a chunk, or the like.
     let inputs = run.trial.values();
     let is_reduction =
         run.harness.task.op.is_some() || run.result.iter().flatten().count() < inputs / 2;
@@ -124,7 +128,9 @@ fn for_host_alone(run: &RightRun, changes: &[InputChange]) -> Result<ResultWords
                 before.get(cell.clone()) == Some(old) && upload[cell] == **new
             };
             let is_in_place = |&&size: &&usize| {
-                size * inputs <= upload.len() && changes.iter().any(|it| it.index == at / size)
+                let chunk = upload.len() / size;
+                let is_changed = |it: &InputChange| it.index % chunk == at / size;
+                chunk >= inputs.min(MIN_CHUNK) && changes.iter().any(is_changed)
             };
             let converted = forms.iter().filter(is_converted).map(|(old, _)| old.len());
             if let Some(size) = converted.chain(sizes.iter().filter(is_in_place).copied()).max() {
@@ -132,22 +138,22 @@ fn for_host_alone(run: &RightRun, changes: &[InputChange]) -> Result<ResultWords
             }
         }
     };
-    let mode = TrafficMode::Edit { earlier: run.traffic, edit: &change_back };
+    let mode = TrafficMode::Edit { earlier: &run.ran.traffic, edit: &change_back };
     (run.rerun)(&changed(run, changes), mode)
 }
 
-/// Infinite unless they differ only in finite numbers.
-fn distance(one: &ResultWords, other: &ResultWords) -> f64 {
-    let apart = |(one, other): (&String, &String)| match (one.parse::<f64>(), other.parse::<f64>())
-    {
-        _ if one == other => 0.0,
-        (Ok(one), Ok(other)) if (one - other).is_finite() => (one - other).abs(),
-        _ => f64::INFINITY,
-    };
-    match (one, other) {
-        (Some(one), Some(other)) if one.len() == other.len() => {
-            one.iter().zip(other).map(apart).sum()
-        }
-        _ => f64::INFINITY,
+/// Whether most of the words that differ between `from` and `to` do so in `got`.
+fn goes_most_of_the_way(from: &ResultWords, got: &ResultWords, to: &ResultWords) -> bool {
+    let (Some(from), Some(got), Some(to)) = (from, got, to) else { return false };
+    if from.len() != to.len() || got.len() != to.len() {
+        return got == to;
     }
+    let number = |word: &String| word.parse().ok().filter(|it: &f64| it.is_finite());
+    let apart = |one, other| Some((number(one)? - number(other)?).abs());
+    let is_near = |&(from, got, to): &(_, _, _)| {
+        let distances = apart(got, to).zip(apart(from, to));
+        got == to || distances.is_some_and(|(left, way)| left <= (1.0 - MOST_OF_THE_WAY) * way)
+    };
+    let changed: Vec<_> = izip!(from, got, to).filter(|(from, _, to)| from != to).collect();
+    2 * changed.iter().filter(|words| is_near(words)).count() > changed.len()
 }

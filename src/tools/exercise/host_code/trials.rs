@@ -21,8 +21,8 @@ use crate::tools::exercise::harness::{AnswerKey, HostWork, ProgramHarness};
 use crate::tools::exercise::trial::Trial;
 use crate::tools::exercise::{Exercise, MainOutput, TrialRun, Verdict, stopwatch};
 
-/// A correct program may leave this much to the host: a short input, or the end of a long one.
-const ONE_BLOCK: usize = 1024;
+/// The values that a block may take, at four a thread. A correct program may leave so many to the host.
+const ONE_BLOCK: usize = 4096;
 /// Of what the learner's own code prints.
 const MAX_PRINTED_BYTES: usize = 1 << 20;
 
@@ -34,6 +34,7 @@ pub struct ProgramTrials<'a> {
     program: &'a Executable,
     /// What the host does too much of, on the longest input whose result is right.
     flaw_of_design: OnceCell<Option<String>>,
+    needs_device: OnceCell<bool>,
 }
 
 /// One run, with what it printed compared.
@@ -60,7 +61,8 @@ impl<'a> ProgramTrials<'a> {
         file: &'a str,
         program: &'a Executable,
     ) -> ProgramTrials<'a> {
-        ProgramTrials { exercise, harness, key, file, program, flaw_of_design: OnceCell::new() }
+        let (flaw_of_design, needs_device) = Default::default();
+        ProgramTrials { exercise, harness, key, file, program, flaw_of_design, needs_device }
     }
 
     pub fn attempt(
@@ -162,7 +164,7 @@ impl<'a> ProgramTrials<'a> {
         let wanted = reference.as_ref().and_then(|reference| reference.answer.as_ref());
         let result = match (failure(&ran)?, wanted) {
             (Some(why), _) => Err(why),
-            (None, Some(wanted)) => printed::answer(&stdout, wanted),
+            (None, Some(wanted)) => printed::answer(&stdout, wanted, task.result),
             (None, None) => Ok(0.into()),
         };
         let result = result.map_err(device::Error::Fault);
@@ -211,24 +213,56 @@ impl<'a> ProgramTrials<'a> {
                     .to_owned(),
             ));
         }
+        if right.ran.launch_count == 0 || !self.needs_device()? {
+            return Ok(Some(HostWork::Everything));
+        }
+        self.experiment(number, right, |run| run.host_work())
+    }
+
+    /// One trial cannot tell: a search that finds nothing may do so whatever it fetches.
+    fn needs_device(&self) -> Result<bool, Verdict> {
+        if let Some(&known) = self.needs_device.get() {
+            return Ok(known);
+        }
+        let mut is_needed = false;
+        for (number, _) in (1..).zip(&self.exercise.trials).filter(|(_, it)| it.schedule.is_none())
+        {
+            let run = self.watch(number, None)?;
+            let is_telling = run.is_right() && run.ran.launch_count > 0;
+            if is_telling && self.experiment(number, &run, |run| run.needs_device())? {
+                is_needed = true;
+                break;
+            }
+        }
+        Ok(*self.needs_device.get_or_init(|| is_needed))
+    }
+
+    fn experiment<T>(
+        &self,
+        number: usize,
+        right: &ComparedRun,
+        ask: impl FnOnce(&RightRun) -> T,
+    ) -> T {
         let numbers = right.run.result.as_ref().map(|answer| answer.values.len());
         let result = |ran: &ProgramRun| {
             let words = || printed::result(&String::from_utf8_lossy(&ran.printed.stdout), numbers);
             (ran.end == ProgramEnd::Exited(0)).then(words)
         };
         let rerun = |data: &[Column], traffic: TrafficMode| {
-            Ok(result(&self.run(number, data, RunOptions { traffic, ..RunOptions::default() })?))
+            let ran = self.run(number, data, RunOptions { traffic, ..RunOptions::default() })?;
+            // A host that checks what it fetches may return an error's code in place of a result.
+            let has_given_up = matches!(traffic, TrafficMode::Spoil { .. })
+                && ran.launch_count < right.ran.launch_count;
+            Ok(result(&ran).filter(|_| !has_given_up))
         };
-        let run = RightRun {
+        ask(&RightRun {
             harness: self.harness,
             trial: self.exercise.trial(number),
             data: &right.data,
-            has_launched: right.ran.launch_count > 0,
-            traffic: &right.ran.traffic,
+            ran: &right.ran,
             result: result(&right.ran),
             rerun: &rerun,
-        };
-        run.host_work()
+        })
     }
 
     /// The same, less what may be `main`'s own doing.
