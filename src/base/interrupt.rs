@@ -3,17 +3,20 @@
 use std::fs;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
 
 const INTERRUPTED: i32 = 130;
+/// A wrapper such as `timeout` passes on a Ctrl-C that has come here too. So close, two are one.
+const ECHO: Duration = Duration::from_millis(500);
 
 /// What an interruption has to clear away.
 pub(crate) struct Live {
     /// Process groups, by their leaders.
     pub groups: Vec<u32>,
     pub folders: Vec<PathBuf>,
-    /// How many [`Interrupts`] there are, and whether they have had one.
+    /// How many [`Interrupts`] there are, and when they had one.
     deferrals: usize,
-    is_interrupted: bool,
+    interrupted_at: Option<Instant>,
 }
 
 impl Live {
@@ -22,7 +25,7 @@ impl Live {
             groups: Vec::new(),
             folders: Vec::new(),
             deferrals: 0,
-            is_interrupted: false,
+            interrupted_at: None,
         });
         static LISTEN: Once = Once::new();
         LISTEN.call_once(|| {
@@ -30,10 +33,10 @@ impl Live {
             let _ = ctrlc::set_handler(|| {
                 // The lock is held to the end, so that no other thread starts anything new.
                 let mut live = Live::lock();
-                if live.deferrals > 0 && !std::mem::replace(&mut live.is_interrupted, true) {
-                    return;
+                let first = *live.interrupted_at.get_or_insert_with(Instant::now);
+                if live.deferrals == 0 || first.elapsed() > ECHO {
+                    live.exit();
                 }
-                live.exit();
             });
         });
         LIVE.lock().unwrap_or_else(PoisonError::into_inner)
@@ -58,7 +61,7 @@ impl Interrupts {
     }
 
     pub fn has_arrived(&self) -> bool {
-        Live::lock().is_interrupted
+        Live::lock().interrupted_at.is_some()
     }
 }
 

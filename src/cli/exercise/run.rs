@@ -1,3 +1,4 @@
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail};
@@ -107,5 +108,5 @@ fn rerun(
     if pictures.take_stdout() {
         return Ok(status);
     }
-    conclude(terminal::print(page::replayed(&replay, &picture)), status)
+    conclude(terminal::print(page::replayed(&replay, &picture, io::stdout().is_terminal())), status)
 }

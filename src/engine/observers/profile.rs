@@ -105,6 +105,8 @@ impl Counts {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
     pub counts: Counts,
+    /// The most instructions that one warp executed.
+    pub depth: u64,
     /// In the order of the source. Columns are 0.
     pub lines: Vec<(Span, Counts)>,
     /// The worst request of the instruction that wastes the most sectors.

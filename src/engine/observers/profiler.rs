@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::profile::{Counts, Metric, Profile, RequestSample, Stage};
 use super::request::{Cost, Direction, WarpRequest, distinct};
 use crate::base::source::Span;
@@ -18,6 +20,8 @@ const MAX_STAGES: usize = 32;
 pub(crate) struct Profiler {
     /// By site.
     sites: Vec<SiteCounts>,
+    /// By block and warp.
+    instructions: FxHashMap<(u32, usize), u64>,
     /// The first block's stages that have ended, each with its barrier.
     stages: Vec<(Site, Vec<u32>)>,
     /// The lanes of each of its warps that have worked since.
@@ -50,9 +54,7 @@ impl Observer for Profiler {
     fn observe(&mut self, event: Event, memory: &Memory) {
         match event {
             Event::LaunchStarted(_, shape) => self.busy = vec![0; shape.warps()],
-            Event::Issued(step, instruction, enabled) => {
-                self.issued(step.site, instruction, step.mask, enabled)
-            }
+            Event::Issued(step, instruction, enabled) => self.issued(step, instruction, enabled),
             Event::Loaded(step, access, _) => self.accessed(step, access, Direction::Load, memory),
             Event::Stored(step, access, _) => self.accessed(step, access, Direction::Store, memory),
             Event::Updated(step, access, ..) => self.updated(step, access),
@@ -82,12 +84,13 @@ impl Profiler {
     }
 
     #[inline(never)]
-    fn issued(&mut self, site: Site, instruction: &Instruction, active: u32, enabled: u32) {
+    fn issued(&mut self, step: &Step, instruction: &Instruction, enabled: u32) {
         self.has_requested = false;
         if !instruction.starts_line {
             return;
         }
-        let counts = &mut self.at(site).counts;
+        *self.instructions.entry((step.block.index, step.warp)).or_default() += 1;
+        let (counts, active) = (&mut self.at(step.site).counts, step.mask);
         let is_branch = matches!(instruction.action, Action::Branch(_));
         // A lane that falls through a branch has still executed it.
         let working = if is_branch { active } else { enabled };
@@ -163,7 +166,7 @@ impl Profiler {
 
     /// The last launch's profile. The next launch starts from nothing.
     pub fn take(&mut self, sites: &Sites) -> Profile {
-        let Profiler { sites: counted, stages, busy, .. } = std::mem::take(self);
+        let Profiler { sites: counted, instructions, stages, busy, .. } = std::mem::take(self);
         let span = |site: Site| sites.place(site).map(|place| place.span.clone());
         let ran = || {
             let numbered = (0..).map(Site).zip(&counted);
@@ -186,6 +189,7 @@ impl Profiler {
         let ended = stages.into_iter().map(|(site, busy)| Stage { barrier: span(site), busy });
         Profile {
             counts: counted.iter().map(|at| &at.counts).sum(),
+            depth: instructions.into_values().max().unwrap_or(0),
             lines: lines.into_iter().collect(),
             global: worst(|at| (&at.global, at.counts.sectors())),
             shared: worst(|at| (&at.shared, at.counts.wavefronts())),

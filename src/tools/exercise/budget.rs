@@ -1,4 +1,4 @@
-//! The most that a right answer may cost: in the counts of `--profile`, in launches and in threads.
+//! The most that a right answer may cost: in the counts of `--profile`, in launches, threads and depth.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -19,19 +19,22 @@ pub enum Expense {
     Launches,
     /// Of all the grids, whether or not they have work.
     Threads,
+    /// The instructions of each launch's busiest warp.
+    Depth,
     Counted(Metric),
 }
 
 impl Expense {
     fn all() -> impl Iterator<Item = Expense> {
         let counted = Metric::VARIANTS.iter().copied().map(Expense::Counted);
-        [Expense::Launches, Expense::Threads].into_iter().chain(counted)
+        [Expense::Launches, Expense::Threads, Expense::Depth].into_iter().chain(counted)
     }
 
     fn of(self, launch: &LaunchRecord) -> u64 {
         match self {
             Expense::Launches => 1,
             Expense::Threads => Dims(launch.grid).volume() * Dims(launch.block).volume(),
+            Expense::Depth => launch.profile.as_ref().map_or(0, |it| it.depth),
             Expense::Counted(metric) => launch.profile.as_ref().map_or(0, |it| it.counts[metric]),
         }
     }
@@ -42,6 +45,7 @@ impl fmt::Display for Expense {
         match self {
             Expense::Launches => f.write_str("launches"),
             Expense::Threads => f.write_str("threads"),
+            Expense::Depth => f.write_str("depth"),
             Expense::Counted(metric) => metric.fmt(f),
         }
     }
@@ -141,5 +145,9 @@ pub fn overspent(limits: &[(Expense, u64)], spent: &Spending) -> Option<String> 
     let over = listed(over.map(|&(expense, most)| {
         format!("{} `{expense}` where {most} are allowed", spent.on(expense))
     }));
-    (!over.is_empty()).then(|| format!("over budget: {over}"))
+    let launches = match spent.on(Expense::Launches) {
+        0 | 1 => String::new(),
+        count => format!(", in {count} launches together"),
+    };
+    (!over.is_empty()).then(|| format!("over budget: {over}{launches}"))
 }

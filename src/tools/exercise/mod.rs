@@ -191,8 +191,16 @@ impl Exercise {
         let budgets = self.groups.iter().filter_map(TrialGroup::describe_budget);
         let forbidden = choices(self.forbidden_headers.iter().map(|name| format!("`{name}`")));
         let forbidden = (!forbidden.is_empty()).then(|| format!("Do not include {forbidden}."));
+        let has_budget = self.groups.iter().any(|group| !group.budget.is_empty());
+        let repeats = (has_budget && self.needs_nvcc())
+            .then(|| "Every launch counts, so leave out warm-ups and timing loops.".to_owned());
         let launch = [self.harness.describe(&self.trials)].into_iter();
-        launch.chain(budgets).chain(forbidden).chain(self.scheme.describe()).join(" ")
+        launch
+            .chain(budgets)
+            .chain(repeats)
+            .chain(forbidden)
+            .chain(self.scheme.describe())
+            .join(" ")
     }
 
     /// Trials are numbered from 1.

@@ -126,7 +126,8 @@ fn a_course_sites_download_is_read_flat_or_zipped() {
 #[test]
 fn anonymous_downloads_and_odd_names_keep_their_students() {
     let desk = Desk::empty();
-    let files: [(&str, &[u8]); 4] = [
+    let files: [(&str, &[u8]); 5] = [
+        ("o'neil-lee_LATE_7_9004_sentinel.cu", b"d"),
         ("anon_3xK9a_9001_sentinel.cu", b"a"),
         ("anon_3xK9a_9002_overrun.cu", b"-"),
         ("LATE_anon_Zq71b_9003_sentinel.cu", b"b"),
@@ -135,7 +136,7 @@ fn anonymous_downloads_and_odd_names_keep_their_students() {
     desk.write("all.zip", zipped(&files));
     assert_eq!(
         chosen(&desk, "all.zip"),
-        ["Week 3: Cy: c", "anon_3xK9a: a", "anon_Zq71b (late): b"]
+        ["Week 3: Cy: c", "anon_3xK9a: a", "anon_Zq71b (late): b", "o'neil-lee_7 (late): d"]
     );
 }
 

@@ -81,7 +81,8 @@ fn ctrl_c_keeps_the_marks_so_far() {
         assert!(grading.try_wait().unwrap().is_none());
         std::thread::sleep(Duration::from_millis(20));
     }
-    kill_process(Pid::from_child(&grading), Signal::INT).unwrap();
+    // Under `timeout`, one Ctrl-C comes twice.
+    (0..2).for_each(|_| kill_process(Pid::from_child(&grading), Signal::INT).unwrap());
     let (status, marks, said) = outcome(grading);
     assert_eq!((status, marks), (130, vec!["1".to_owned(), String::new()]), "{said}");
 }

@@ -11,7 +11,7 @@ const HOST_FINISH: &str =
 const PASSED: &str = "passed";
 const NO_KERNEL: &str = "does not come from any kernel";
 const OWN_PASS: &str = "the host works on the input itself";
-const MANY_VALUES: &str = "the host makes the result from";
+const MANY_VALUES: &str = "for the host to work on";
 const ON_HOST: &str = "the work must be done on the GPU";
 
 fn program(body: &str) -> String {
@@ -191,7 +191,7 @@ fn the_host_may_scan_the_blocks_totals_but_not_add_them() {
         assert_verdicts(&assignment(keys, all_on_gpu), &bodies);
     }
     let strict = assignment("op = 'exclusive-scan'\nhost_partials = 0", all_on_gpu);
-    assert_verdicts(&strict, &[(all_on_gpu, PASSED), (middle, "may take 0")]);
+    assert_verdicts(&strict, &[(all_on_gpu, PASSED), (middle, "where 0 are allowed")]);
 }
 
 #[test]
@@ -259,8 +259,8 @@ fn the_manifest_may_keep_the_last_step_from_the_host() {
         &desk,
         &[
             (ON_GPU, PASSED),
-            (HOST_FINISH, "may take 0"),
-            (quarters, "may take 0"),
+            (HOST_FINISH, "where 0 are allowed"),
+            (quarters, "where 0 are allowed"),
             (tail, OWN_PASS),
         ],
     );
@@ -280,13 +280,21 @@ fn a_fault_on_long_inputs_does_not_cost_the_short_ones() {
 fn a_program_is_held_to_a_multiple_of_the_solutions_counts() {
     let keys = "op = 'sum'\nforbidden_headers = ['thrust']\ntrials = [
         { lengths = [300], points = 3 },
-        { lengths = [5000], points = 2, budget = { threads = '1.5x', launches = 4 } }]";
+        { lengths = [5000], points = 2, budget = { threads = '1.5x', launches = 4, depth = '4x' } }]";
     let desk = assignment(keys, ON_GPU);
     let twice = "on_gpu(v, n); return on_gpu(v, n);";
     let library = "}\n#include <thrust/reduce.h>\nvoid unused() {";
     assert_verdicts(
         &desk,
-        &[(HOST_FINISH, PASSED), (twice, "3.0: over budget: 10752 `threads`"), (library, "thrust")],
+        &[
+            (HOST_FINISH, PASSED),
+            (twice, "3.0: over budget: 10752 `threads`"),
+            (
+                "float* out = room(1); sum_alone<<<1, 1>>>(upload(v, n), out, n); return fetch(out, 1);",
+                "`depth`",
+            ),
+            (library, "thrust"),
+        ],
     );
 
     // A student has no solution to measure, and is held to the same.

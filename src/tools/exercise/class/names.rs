@@ -15,7 +15,7 @@ static SITES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
         r"^.+_(?<student>[^_]+)_attempt_(?<attempt>\d{4}(?:-\d\d){5})(?:_(?<file>.+)|\.txt)$";
     let [anonymous, canvas] = [
         r"(?<late>LATE_)?(?<student>anon_[0-9A-Za-z]+)",
-        r"(?<student>\w+?)(?<late>_LATE)?(?<id>_\d+)",
+        r"(?<student>\w[\w'’.-]*?)(?<late>_LATE)?(?<id>_\d+)",
     ]
     .map(|student| format!(r"^{student}_(?:\d+_(?<file>.+)|\w+\.html)$"));
     [moodle, blackboard, &anonymous, &canvas].map(|it| Regex::new(it).expect("it is valid"))

@@ -66,8 +66,8 @@ impl ProgramHarness {
         };
         format!(
             "A `main` in another file calls your host function on {input} of many sizes. Keep the \
-             function's name and parameters, and do the work on the GPU{share}. The kernels and \
-             their launches are yours to change."
+             function's name and parameters, write no `main`, and start no threads on the host. \
+             Do the work on the GPU{share}. The kernels and their launches are yours to change."
         )
     }
 

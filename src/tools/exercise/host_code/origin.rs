@@ -66,7 +66,7 @@ pub fn describe(work: HostWork, share: usize) -> String {
         HostWork::OwnPass => "the host works on the input itself".to_owned(),
         HostWork::Finishing(count) => {
             let values = counted(count, "value");
-            format!("the host makes the result from {values}, and may take {share}")
+            format!("the kernels leave {values} for the host to work on, where {share} are allowed")
         }
     }
 }

@@ -344,6 +344,11 @@ fn failure(run: &ProgramRun) -> Result<Option<String>, Verdict> {
         ProgramEnd::Stopped(halt @ (Halt::Unsupported(_) | Halt::Interrupted)) => {
             return Err(Verdict::Ungraded(halt.to_string()));
         }
+        // The advice of `exec` is to shrink the data, which a student cannot.
+        ProgramEnd::Stopped(Halt::Budget(_)) => "the program was stopped, since its kernels need \
+            more instructions than any trial may take: look for an endless loop, or for work that \
+            grows much faster than the input"
+            .to_owned(),
         ProgramEnd::Stopped(halt) => format!("the program was stopped, since {halt}"),
         end if last_words.is_empty() => format!("the program {end}"),
         end => format!("the program {end}, and said: {last_words}"),

@@ -11,6 +11,10 @@ use crate::view::finding::render_all;
 use crate::view::style::{BAD, BOLD, COMMAND, DIM, GOOD, paint, wrapped_to};
 use crate::view::{number, profile};
 
+/// An array of more lines is cut down for a terminal, to so many on each side of a place.
+const MOST_LINES: usize = 40;
+const CONTEXT: usize = 3;
+
 /// How much of a trial is shown.
 #[derive(Clone, Copy)]
 pub struct Fullness {
@@ -56,14 +60,16 @@ pub fn account(
     joined(blocks)
 }
 
-/// The data comes first, so that what explains it is left on the screen.
-pub fn replayed(replay: &TrialReplay, picture: &str) -> String {
+/// The data comes first, so that what explains it is left on the screen. For a terminal, a long array
+/// is cut down to its ends and the lines around the first wrong value.
+pub fn replayed(replay: &TrialReplay, picture: &str, is_terminal: bool) -> String {
     let TrialReplay { number, input, trial_run, overspent, costs_points, .. } = replay;
     let (run, overspent) = (&trial_run.run, overspent.as_deref());
     let name = format!("Trial {number}");
+    let focus = is_terminal.then(|| run.mismatch.map_or(0, |mismatch| mismatch.first));
     let input = input.iter().zip(1..).map(|(column, number)| match input.len() {
-        1 => values("Input", column, None),
-        _ => values(&format!("Input {number}"), column, None),
+        1 => values("Input", column, None, focus),
+        _ => values(&format!("Input {number}"), column, None, focus),
     });
     let verdict = match costs_points {
         true => format!("{} it costs points.\n", paint(BAD, format_args!("{name} fails:"))),
@@ -74,7 +80,7 @@ pub fn replayed(replay: &TrialReplay, picture: &str) -> String {
     };
     joined([
         joined(input),
-        output(trial_run),
+        output(trial_run, focus),
         printed(run, Fullness::WHOLE),
         picture.to_owned(),
         heading(&name, trial_run) + &outcome(trial_run, overspent),
@@ -157,10 +163,10 @@ fn printed(run: &Run, fullness: Fullness) -> String {
     quoted("Your code printed", &run.printed, fullness.printed_lines)
 }
 
-fn output(TrialRun { run, output, .. }: &TrialRun) -> String {
+fn output(TrialRun { run, output, .. }: &TrialRun, focus: Option<usize>) -> String {
     let reference = run.reference.as_ref().map(|it| &it.values).filter(|_| !run.correct);
-    let wanted = reference.map(|column| values("It should be", column, None));
-    let result = run.result.as_ref().map(|it| values("Output", &it.values, reference));
+    let wanted = reference.map(|column| values("It should be", column, None, focus));
+    let result = run.result.as_ref().map(|it| values("Output", &it.values, reference, focus));
     let by_main = output.iter().flat_map(|MainOutput { printed, expected }| {
         let expected = expected.as_deref().filter(|&expected| expected != printed);
         let texts = [("`main` printed", &**printed), ("It should print", expected.unwrap_or(""))];
@@ -170,7 +176,7 @@ fn output(TrialRun { run, output, .. }: &TrialRun) -> String {
 }
 
 /// In columns, each line led by its first index. Those that differ from `wanted` are starred.
-fn values(title: &str, column: &Column, wanted: Option<&Column>) -> String {
+fn values(title: &str, column: &Column, wanted: Option<&Column>, focus: Option<usize>) -> String {
     let words: Vec<String> = column.values().map(|value| value.to_string()).collect();
     let width = words.iter().map(String::len).max().unwrap_or(0);
     let index_width = words.len().to_string().len();
@@ -182,7 +188,19 @@ fn values(title: &str, column: &Column, wanted: Option<&Column>) -> String {
     };
     let key = if wanted.is_some() && words.len() > 1 { ", with * where it differs" } else { "" };
     let mut text = format!("{}{key}\n", paint(BOLD, title));
-    for first in (0..words.len()).step_by(each) {
+    let last = words.len().saturating_sub(1) / each;
+    let is_shown = |line: usize| match focus.filter(|_| last > MOST_LINES) {
+        Some(focus) => [0, focus / each, last].iter().any(|near| near.abs_diff(line) <= CONTEXT),
+        None => true,
+    };
+    for (line, first) in (0..words.len()).step_by(each).enumerate() {
+        if !is_shown(line) {
+            if is_shown(line - 1) {
+                text += &paint(DIM, "  ... pipe this to `less` for every value");
+                text.push('\n');
+            }
+            continue;
+        }
         let cell = |at: usize| match differs(at) && !key.is_empty() {
             true => paint(BAD, format_args!(" {:>width$}*", words[at])),
             false => format!(" {:>width$} ", words[at]),

@@ -20,6 +20,12 @@ __global__ void block_sums(const float* in, float* out, int n) {
     if (t == 0) out[blockIdx.x] = slots[0];
 }
 
+__global__ void sum_alone(const float* in, float* out, int n) {
+    double total = 0;
+    for (int i = 0; i < n; i++) total += in[i];
+    *out = total;
+}
+
 __global__ void block_maxima(const float* in, float* out, int n) {
     float greatest = -FLT_MAX;
     for (int i = blockIdx.x * BLOCK; i < min(n, (blockIdx.x + 1) * BLOCK); i++) {
