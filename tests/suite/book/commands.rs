@@ -62,8 +62,14 @@ fn run_pages(with_nvcc: bool) {
 }
 
 fn needs_nvcc(example: &Example) -> bool {
-    const SIGNS: [&str; 5] =
-        [".cu ", "exercise check", "exercise grade", "exercise prove", "exercise watch"];
+    const SIGNS: [&str; 6] = [
+        ".cu ",
+        "exercise check",
+        "exercise run",
+        "exercise grade",
+        "exercise prove",
+        "exercise watch",
+    ];
     let command = format!("{} ", example.command);
     !is_mention(example) && !prepares(example) && SIGNS.iter().any(|sign| command.contains(sign))
 }
