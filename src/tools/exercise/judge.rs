@@ -27,20 +27,8 @@ pub struct Runner<'a> {
     pub run: RunTrial<'a>,
 }
 
-/// What the file does wrong is in the verdict. An error means that the compiler does not work.
-///
-/// `clock` reads the time since any fixed moment, which a browser must ask its page for.
-pub fn judge(
-    exercise: &Exercise,
-    compiler: &dyn Compiler,
-    unit: &Unit,
-    clock: &dyn Fn() -> Duration,
-) -> Result<Verdict, compiler::Error> {
-    let verdict = with_kernel(exercise, compiler, unit, |runner| runner.judge(clock))?;
-    Ok(verdict.unwrap_or_else(|unbuilt| unbuilt))
-}
-
-/// Compiles the file, and does `work` on it. One that cannot be run has its verdict already.
+/// Compiles the file, and does `work` on it. One that cannot be run has its verdict already. An
+/// error means that the compiler does not work.
 pub fn with_kernel<T>(
     exercise: &Exercise,
     compiler: &dyn Compiler,
@@ -73,6 +61,8 @@ pub fn with_kernel<T>(
 
 impl Runner<'_> {
     /// After a failure, only the trials that can still change the mark go on.
+    ///
+    /// `clock` reads the time since any fixed moment, which a browser must ask its page for.
     pub fn judge(&self, clock: &dyn Fn() -> Duration) -> Verdict {
         let mut deadline = clock() + TIME_LIMIT;
         let mut marker = Marker::new(self.exercise);
@@ -107,8 +97,8 @@ impl Runner<'_> {
     }
 }
 
-/// A clock for [`judge`], where there is a system to ask. It counts this thread's processor time, so
-/// that a mark does not depend on what else the machine is doing.
+/// A clock for [`Runner::judge`], where there is a system to ask. It counts this thread's processor
+/// time, so that a mark does not depend on what else the machine is doing.
 #[cfg(feature = "cli")]
 pub fn stopwatch() -> impl Fn() -> Duration {
     let started = cpu_time::ThreadTime::now();

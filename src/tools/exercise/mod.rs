@@ -44,7 +44,7 @@ use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 #[cfg(feature = "cli")]
 pub use judge::stopwatch;
-pub use judge::{TIME_LIMIT, judge, with_kernel};
+pub use judge::{TIME_LIMIT, with_kernel};
 pub use manifest::{ReadFile, handout};
 use marking::Scheme;
 pub use sheet::{Grade, Sheet};
@@ -233,7 +233,7 @@ impl Exercise {
         !matches!(&self.harness, Harness::Program(it) if it.task.op.is_none() && it.reference.is_none())
     }
 
-    /// Whether its host code runs, which takes nvcc and Linux. [`judge`] cannot judge it.
+    /// Whether its host code runs, which takes nvcc and Linux. [`with_kernel`] cannot run it.
     pub fn needs_nvcc(&self) -> bool {
         matches!(self.harness, Harness::Program(_))
     }

@@ -108,11 +108,10 @@ impl Workspace {
     /// Brings up to date the teacher's headers, and each starter that has no work in it.
     fn correct(&self, before: &ExerciseSet) -> io::Result<Vec<Correction>> {
         let mut corrections = Vec::new();
-        let read = |path: &Path| {
-            read_text(path, MAX_SOURCE_BYTES).ok().map(|text| text.replace("\r\n", "\n"))
-        };
+        let with_lf = |text: &str| text.replace("\r\n", "\n");
+        let read = |path: &Path| read_text(path, MAX_SOURCE_BYTES).ok().map(|text| with_lf(&text));
         let renew = |path: PathBuf, old: &str, new: &str| {
-            let backup = match read(&path) == Some(old.replace("\r\n", "\n")) {
+            let backup = match read(&path) == Some(with_lf(old)) {
                 true => files::replace(&path, new.as_bytes()).map(|()| None)?,
                 false => self.replace(&path, new)?,
             };
@@ -133,7 +132,7 @@ impl Workspace {
         for old in before.all().filter(|old| self.exercises.all().all(|new| new.name != old.name)) {
             let path = self.path(old);
             let Some(text) = read(&path) else { continue };
-            let is_deleted = text == old.starter().replace("\r\n", "\n");
+            let is_deleted = text == with_lf(&old.starter());
             if is_deleted {
                 fs::remove_file(&path)?;
             }
@@ -144,7 +143,7 @@ impl Workspace {
         for (name, new) in headers(&self.exercises).unwrap_or_default() {
             let old = old_headers.iter().find(|(old, _)| *old == name).map_or("", |it| &it.1);
             let path = self.root.join(name);
-            if read(&path).is_some_and(|text| text != new.replace("\r\n", "\n")) {
+            if read(&path).is_some_and(|text| text != with_lf(&new)) {
                 corrections.push(renew(path, old, &new)?);
             }
         }

@@ -7,14 +7,16 @@ use reduction_lab::base::finding::Kind;
 use reduction_lab::compiler::Unit;
 use reduction_lab::compiler::nvcc::Nvcc;
 use reduction_lab::tools::exercise;
-use reduction_lab::tools::exercise::{FailedTrial, Verdict, judge, page, stopwatch};
+use reduction_lab::tools::exercise::{FailedTrial, Verdict, page, stopwatch, with_kernel};
 
 use super::{Desk, FIRST, edited, named};
 use crate::support::snapshot;
 
 fn verdict(name: &str, source: &str) -> Verdict {
     let unit = Unit::from_text(format!("{name}.cu"), source);
-    judge(named(name), &Nvcc::find().unwrap(), &unit, &stopwatch()).unwrap()
+    let nvcc = Nvcc::find().unwrap();
+    let verdict = with_kernel(named(name), &nvcc, &unit, |runner| runner.judge(&stopwatch()));
+    verdict.unwrap().unwrap_or_else(|unbuilt| unbuilt)
 }
 
 /// Judges each source, and reports every verdict that `is_expected` rejects.

@@ -77,10 +77,14 @@ fn keys(values: impl Iterator<Item = f64>) -> Vec<u32> {
 }
 
 impl RightRun<'_> {
-    /// The gravest thing that the host does past its share, in a program that needs the device.
-    pub fn host_work(&self) -> Result<Option<HostWork>, Verdict> {
-        if probes::host_takes_input(self)? {
+    /// The gravest thing that the host does past its share and past what is `excused`, in a program
+    /// that needs the device.
+    pub fn host_work(&self, excused: Option<HostWork>) -> Result<Option<HostWork>, Verdict> {
+        if excused < Some(HostWork::OwnPass) && probes::host_takes_input(self)? {
             return Ok(Some(HostWork::OwnPass));
+        }
+        if excused.is_some() {
+            return Ok(None);
         }
         Ok(self.excess_of_partials()?.map(HostWork::Finishing))
     }
@@ -150,8 +154,8 @@ impl RightRun<'_> {
     /// The most partial results that a launch could leave, where threads work together on each.
     fn groups_of_threads(&self) -> usize {
         let groups = self.ran.launches.iter().map(|launch| {
-            let in_block = (Dims(launch.block).volume() as usize).div_ceil(INPUTS_PER_PARTIAL);
-            in_block.saturating_mul(Dims(launch.grid).volume() as usize)
+            let in_block = Dims(launch.block).count().div_ceil(INPUTS_PER_PARTIAL);
+            in_block.saturating_mul(Dims(launch.grid).count())
         });
         groups.max().unwrap_or(0)
     }

@@ -122,7 +122,7 @@ impl<'a> ProgramTrials<'a> {
         if self.exercise.trial(number).schedule.is_some() {
             return Ok(None);
         }
-        let work = self.watch(number, None).and_then(|it| self.host_work(number, &it));
+        let work = self.watch(number, None).and_then(|it| self.host_work(number, &it, None));
         work.map_err(|why| anyhow!(why.message()))
     }
 
@@ -205,7 +205,13 @@ impl<'a> ProgramTrials<'a> {
         Ok(())
     }
 
-    fn host_work(&self, number: usize, right: &ComparedRun) -> Result<Option<HostWork>, Verdict> {
+    /// What the host does past its share, if that is graver than what is `excused`.
+    fn host_work(
+        &self,
+        number: usize,
+        right: &ComparedRun,
+        excused: Option<HostWork>,
+    ) -> Result<Option<HostWork>, Verdict> {
         if right.ran.traffic.is_incomplete {
             return Err(Verdict::Ungraded(
                 "its result is right, but it copies too much for the lab to tell where that was \
@@ -213,10 +219,13 @@ impl<'a> ProgramTrials<'a> {
                     .to_owned(),
             ));
         }
+        if excused == Some(HostWork::Everything) {
+            return Ok(None);
+        }
         if right.ran.launch_count == 0 || !self.needs_device()? {
             return Ok(Some(HostWork::Everything));
         }
-        self.experiment(number, right, |run| run.host_work())
+        self.experiment(number, right, |run| run.host_work(excused))
     }
 
     /// One trial cannot tell: a search that finds nothing may do so whatever it fetches.
@@ -265,16 +274,15 @@ impl<'a> ProgramTrials<'a> {
         })
     }
 
-    /// The same, less what may be `main`'s own doing.
+    /// What the host does past its share, less what may be `main`'s own doing.
     fn excess_work(&self, number: usize, right: &ComparedRun) -> Result<Option<HostWork>, Verdict> {
         let excused = match self.key.host_work.get(number - 1) {
-            Some(Some(HostWork::Finishing(_))) => Some(HostWork::Finishing(usize::MAX)),
             Some(&work) => work,
             None if self.harness.task.op.is_some() || self.harness.host_partials.is_some() => None,
             // A handout has no solution to go by.
             None => Some(HostWork::OwnPass),
         };
-        Ok(self.host_work(number, right)?.filter(|&work| Some(work) > excused))
+        self.host_work(number, right, excused)
     }
 
     /// One trial of each size, the longest first.
