@@ -7,6 +7,7 @@ import { basename, join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
+/** @import { BuildOptions } from "esbuild" */
 /** @import { Download } from "./page/messages.js" */
 
 const [engine, folder] = process.argv.slice(2).map((path) => resolve(path));
@@ -15,13 +16,13 @@ rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder, { recursive: true });
 
 /**
- * The worker unpacks these itself, so they are small on any server. A name that ended in `.gz`
+ * The page unpacks these itself, so they are small on any server. A name that ended in `.gz`
  * would have some servers tell the browser to unpack them first.
- * @type {(path: string) => Download}
+ * @type {(file: string, contents: Uint8Array, level?: number) => Download}
  */
-function pack(path) {
-  const bytes = gzipSync(readFileSync(path), { level: path === engine ? 9 : 6 });
-  const name = `${basename(path)}-${createHash("sha256").update(bytes).digest("hex").slice(0, 8)}.bin`;
+function pack(file, contents, level = 9) {
+  const bytes = gzipSync(contents, { level });
+  const name = `${file}-${createHash("sha256").update(bytes).digest("hex").slice(0, 8)}.bin`;
   writeFileSync(join(folder, name), bytes);
   return { name, size: bytes.length };
 }
@@ -29,21 +30,18 @@ function pack(path) {
 /** @type {Set<string>} */
 const packages = new Set();
 
-/** @type {(entry: string, constants: Record<string, unknown>) => Promise<string>} */
-async function bundle(entry, constants) {
+/** Returns the entry's own output. @type {(entry: string, options: BuildOptions) => Promise<string>} */
+async function bundle(entry, options) {
   const { metafile } = await build({
     absWorkingDir: here,
     entryPoints: [entry],
     outdir: folder,
     entryNames: "[name]-[hash]",
     bundle: true,
-    splitting: true,
     format: "esm",
     minify: true,
+    ...options,
     metafile: true,
-    external: ["node:*"],
-    loader: { ".cu": "text" },
-    define: Object.fromEntries(Object.entries(constants).map(([name, value]) => [name, JSON.stringify(value)])),
   });
   for (const input of Object.keys(metafile.inputs)) {
     input.match(/^node_modules\/(@[^/]+\/)?[^/]+/)?.slice(0, 1).forEach((path) => packages.add(path));
@@ -61,14 +59,19 @@ function licence(path) {
 
 const clang = join(here, "node_modules/@yowasp/clang/gen");
 const parts = readdirSync(clang).filter((name) => /\.(wasm|tar)$/.test(name));
-const ENGINE = pack(engine);
-const CLANG = Object.fromEntries(parts.map((name) => [name, pack(join(clang, name))]));
-const WORKER = await bundle("page/worker/main.js", { ENGINE, CLANG });
+const ENGINE = pack("engine.wasm", readFileSync(engine));
+const CLANG = Object.fromEntries(parts.map((name) => [name, pack(name, readFileSync(join(clang, name)), 6)]));
 
+// A worker starts from memory, so it is one file, and has no address from which to name others.
+const worker = join(folder, await bundle("page/worker/main.js", { external: ["node:*"], define: { "import.meta.url": '"clang:/"' } }));
+const WORKER = pack("worker.js", readFileSync(worker));
+rmSync(worker);
+
+const define = Object.fromEntries(Object.entries({ WORKER, ENGINE, CLANG }).map(([name, value]) => [name, JSON.stringify(value)]));
 writeFileSync(
   join(folder, "head.html"),
   `<link rel="stylesheet" href="live/${await bundle("page/live.css", {})}">
-<script type="module" src="live/${await bundle("page/main.js", { WORKER })}"></script>
+<script type="module" src="live/${await bundle("page/main.js", { splitting: true, loader: { ".cu": "text" }, define })}"></script>
 `,
 );
 const LLVM = "clang and libc++ are from the LLVM Project, under the Apache License 2.0 with LLVM Exceptions.\n";

@@ -68,7 +68,7 @@ impl RecordedRun {
     pub fn problem(&self) -> anyhow::Result<Problem> {
         let mut settings = Settings::from(self.flags);
         if let Some(Variant::Only(defect)) = self.variant {
-            settings = settings.showing(defect);
+            settings = settings.showing(self.lab, defect);
         }
         Ok(Problem::new(self.lab, &settings)?)
     }

@@ -1,8 +1,16 @@
 //! C++'s names for the arithmetic types, and for pointers to them.
 
-use std::ffi::c_long;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::base::value::Type;
+
+/// It is the compiler that decides this, and not the machine that the lab runs on.
+static LONG_BYTES: AtomicUsize = AtomicUsize::new(8);
+
+/// For the one compiler whose `long` has 32 bits: nvcc on Windows.
+pub fn narrow_long() {
+    LONG_BYTES.store(4, Ordering::Relaxed);
+}
 
 /// What a parameter's type says of its argument.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,7 +82,7 @@ pub fn scalar_type(declared: &str) -> Option<Type> {
         [] if is_worded => 4,
         ["char"] => 1,
         ["short"] => 2,
-        ["long"] => size_of::<c_long>(),
+        ["long"] => LONG_BYTES.load(Ordering::Relaxed),
         ["long", "long"] | ["ptrdiff_t" | "ssize_t"] => 8,
         [name] => {
             return Type::from_name(

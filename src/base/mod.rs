@@ -10,6 +10,7 @@ pub mod finding;
 pub(crate) mod interrupt;
 pub mod refusal;
 pub mod reporter;
+pub mod setting;
 pub mod source;
 pub mod value;
 pub mod words;

@@ -18,6 +18,8 @@ mod terminal;
 mod trace;
 
 use clap::{CommandFactory, FromArgMatches};
+use itertools::Itertools;
+pub use options::count;
 use status::{Status, conclude};
 pub use terminal::Transcript;
 
@@ -25,6 +27,25 @@ use crate::base::files::ProvidedFiles;
 use crate::base::reporter::Reporter;
 use crate::compiler::MakeCompiler;
 use crate::{base, compiler};
+
+/// The flags that need a folder or a GPU, or that the page sets itself.
+const UNOFFERED: [&str; 13] = [
+    "-I",
+    "--dump",
+    "--device",
+    "--svg",
+    "--html",
+    "--force",
+    "--source",
+    "--reference",
+    "--input",
+    "--column",
+    "--data-rows",
+    "--decimal",
+    "--model",
+];
+const TERMINAL_COMMANDS: [&str; 7] =
+    ["exec", "exercise", "bench", "book", "setup", "doctor", "completions"];
 
 /// The commands that run in a browser. The others need `lab` on your own computer
 #[derive(clap::Parser)]
@@ -48,11 +69,36 @@ pub struct Surroundings {
 
 /// The commands and their flags.
 pub fn definition() -> clap::Command {
-    let on_simulator =
-        |command: clap::Command| command.mut_arg("device", |flag| flag.default_value("sim"));
-    BrowserCommand::command()
-        .mut_subcommand("run", on_simulator)
-        .mut_subcommand("check", on_simulator)
+    BrowserCommand::command().mut_subcommands(|command| {
+        let is_offered = |line: &&str| !line.split(' ').any(|word| UNOFFERED.contains(&word));
+        let details = command.get_after_help().map(|text| text.to_string());
+        let details = details.map(|text| text.lines().filter(is_offered).join("\n"));
+        command.after_help(details.unwrap_or_default()).mut_args(|arg| match flag_name(&arg) {
+            Some(name) if name == "--device" => arg.default_value("sim").hide(true),
+            Some(name) if UNOFFERED.contains(&name.as_str()) => arg.hide(true),
+            _ => arg,
+        })
+    })
+}
+
+/// With its dashes. `None` for an argument that is no flag.
+pub fn flag_name(arg: &clap::Arg) -> Option<String> {
+    let long = arg.get_long().map(|long| format!("--{long}"));
+    long.or_else(|| Some(format!("-{}", arg.get_short()?)))
+}
+
+/// Refuses a command that only a terminal can run. The first of `words` is `lab`.
+pub fn ensure_possible(words: &[String]) -> anyhow::Result<()> {
+    let command = words.get(1).map_or("", String::as_str);
+    let line = words.join(" ").replace('=', " ");
+    let flag = [" -I", " --dump", " --device gpu"].into_iter().find(|flag| line.contains(flag));
+    let lacking = TERMINAL_COMMANDS.contains(&command).then(|| format!("lab {command}"));
+    match lacking.as_deref().or(flag.map(str::trim)) {
+        Some(what) => {
+            anyhow::bail!("`{what}` needs a terminal: a page has no folders, programs or GPU")
+        }
+        None => Ok(()),
+    }
 }
 
 /// Runs `words`, of which the first is `lab`. Returns the exit status and all that was printed.

@@ -279,6 +279,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         }
         page.add_gpu_rows(&mut devices, &Indicator::default())?;
         verdicts.add(&page);
+        #[cfg(target_family = "wasm")]
+        terminal::report_on(page.runs());
         if !args.json {
             terminal::print(page.text() + "\n")?;
         }
@@ -297,8 +299,6 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     });
     drop(spinner);
     let found = found?;
-    #[cfg(target_family = "wasm")]
-    terminal::point_at(found.reports.iter().flat_map(|report| &report.shown().run.findings));
 
     let hardware = &devices.hardware;
     let summary = CheckSummary {

@@ -50,9 +50,13 @@ pub fn shape_parser() -> impl TypedValueParser<Value = DataShape> {
     PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
-/// A whole number as people write one: `1000`, `1_000`, `1e6` or `2^20`.
+/// A whole number as people write one: `1000`, `1,000`, `1_000`, `1e6` or `2^20`.
 pub fn count<T: TryFrom<i128>>(text: &str) -> Result<T, &'static str> {
     const TOO_LARGE: &str = "that is far past the limit";
+    let mut groups = text.split(',');
+    let is_grouped = groups.next().is_some_and(|first| (1..=3).contains(&first.len()))
+        && groups.all(|group| group.len() == 3 && group.bytes().all(|it| it.is_ascii_digit()));
+    let text = if is_grouped { &text.replace(',', "") } else { text };
     let whole = |text: &str| match input::parse_number(&text.replace('_', "")) {
         Some(Number::Integer(whole @ 0..)) => Ok(whole),
         Some(Number::Float(1e19..)) => Err(TOO_LARGE),
@@ -234,7 +238,7 @@ impl ProblemArgs {
         let table = self.input.table(width)?.map(Arc::new);
         let settings = Settings { flags, seed: self.seed, table, model };
         Ok(match variant {
-            Some(Variant::Only(defect)) => settings.showing(defect),
+            Some(Variant::Only(defect)) => settings.showing(lab, defect),
             _ => settings,
         })
     }

@@ -46,7 +46,7 @@ fn is_missing_capability(cause: &(dyn std::error::Error + 'static)) -> bool {
     if cause.downcast_ref().is_some_and(tools::exec::BuildError::cannot_run_here) {
         return true;
     }
-    matches!(cause.downcast_ref(), Some(compiler::Error::Unavailable(_)))
+    cause.downcast_ref().is_some_and(compiler::Error::cannot_run_here)
         || matches!(cause.downcast_ref(), Some(ptx::Error::Unsupported { .. }))
         || cause.downcast_ref().is_some_and(device::Error::cannot_run_here)
         || cause.downcast_ref().is_some_and(tools::check::Error::cannot_run_here)

@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(value_parser = lab_parser())]
     lab: &'static Lab,
     /// The lengths to try
-    #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = count::<usize>)]
+    #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = length)]
     #[arg(conflicts_with_all = ["n", "input", "values"])]
     lengths: Vec<usize>,
     /// The block sizes to try
@@ -50,6 +50,13 @@ pub struct Args {
     version: VariantArgs,
     #[command(flatten)]
     problem: ProblemArgs,
+}
+
+fn length(text: &str) -> Result<usize, &'static str> {
+    if text.len() == 3 && text.starts_with('0') {
+        return Err("commas part the lengths here, so write 1,000 as 1000");
+    }
+    count(text)
 }
 
 #[derive(Serialize)]

@@ -13,6 +13,7 @@ use crate::base::dims::Dims;
 use crate::base::words::{plain, quoted_list};
 use crate::labs;
 use crate::labs::{Flags, Lab, LabProgram, Problem, Settings, Variant};
+use crate::reduction::Op;
 use crate::tools::check::{CheckRequest, Examination, KernelReport};
 use crate::tools::trace;
 use crate::tools::trace::TraceRequest;
@@ -165,8 +166,8 @@ impl Args {
         TraceRequest { launch: self.launch, block: self.block_index, ..TraceRequest::default() }
     }
 
-    fn arrays(&self) -> Arrays<'_> {
-        if self.array.is_empty() { Arrays::Telling } else { Arrays::Named(&self.array) }
+    fn arrays(&self, op: Option<Op>) -> Arrays<'_> {
+        if self.array.is_empty() { Arrays::Telling(op) } else { Arrays::Named(&self.array) }
     }
 }
 
@@ -264,7 +265,7 @@ fn trace_lab(args: &Args, lab: &'static Lab) -> anyhow::Result<(Vec<Scene>, Vec<
             &problem,
             args.flags.schedule,
             args.request(),
-            args.arrays(),
+            args.arrays(None),
         )?;
         partners.extend(beside);
         scenes.push(scene);
@@ -285,7 +286,7 @@ fn trace_file(args: &Args, path: &Path) -> anyhow::Result<Vec<Scene>> {
         if scenes.is_empty() {
             note_choice(&examination, report);
         }
-        scenes.push(trace::of_kernel(&file, report, args.request(), args.arrays())?);
+        scenes.push(trace::of_kernel(&file, report, args.request(), args.arrays(report.op))?);
     }
     Ok(scenes)
 }

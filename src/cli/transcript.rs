@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::base::finding::Finding;
 use crate::base::reporter::{Reporter, Silent};
+use crate::reduction::Run;
 use crate::view::style::{DIM, WIDTH, paint};
 
 #[derive(Default)]
@@ -17,8 +17,8 @@ pub struct Transcript {
     pub text: String,
     /// What was written to the file `-`.
     pub file: Vec<u8>,
-    /// Those that `text` reports, for an editor to underline.
-    pub findings: Vec<Finding>,
+    /// Those that `text` reports on, for an editor to underline and sum up.
+    pub runs: Vec<Run>,
 }
 
 thread_local! {
@@ -53,8 +53,8 @@ pub fn complain(text: impl Display) {
     TRANSCRIPT.with_borrow_mut(|transcript| transcript.text += &(text + ending));
 }
 
-pub fn point_at<'a>(findings: impl Iterator<Item = &'a Finding>) {
-    TRANSCRIPT.with_borrow_mut(|transcript| transcript.findings.extend(findings.cloned()));
+pub fn report_on<'a>(runs: impl Iterator<Item = &'a Run>) {
+    TRANSCRIPT.with_borrow_mut(|transcript| transcript.runs.extend(runs.cloned()));
 }
 
 pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> anyhow::Result<()> {

@@ -49,21 +49,6 @@ impl Arch {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Dialect {
-    pub arch: Arch,
-    /// The flag that names the C++ standard.
-    pub standard: &'static str,
-}
-
-impl Dialect {
-    /// The one to try first, and the one for a file that needs a newer GPU or C++ standard.
-    pub fn to_try(arch: Option<Arch>) -> [Dialect; 2] {
-        [(Arch::OLDEST, "-std=c++17"), (Arch::plain(90), "-std=c++20")]
-            .map(|(default, standard)| Dialect { arch: arch.unwrap_or(default), standard })
-    }
-}
-
 /// Reads `sm_80`, `compute_80`, `80` or `8.0`.
 impl FromStr for Arch {
     type Err = String;

@@ -4,7 +4,7 @@ mod arch;
 #[cfg(feature = "cli")]
 mod choice;
 pub mod clang;
-#[cfg(feature = "cli")]
+mod dialect;
 mod empty_headers;
 #[cfg(feature = "cli")]
 mod folder;
@@ -27,6 +27,7 @@ mod rejected;
 mod repairs;
 #[cfg(feature = "cli")]
 pub mod sealed;
+mod undefined;
 mod unit;
 
 use std::path::PathBuf;
@@ -45,8 +46,8 @@ pub use pip::Freshness;
 pub use process::TIME_LIMIT;
 #[cfg(target_family = "wasm")]
 pub use provided::{MakeCompiler, find, provide, read_ptx};
-pub use rejected::{Rejected, SourceError};
-pub use repairs::Repairs;
+pub use rejected::{ErrorCause, Rejected, SourceError};
+pub use repairs::{Repairs, compile_portably};
 pub use unit::{MAX_SOURCE_BYTES, Unit};
 
 use crate::base::source::Sources;
@@ -85,6 +86,17 @@ pub enum Error {
     Failed(anyhow::Error),
 }
 
+impl Error {
+    /// Whether this machine lacks something, and the file may be right.
+    pub fn cannot_run_here(&self) -> bool {
+        match self {
+            Error::Rejected(rejected) => rejected.needs_nvcc(),
+            Error::Unavailable(_) => true,
+            Error::Failed(_) => false,
+        }
+    }
+}
+
 impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Error {
         Error::Failed(error)
@@ -102,6 +114,8 @@ pub struct CompileOptions {
     /// As after `-D`: `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
+    /// Headers that count as empty if they are found nowhere.
+    pub empty_headers: Vec<String>,
     /// `None` is the oldest for which the file compiles.
     pub arch: Option<Arch>,
     /// Code that comes before the file's own.

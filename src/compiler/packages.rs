@@ -1,5 +1,7 @@
 //! Where the headers that CUDA programs often include come from.
 
+use crate::base::setting::IN_A_PAGE;
+
 /// The start of a header's name, and the package on PyPI that has it.
 const NVIDIA_PACKAGES: [(&str, &str); 11] = [
     ("cublas", "nvidia-cublas"),
@@ -32,29 +34,48 @@ const OTHER_HOMES: [(&[&str], &str, &str); 8] = [
 ];
 
 /// The start of the name of a header that nvcc has and clang lacks, and what it is for.
-const NVCC_HEADERS: [(&str, &str); 7] = [
+const NVCC_HEADERS: [(&str, &str); 11] = [
     ("cub/", "CUB"),
     ("cooperative_groups", "cooperative groups"),
     ("thrust/", "Thrust"),
     ("cuda/", "most of libcu++"),
     ("mma.h", "tensor cores"),
-    ("cuda_", "this part of CUDA"),
+    ("cuda_awbarrier", "barrier objects"),
+    ("cuda_pipeline", "pipelines"),
+    ("cuda_fp", "these narrow floats"),
+    ("cuda_occupancy", "this part of CUDA"),
     ("cuComplex.h", "this part of CUDA"),
+    ("omp.h", "OpenMP"),
 ];
 
-pub(super) const USE_NVCC: &str = "run `lab setup --compiler nvcc` (Linux and Windows)";
+pub(super) const USE_NVCC: &str = if IN_A_PAGE {
+    "check this file in a terminal, with nvcc"
+} else {
+    "run `lab setup --compiler nvcc` (Linux and Windows)"
+};
+
+fn nvccs_part(header: &str) -> Option<&'static str> {
+    NVCC_HEADERS.iter().find(|(start, _)| header.starts_with(start)).map(|&(_, what)| what)
+}
+
+pub(super) fn is_nvccs(header: &str) -> bool {
+    nvccs_part(header).is_some()
+}
 
 /// How to get a header that the compiler could not find.
 pub(super) fn advice(header: &str) -> String {
+    if let Some(what) = nvccs_part(header) {
+        return format!("only nvcc has {what}: {USE_NVCC}");
+    }
+    if IN_A_PAGE {
+        return "this page has no such header: paste in what the kernel needs from it".to_owned();
+    }
     if let Some((_, package)) = NVIDIA_PACKAGES.iter().find(|(start, _)| header.starts_with(start))
     {
         return format!(
             "it comes with the full CUDA Toolkit, or from `pip install {package}`: name its \
              `include` folder with -I"
         );
-    }
-    if let Some((_, what)) = NVCC_HEADERS.iter().find(|(start, _)| header.starts_with(start)) {
-        return format!("only nvcc has {what}: {USE_NVCC}");
     }
     let mut homes = OTHER_HOMES.iter();
     match homes.find(|(starts, ..)| starts.iter().any(|start| header.starts_with(start))) {

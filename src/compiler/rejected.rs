@@ -4,15 +4,11 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::{MAX_PTX_BYTES, Unit};
+use super::{MAX_PTX_BYTES, Unit, packages, undefined};
 use crate::base::source::Span;
 
 /// Later errors are mostly echoes of the first few.
 const ERRORS_SHOWN: usize = 5;
-
-/// The warp intrinsics that current GPUs lack.
-pub(super) const REMOVED: [&str; 7] =
-    ["__shfl", "__shfl_down", "__shfl_up", "__shfl_xor", "__ballot", "__any", "__all"];
 
 /// The source cannot be compiled. Displays as a report with the offending lines.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -26,8 +22,21 @@ pub struct Rejected {
 pub struct SourceError {
     pub span: Span,
     pub message: String,
+    pub cause: ErrorCause,
     pub notes: Vec<String>,
     pub line_text: Option<String>,
+    /// It may be only what clang lacks, and no fault of the file.
+    pub needs_nvcc: bool,
+}
+
+/// What each compiler says in words of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ErrorCause {
+    MissingHeader(String),
+    /// A member of `std` has that before it.
+    Undefined(String),
+    MissingSemicolon,
+    Other,
 }
 
 impl Rejected {
@@ -35,6 +44,11 @@ impl Rejected {
     pub fn first_complaint(&self) -> String {
         let first = self.errors.first();
         first.map_or(self.summary.clone(), |first| format!("{}: {}", first.span, first.message))
+    }
+
+    /// Whether clang cannot tell if the file compiles. Later errors may only follow from the first.
+    pub fn needs_nvcc(&self) -> bool {
+        self.errors.first().is_some_and(|first| first.needs_nvcc)
     }
 
     pub(super) fn blames_line(&self, span: &Span) -> bool {
@@ -64,18 +78,25 @@ impl Rejected {
     }
 }
 
-/// What to do about a name that the compiler does not know.
-pub(super) fn advice_on_undefined(name: &str) -> Option<String> {
-    if REMOVED.contains(&name) {
-        return Some(format!(
-            "current GPUs have only `{name}_sync`, which takes a lane mask first"
-        ));
-    }
-    (name.len() > 1 && !name.contains(char::is_lowercase))
-        .then(|| format!("if your build defines it, pass -D {name}=VALUE"))
-}
-
 impl SourceError {
+    pub(super) fn new(span: Span, message: String, line_text: Option<String>) -> SourceError {
+        let cause = ErrorCause::Other;
+        SourceError { span, message, cause, notes: Vec::new(), line_text, needs_nvcc: false }
+    }
+
+    /// Adds what to do about it, where that is the same for every compiler.
+    pub(super) fn caused_by(mut self, cause: ErrorCause) -> SourceError {
+        match &cause {
+            ErrorCause::MissingHeader(header) => {
+                self.notes.push(packages::advice(header));
+                self.needs_nvcc = packages::is_nvccs(header);
+            }
+            ErrorCause::Undefined(name) => self.notes.extend(undefined::advice(name)),
+            ErrorCause::MissingSemicolon | ErrorCause::Other => {}
+        }
+        SourceError { cause, ..self }
+    }
+
     fn group(&self) -> Group<'_> {
         let title = Level::ERROR.primary_title(&self.message);
         let group = match &self.line_text {

@@ -1,32 +1,21 @@
 //! Gets a file past obstacles that are no fault of its kernels: a header that is not on this
-//! machine, the warp intrinsics without `_sync`, which current GPUs lack, and host code that does
-//! not compile.
+//! machine, a standard header that another compiler gives unasked, the warp intrinsics without
+//! `_sync`, which current GPUs lack, and host code that does not compile.
 //!
 //! Nothing is repaired until a compiler complains of it. A missing header is replaced by an empty
 //! one, so a file that uses nothing from it compiles. One that does fails again, and is then told
 //! where the header comes from.
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use regex::Regex;
-
-#[cfg(feature = "cli")]
-use super::empty_headers::EmptyHeaders;
 use super::host_code::{Omission, Remainder};
-use super::{CompileOptions, Compiled, Compiler, Error, Rejected, SourceError, Unit, packages};
+use super::{
+    CompileOptions, Compiled, Compiler, Error, ErrorCause, Rejected, SourceError, Unit,
+    empty_headers, packages, undefined,
+};
 use crate::base::finding::{Finding, Kind, Label, Severity};
 use crate::base::source::Span;
 use crate::base::words::quoted_list;
-
-/// In the words of gcc, MSVC and clang.
-static MISSING_HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(.+): No such file|^Cannot open include file: '(.+?)'|^'(.+)' file not found")
-        .unwrap()
-});
-static LEGACY_CALL: LazyLock<Regex> = LazyLock::new(|| {
-    let name = "__(?:shfl(?:_up|_down|_xor)?|ballot|any|all)";
-    Regex::new(&format!(r#"identifier ["']({name})["']"#)).unwrap()
-});
 
 const MAX_HEADERS: usize = 24;
 /// Leaving out one statement can break those that follow it, so it takes rounds.
@@ -39,12 +28,23 @@ pub struct Repairs(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    empty_headers: EmptyHeaders,
     /// What compiled once host code was left out, and the first error in that code.
     without_host: Option<(Remainder, String)>,
     /// Each with the error that it drew.
     headers: Vec<(String, SourceError)>,
+    added_headers: Vec<&'static str>,
     legacy_calls: Vec<(String, Span)>,
+    refuses_legacy_calls: bool,
+}
+
+/// Compiles with only those repairs that keep two compilers from differing over a kernel.
+pub fn compile_portably(
+    compiler: &dyn Compiler,
+    unit: &Unit,
+    options: &CompileOptions,
+) -> Result<Compiled, Error> {
+    let repairs = Repairs(Mutex::new(State { refuses_legacy_calls: true, ..State::default() }));
+    repairs.build(options, |options| compiler.compile(unit, options))
 }
 
 impl Repairs {
@@ -68,7 +68,7 @@ impl Repairs {
         loop {
             let amended = self.state().amend(options);
             match build(&amended) {
-                Err(Error::Rejected(rejected)) if self.state().repair(&rejected)? => {}
+                Err(Error::Rejected(rejected)) if self.state().repair(&rejected) => {}
                 outcome => return outcome,
             }
         }
@@ -127,7 +127,10 @@ impl Repairs {
 impl State {
     fn amend(&self, options: &CompileOptions) -> CompileOptions {
         let mut amended = options.clone();
-        amended.include_dirs.extend(self.empty_headers.include_dir());
+        amended.empty_headers.extend(self.headers.iter().map(|(name, _)| name.clone()));
+        amended
+            .prelude
+            .extend(self.added_headers.iter().map(|name| format!("#include <{name}>\n")));
         // The host's pass still declares these functions, and a macro would garble that.
         for (name, _) in &self.legacy_calls {
             amended.prelude += &format!(
@@ -138,47 +141,57 @@ impl State {
     }
 
     /// Whether it found anything new to repair.
-    fn repair(&mut self, rejected: &Rejected) -> anyhow::Result<bool> {
-        let before = self.headers.len() + self.legacy_calls.len();
+    fn repair(&mut self, rejected: &Rejected) -> bool {
+        let before = self.count();
         for error in &rejected.errors {
-            if let Some(name) = captured(&MISSING_HEADER, &error.message) {
-                self.leave_out(name, error)?;
-            } else if let Some(name) = captured(&LEGACY_CALL, &error.message)
-                && self.legacy_calls.iter().all(|(known, _)| known != name)
-            {
-                self.legacy_calls.push((name.to_owned(), error.span.clone()));
+            match &error.cause {
+                ErrorCause::MissingHeader(name) => self.leave_out(name, error),
+                ErrorCause::Undefined(name) => self.define(name, &error.span),
+                ErrorCause::MissingSemicolon | ErrorCause::Other => {}
             }
         }
-        Ok(self.headers.len() + self.legacy_calls.len() > before)
+        self.count() > before
     }
 
-    fn leave_out(&mut self, name: &str, error: &SourceError) -> anyhow::Result<()> {
+    fn count(&self) -> usize {
+        self.headers.len() + self.added_headers.len() + self.legacy_calls.len()
+    }
+
+    fn leave_out(&mut self, name: &str, error: &SourceError) {
         let is_new = self.headers.iter().all(|(known, _)| known != name);
-        if is_new && self.headers.len() < MAX_HEADERS && self.empty_headers.add(name)? {
+        if is_new && self.headers.len() < MAX_HEADERS && empty_headers::place(name).is_some() {
             self.headers.push((name.to_owned(), error.clone()));
         }
-        Ok(())
     }
 
-    /// Puts the missing headers first, since they are the likely cause of the other errors.
+    fn define(&mut self, name: &str, span: &Span) {
+        for header in undefined::headers_to_add(name) {
+            if !self.added_headers.contains(&header) {
+                self.added_headers.push(header);
+            }
+        }
+        let is_new = self.legacy_calls.iter().all(|(known, _)| known != name);
+        if is_new && undefined::REMOVED.contains(&name) && !self.refuses_legacy_calls {
+            self.legacy_calls.push((name.to_owned(), span.clone()));
+        }
+    }
+
+    /// Puts the missing headers first, where they may be the cause of the other errors.
     fn explain(&self, rejected: Rejected) -> Rejected {
-        if rejected.errors.is_empty() || self.headers.is_empty() {
+        let first = rejected.errors.first();
+        if self.headers.is_empty()
+            || first.is_none_or(|it| it.cause == ErrorCause::MissingSemicolon)
+        {
             return rejected;
         }
-        let missing = self.headers.iter().map(|(name, error)| SourceError {
-            notes: vec![packages::advice(name)],
-            ..error.clone()
-        });
+        let mut missing: Vec<_> = self.headers.iter().map(|(_, error)| error.clone()).collect();
+        missing.sort_by_key(|error| !error.needs_nvcc);
         let names = quoted_list(self.headers.iter().map(|(name, _)| name));
         Rejected {
             summary: format!("{} without {names}", rejected.summary),
-            errors: missing.chain(rejected.errors).collect(),
+            errors: missing.into_iter().chain(rejected.errors).collect(),
         }
     }
-}
-
-fn captured<'a>(pattern: &Regex, message: &'a str) -> Option<&'a str> {
-    Some(pattern.captures(message)?.iter().skip(1).flatten().next()?.as_str())
 }
 
 struct Repairing<'a> {
@@ -215,21 +228,5 @@ impl Compiler for Repairing<'_> {
             }
         }
         Err(self.repairs.state().explain(first.expect("a round was rejected")).into())
-    }
-}
-
-/// With no files, no header can be stood in for.
-#[cfg(not(feature = "cli"))]
-#[derive(Default)]
-struct EmptyHeaders;
-
-#[cfg(not(feature = "cli"))]
-impl EmptyHeaders {
-    fn include_dir(&self) -> Option<std::path::PathBuf> {
-        None
-    }
-
-    fn add(&mut self, _: &str) -> anyhow::Result<bool> {
-        Ok(false)
     }
 }

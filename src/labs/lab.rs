@@ -97,6 +97,11 @@ impl Lab {
         })
     }
 
+    /// The flags that make a defect bite. An inherited one may name an operation that this lab lacks.
+    pub fn shows(&self, defect: &Defect) -> Flags {
+        Flags { op: defect.shows.op.filter(|op| self.ops.contains(op)), ..defect.shows }
+    }
+
     /// The lab in whose files a defect lives.
     pub fn owner(&self, defect: &Defect) -> &Lab {
         self.inherits.filter(|lab| lab.defects.contains(defect)).unwrap_or(self)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Defect;
+use super::{Defect, Lab};
 use crate::input::Table;
 use crate::reduction::{DataShape, Model, Op};
 
@@ -101,8 +101,8 @@ pub struct Settings {
 
 impl Settings {
     /// These settings, with what the user left open chosen so that `defect` bites.
-    pub fn showing(&self, defect: &Defect) -> Settings {
-        let mut shows = defect.shows;
+    pub fn showing(&self, lab: &Lab, defect: &Defect) -> Settings {
+        let mut shows = lab.shows(defect);
         if self.table.is_some() {
             shows = Flags { n: None, dim: None, batch: None, shape: None, ..shows };
         }

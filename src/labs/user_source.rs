@@ -8,7 +8,7 @@ use crate::base::source::Sources;
 use crate::base::value::Type;
 use crate::base::words::choices;
 use crate::compiler::lexer::lex_code;
-use crate::compiler::{CompileOptions, Compiler, Unit};
+use crate::compiler::{CompileOptions, Compiler, Unit, compile_portably};
 use crate::device;
 use crate::device::{Arg, Error, Kernel, Launch};
 use crate::engine::ptx::{Entry, Module};
@@ -27,8 +27,8 @@ impl UserSource {
         let declares = |name: &str| code.array_windows().any(|[a, b]| *a == name && *b == "=");
         let wanted = lab.defines.iter().filter(|(name, _)| !declares(name));
         let defines = wanted.map(|(name, value)| format!("{name}={value}")).collect();
-        let compiled =
-            compiler.compile(unit, &CompileOptions { defines, ..CompileOptions::default() })?;
+        let options = CompileOptions { defines, ..CompileOptions::default() };
+        let compiled = compile_portably(compiler, unit, &options)?;
         Ok(UserSource {
             name: unit.name().to_owned(),
             module: Arc::new(Module::parse(compiled.ptx)?),

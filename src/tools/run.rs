@@ -1,6 +1,7 @@
 //! `lab run`: simulates each program, looks into what it finds, and adds the GPU's rows.
 
 use crate::base::reporter::Reporter;
+use crate::base::setting::IN_A_TERMINAL;
 use crate::device::Device;
 use crate::engine::observers::Instrument;
 use crate::engine::ptx;
@@ -77,7 +78,8 @@ fn diagnose(
         reporter.stage("simulating", None);
         let run = program.simulate(problem, schedule, instrument).map_err(|error| match error {
             device::Error::Ptx(ptx::Error::Unsupported { .. }) if has_gpu => {
-                anyhow::Error::new(error).context("only --device gpu can run this")
+                anyhow::Error::new(error)
+                    .context(format!("only --device gpu can run this{IN_A_TERMINAL}"))
             }
             _ => error.into(),
         })?;

@@ -1,10 +1,11 @@
-// The programs that the browser tests need. LAB and CHROMIUM override where they are found.
+// The programs that the browser tests need. BROWSER is `chromium` or `firefox`.
+// LAB, CHROMIUM and FIREFOX override where they are found.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @import { Browser, BrowserContextOptions, Page } from "playwright-core" */
 
@@ -16,13 +17,24 @@ export function lab(...args) {
   return execFileSync(process.env.LAB ?? built, args, { stdio: ["ignore", "pipe", "inherit"], encoding: "utf8" });
 }
 
-/** @type {() => Promise<Browser>} */
-export function launch() {
+/** @type {(variable: string, names: string[]) => string} */
+function program(variable, names) {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const names = ["chromium", "chromium-browser", "google-chrome"];
   const candidates = names.flatMap((name) => folders.map((folder) => join(folder, name + suffix)));
-  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
-  assert.ok(executablePath, "put chromium on PATH, or set CHROMIUM to its path");
+  const path = process.env[variable] ?? candidates.find(existsSync);
+  assert.ok(path, `put ${names[0]} on PATH, or set ${variable} to its path`);
+  return path;
+}
+
+export const isFirefox = process.env.BROWSER === "firefox";
+
+/**
+ * Firefox is the ordinary build, over WebDriver BiDi. From 1.65, Playwright sends a command that its ESR lacks.
+ * @type {() => Promise<Browser>}
+ */
+export function launch() {
+  if (isFirefox) return firefox.launch({ channel: "moz-firefox", executablePath: program("FIREFOX", ["firefox", "firefox-esr"]) });
+  const executablePath = program("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 

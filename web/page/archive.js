@@ -1,7 +1,7 @@
 // A workspace to and from the reader's disk.
-import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
+import { strToU8, unzipSync, zipSync } from "fflate";
 
-import { element } from "./dom.js";
+import { button, element } from "./dom.js";
 
 /** @import { Files } from "./messages.js" */
 
@@ -21,6 +21,24 @@ export function saveFile(name, contents) {
 export function saveWorkspace(files) {
   const entries = Object.entries(files).map(([path, text]) => [`${FOLDER}/${path}`, strToU8(text)]);
   saveFile(`${FOLDER}.zip`, /** @type {Uint8Array<ArrayBuffer>} */ (zipSync(Object.fromEntries(entries))));
+}
+
+/** In UTF-8, or as its byte order mark says. @type {(bytes: Uint8Array) => Promise<string>} */
+const decode = (bytes) =>
+  new Promise((resolve) => {
+    const reader = Object.assign(new FileReader(), { onload: () => resolve(String(reader.result)) });
+    reader.readAsText(new Blob([/** @type {Uint8Array<ArrayBuffer>} */ (bytes)]));
+  });
+
+/** A button that asks for files. @type {(properties: Partial<HTMLInputElement>, title: string, use: (chosen: File[]) => unknown) => HTMLElement[]} */
+export function loadButton(properties, title, use) {
+  const picker = element("input", { type: "file", hidden: true, ...properties });
+  picker.onchange = () => {
+    const chosen = [...(picker.files ?? [])];
+    picker.value = "";
+    if (chosen.length > 0) use(chosen);
+  };
+  return [button("Load", () => picker.click(), { title }), picker];
 }
 
 /** The text in some zip archives or loose files. @type {(chosen: File[]) => Promise<Files>} */
@@ -44,5 +62,5 @@ export async function readFiles(chosen) {
       throw new Error(`${file.name} cannot be read: ${/** @type {Error} */ (error).message}. Nothing was changed.`);
     }
   }
-  return Object.fromEntries(entries.map(([path, bytes]) => [path, strFromU8(bytes)]));
+  return Object.fromEntries(await Promise.all(entries.map(async ([path, bytes]) => [path, await decode(bytes)])));
 }

@@ -13,16 +13,38 @@ export const box = (className, ...children) => element("div", { className }, ...
 /** @type {(label: string, onclick: () => unknown, properties?: Partial<HTMLButtonElement>) => HTMLButtonElement} */
 export const button = (label, onclick, properties) => element("button", { type: "button", className: "live-button", onclick, ...properties }, label);
 
+/** For a step that a double click must not take twice. @type {typeof button} */
+export const singleButton = (label, onclick, properties) =>
+  button(label, onclick, { onclick: ({ detail }) => void (detail > 1 || onclick()), ...properties });
+
 /** @type {(ariaLabel: string, properties?: Partial<HTMLInputElement>) => HTMLInputElement} */
 export const textInput = (ariaLabel, properties) =>
   element("input", { ariaLabel, spellcheck: false, autocapitalize: "off", autocomplete: "off", enterKeyHint: "go", ...properties });
 
+/** Enter runs it, whether or not it has changed. @type {(ariaLabel: string, run: () => unknown, properties: Partial<HTMLInputElement>) => HTMLInputElement} */
+export const commandInput = (ariaLabel, run, properties) =>
+  textInput(ariaLabel, { onkeydown: ({ key, isComposing }) => void (key === "Enter" && !isComposing && run()), ...properties });
+
 /** Sets what stands in backticks as code. @type {(text: string) => (Node | string)[]} */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
 
-/** A part of the page whose keys are its own: mdBook would search on `s`, and turn the page on an arrow. @type {typeof box} */
+/** mdBook would search on `s`, and turn the page on an arrow. @type {<Part extends HTMLElement>(part: Part) => Part} */
+export function withOwnKeys(part) {
+  part.addEventListener("keydown", (event) => event.stopPropagation());
+  return part;
+}
+
+/** A part of the page whose keys are its own. It takes the focus from a control that goes. @type {typeof box} */
 export function liveBox(className, ...children) {
-  const made = box(`live ${className}`, ...children);
-  made.addEventListener("keydown", (event) => event.stopPropagation());
+  const made = withOwnKeys(box(`live ${className}`, ...children));
+  made.tabIndex = -1;
+  /** @type {Element | undefined} */
+  let focused;
+  made.addEventListener("focusin", ({ target }) => (focused = /** @type {Element} */ (target)));
+  const keepFocus = () => {
+    const isGone = focused && (!focused.isConnected || focused.closest("[hidden]"));
+    if (isGone && [document.body, focused].includes(document.activeElement ?? document.body)) made.focus({ preventScroll: true });
+  };
+  new MutationObserver(keepFocus).observe(made, { subtree: true, childList: true, attributeFilter: ["hidden"] });
   return made;
 }

@@ -1,49 +1,42 @@
-// Where an editor's text lives: in the reader's workspace, or in the address of a shared link.
-import { strFromU8, strToU8 } from "fflate";
-
+// Where an editor's text and its history live: in the reader's workspace, or with a shared link.
+import * as links from "./links.js";
 import * as store from "./store.js";
 
-/** @typedef {{ read: () => string, write: (text: string) => void }} Draft */
+/**
+ * @typedef {object} Draft
+ * @property {string} original What it held before the reader's first edit.
+ * @property {() => string} read
+ * @property {(text: string) => void} write
+ * @property {() => string[]} versions Oldest first.
+ * @property {(text: string) => void} keep Adds a version, unless it is there.
+ */
 
 /** @type {(path: string, original: string) => Draft} */
 export const stored = (path, original) => ({
+  original,
   read: () => store.files()[path] ?? original,
   write: (text) => store.write([[path, text === original ? null : text]]),
+  versions: () => store.versions(path),
+  keep: (text) => void (text !== original && store.keep(path, text)),
 });
 
-/** What follows the `#`, which a browser never sends to the server. */
-export const fragment = () => new URLSearchParams(location.hash.slice(1));
-
-/** @type {(text: string) => string} */
-const encode = (text) => btoa(strFromU8(strToU8(text), true)).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-/** @type {(code: string) => string} */
-const decode = (code) => strFromU8(strToU8(atob(code.replaceAll("-", "+").replaceAll("_", "/")), true));
-
 /**
- * A part of the link that opened this page. Edits go back into the address, so they survive a
- * reload and leave the reader's own work alone.
- * @type {(part: string) => Draft}
+ * A part of the link that opened this page. Edits go back into the address, and versions into the
+ * tab's history, so both survive a reload and leave the reader's own work alone.
+ * @type {(part: links.Part) => Draft}
  */
 export function shared(part) {
-  let text = "";
-  try {
-    text = decode(fragment().get(part) ?? "");
-  } catch {
-    throw new Error("This link is damaged: it may have been cut short. Ask for it again.");
-  }
+  let text = links.opened()[part] ?? "";
+  /** @type {() => string[]} */
+  const versions = () => history.state?.versions ?? [];
   return {
+    original: versions()[0] ?? text,
     read: () => text,
     write(edited) {
       text = edited;
-      const parts = fragment();
-      parts.set(part, encode(text));
-      history.replaceState(null, "", `#${parts}`);
+      history.replaceState(history.state, "", links.link("", { ...links.opened(), [part]: text }));
     },
+    versions,
+    keep: (version) => void (versions().includes(version) || history.replaceState({ versions: [...versions(), version] }, "")),
   };
-}
-
-/** @type {(page: string, texts: Record<string, string>, names?: Record<string, string>) => string} */
-export function link(page, texts, names = {}) {
-  const encoded = Object.entries(texts).map(([part, text]) => [part, encode(text)]);
-  return new URL(`${page}#${new URLSearchParams([...Object.entries(names), ...encoded])}`, location.href).href;
 }

@@ -1,5 +1,5 @@
 // CodeMirror, set up for CUDA, with findings on their lines.
-import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, indentWithTab, undo } from "@codemirror/commands";
 import { cpp } from "@codemirror/lang-cpp";
 import { bracketMatching, indentOnInput, indentUnit, syntaxHighlighting } from "@codemirror/language";
 import { forEachDiagnostic, lintKeymap, setDiagnostics } from "@codemirror/lint";
@@ -12,6 +12,9 @@ import { classHighlighter } from "@lezer/highlight";
 
 /** Marks a change that the reader did not type. */
 const fromElsewhere = Annotation.define();
+
+/** A byte order mark comes along when a whole file is pasted. @type {(text: string) => string} */
+const plain = (text) => text.replaceAll("\uFEFF", "").replace(/\r\n?/g, "\n");
 
 // Each finding's label follows its line, since a finger cannot hover.
 const labels = EditorView.decorations.of(({ state }) => {
@@ -31,13 +34,14 @@ export class Editor {
   #view = new EditorView();
   #extensions;
 
-  /** @param {{ onEdit: (text: string) => void, onCheck: () => void }} listeners */
+  /** @param {{ onEdit: (edit: { before: string, removed: number }) => void, onCheck: () => void }} listeners */
   constructor({ onEdit, onCheck }) {
     const check = () => (onCheck(), true);
     this.#extensions = [
       lineNumbers(),
       highlightSpecialChars(),
       history(),
+      EditorView.lineWrapping,
       indentUnit.of("    "),
       indentOnInput(),
       bracketMatching(),
@@ -47,8 +51,11 @@ export class Editor {
       keymap.of([{ key: "Mod-Enter", run: check }, { key: "Mod-s", run: check }]),
       keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap, indentWithTab]),
       EditorView.contentAttributes.of({ "aria-label": "CUDA source. To leave with Tab, press Escape first." }),
-      EditorView.updateListener.of(({ docChanged, transactions }) => {
-        if (docChanged && !transactions.some((one) => one.annotation(fromElsewhere))) onEdit(this.text);
+      EditorView.updateListener.of(({ docChanged, transactions, changes, startState }) => {
+        if (!docChanged || transactions.some((one) => one.annotation(fromElsewhere))) return;
+        let removed = 0;
+        changes.iterChangedRanges((from, to) => (removed += to - from));
+        onEdit({ before: plain(startState.doc.toString()), removed });
       }),
     ];
   }
@@ -58,7 +65,20 @@ export class Editor {
   }
 
   get text() {
-    return this.#view.state.doc.toString();
+    return plain(this.#view.state.doc.toString());
+  }
+
+  get hasFocus() {
+    return this.#view.hasFocus;
+  }
+
+  /** @type {(text: string) => boolean} */
+  holds(text) {
+    return plain(text) === this.text;
+  }
+
+  undo() {
+    undo(this.#view);
   }
 
   /** Starts on another file, with no history. @type {(text: string) => void} */

@@ -1,49 +1,83 @@
 // The page's side of a worker. It starts when it is first asked something.
+//
+// The page holds all that a worker is made from, so another can start with no network.
+import { download, forgetOldFiles } from "./download.js";
+import { unpack } from "./unpack.js";
 
-/** @import { Calls, FromWorker, Progress } from "./messages.js" */
-/** @typedef {{ request: object, onProgress?: (progress: Progress) => void, resolve: (reply: any) => void, reject: (error: Error) => void }} Job */
+/** @import { Watcher } from "./download.js" */
+/** @import { Calls, FromWorker, ToWorker } from "./messages.js" */
 
-export class Stopped extends Error {}
+/** @type {{ script: string, engine: WebAssembly.Module } | undefined} */
+let parts;
+/** @type {ToWorker["clang"]} */
+let clang;
+
+/** @type {(watcher: Watcher) => Promise<NonNullable<typeof parts>>} */
+export async function loadEngine(watcher) {
+  if (!parts) {
+    const [script, engine] = await download("the lab", [WORKER, ENGINE], watcher);
+    parts = {
+      script: URL.createObjectURL(await unpack(script, "text/javascript").blob()),
+      engine: await WebAssembly.compileStreaming(unpack(engine)),
+    };
+    void forgetOldFiles();
+  }
+  return parts;
+}
+
+/** @type {(watcher: Watcher) => Promise<void>} */
+async function loadClang(watcher) {
+  const blobs = await download("the compiler", Object.values(CLANG), watcher);
+  clang = Object.fromEntries(Object.keys(CLANG).map((name, index) => [name, blobs[index]]));
+}
+
+/** For a call that nobody watches or stops. @type {Watcher} */
+const UNWATCHED = { onProgress() {}, signal: new AbortController().signal };
 
 class Engine {
   /** @type {Worker | undefined} */
   #worker;
-  /** The first is under way. @type {Job[]} */
-  #jobs = [];
+  /** @type {Promise<unknown>} */
+  #last = Promise.resolve();
 
-  /** @type {<Name extends keyof Calls>(call: Name, detail: Calls[Name][0], onProgress?: Job["onProgress"]) => Promise<Calls[Name][1]>} */
-  call(call, detail, onProgress) {
-    return new Promise((resolve, reject) => {
-      if (this.#jobs.push({ request: { [call]: detail }, onProgress, resolve, reject }) === 1) this.#begin();
-    });
+  /** Calls take their turns. @type {<Name extends keyof Calls>(call: Name, detail: Calls[Name][0], watcher?: Watcher) => Promise<Calls[Name][1]>} */
+  call(call, detail, watcher = UNWATCHED) {
+    const reply = this.#last.then(() => this.#serve({ [call]: detail }, watcher));
+    this.#last = reply.catch(() => undefined);
+    return reply;
   }
 
-  /** Ends the job that is under way. Nothing but ending its worker can interrupt it. */
-  stop(error = new Stopped("Stopped.")) {
+  /** @type {(request: object, watcher: Watcher) => Promise<any>} */
+  async #serve(request, watcher) {
+    const { script, engine } = await loadEngine(watcher);
+    watcher.signal.throwIfAborted();
+    const worker = (this.#worker ??= new Worker(script, { type: "module" }));
+    const reply = await this.#ask(worker, { request, engine, clang }, watcher);
+    if ("wantsClang" in reply) {
+      await loadClang(watcher);
+      return this.#serve(request, watcher);
+    }
+    if ("Ok" in reply) return reply.Ok;
+    if ("crash" in reply) this.#discard();
+    throw new Error("crash" in reply ? reply.crash : reply.Err);
+  }
+
+  /** @type {(worker: Worker, message: ToWorker, watcher: Watcher) => Promise<Exclude<FromWorker, { progress: unknown }>>} */
+  #ask(worker, message, { onProgress, signal }) {
+    const answered = new AbortController();
+    const listening = { signal: answered.signal };
+    return new Promise((resolve) => {
+      // Nothing but ending its worker can interrupt a run.
+      signal.addEventListener("abort", () => resolve({ crash: "Stopped." }), listening);
+      worker.addEventListener("error", () => resolve({ crash: "This browser cannot start the lab." }), listening);
+      worker.addEventListener("message", ({ data }) => ("progress" in data ? onProgress(data.progress) : resolve(data)), listening);
+      worker.postMessage(message);
+    }).finally(() => answered.abort());
+  }
+
+  #discard() {
     this.#worker?.terminate();
     this.#worker = undefined;
-    this.#jobs.shift()?.reject(error);
-    this.#begin();
-  }
-
-  #begin() {
-    if (this.#jobs.length === 0) return;
-    if (!this.#worker) {
-      const worker = (this.#worker = new Worker(new URL(WORKER, import.meta.url), { type: "module" }));
-      worker.onmessage = ({ data }) => worker === this.#worker && this.#receive(data);
-      worker.onerror = () => this.stop(new Error("The lab could not be loaded. Check the connection, and reload the page."));
-    }
-    this.#worker.postMessage(this.#jobs[0].request);
-  }
-
-  /** @type {(message: FromWorker) => void} */
-  #receive(message) {
-    if ("progress" in message) return this.#jobs[0].onProgress?.(message.progress);
-    if ("crash" in message) return this.stop(new Error(message.crash));
-    const job = this.#jobs.shift();
-    if ("Ok" in message) job?.resolve(message.Ok);
-    else job?.reject(new Error(message.Err));
-    this.#begin();
   }
 }
 

@@ -1,40 +1,40 @@
 // The exercises: a list, an editor, hints and a verdict, over the workspace in the browser.
-import { readFiles, saveWorkspace } from "./archive.js";
-import { box, button, element, liveBox, prose } from "./dom.js";
-import { fragment, link, shared, stored } from "./drafts.js";
+import { loadButton, readFiles, saveWorkspace } from "./archive.js";
+import { box, button, element, liveBox, prose, singleButton } from "./dom.js";
+import { shared, stored } from "./drafts.js";
 import { quickEngine } from "./engine.js";
+import { fragment, holdsKernel, link } from "./links.js";
 import * as store from "./store.js";
 import { Workbench } from "./workbench.js";
 
-/** @import { Action, Overview } from "./messages.js" */
+/** @import { Action, Entry, Overview } from "./messages.js" */
 
 const SIGNS = { passed: " ✓", edited: " (edited)", untouched: "" };
+
+/** @type {(entry: Entry) => HTMLOptionElement} */
+const option = ({ number, name, state, needs_terminal }) => new Option(`${number}. ${name}${SIGNS[state]}${needs_terminal ? " (in a terminal)" : ""}`, name);
 
 export async function exercises() {
   /** @type {Overview["exercise"]} */
   let exercise;
-  const isShared = () => fragment().has("code");
 
   const chooser = element("select", { ariaLabel: "Exercise", onchange: () => go(chooser.value) });
   const score = element("span", { className: "live-score" });
   const brief = box("live-brief");
-  const hint = button("Hint", () => attempt(showHint));
-  const solution = button("Solution", () => bench.showAside("solution", { name: exercise.name }));
-  const next = button("Next exercise →", () => go(exercise.next ?? ""), { className: "live-button live-primary", hidden: true });
+  const hint = singleButton("Hint", () => attempt(showHint));
+  const solution = singleButton("Solution", () => bench.showAside("solution", { name: exercise.name }));
+  const next = singleButton("Next exercise →", () => go(exercise.next ?? ""), { className: "live-button live-primary", hidden: true });
   const reset = button("Reset", () => attempt(startAgain));
-  const picker = element("input", { type: "file", accept: ".zip,.cu", multiple: true, hidden: true, onchange: () => attempt(load) });
 
   /** @type {Workbench} */
   const bench = new Workbench(async (source) => {
     const { name } = exercise;
-    const isOwn = !isShared();
-    next.hidden = true;
-    const report = await bench.output.run("judge", { name, source });
-    if (report && isOwn) {
-      const passed = report.status === 0;
-      await attempt(() => act({ judged: { source, passed } }, name));
-      next.hidden = !(passed && exercise.name === name && exercise.next);
-    }
+    const isOwn = !holdsKernel();
+    const report = await bench.output.run("judge", { name, source }, () => bench.check());
+    const passed = report?.status === 0;
+    // With no verdict, what a terminal has passed stays so.
+    if (isOwn && (passed || report?.status === 1)) await attempt(() => act({ judged: { source, passed } }, name));
+    if (report) next.hidden = !(isOwn && passed && exercise.name === name && exercise.next);
     return report;
   });
 
@@ -56,7 +56,7 @@ export async function exercises() {
     exercise = shown;
     const parts = [...new Set(entries.map(({ part }) => part))].map((label) => {
       const within = entries.filter(({ part }) => part === label);
-      return element("optgroup", { label }, ...within.map(({ number, name, state }) => new Option(`${number}. ${name}${SIGNS[state]}`, name)));
+      return element("optgroup", { label }, ...within.map(option));
     });
     chooser.replaceChildren(...parts);
     chooser.value = exercise.name;
@@ -66,23 +66,34 @@ export async function exercises() {
       element("p", { className: "live-hint" }, element("b", {}, `Hint ${index + 1} of ${exercise.hint_count}. `), ...prose(text)),
     );
     brief.replaceChildren(element("h2", {}, ...prose(exercise.title)), element("p", {}, ...prose(exercise.task)), ...hints);
-    if (exercise.needs_nvcc) {
-      const advice = `This exercise needs nvcc, so it cannot be checked here. Download the workspace, and run \`lab exercise watch ${exercise.name}\` in it.`;
-      brief.append(element("p", { className: "live-notice" }, ...prose(advice)));
+    const hasMoreHints = hints.length < exercise.hint_count;
+    hint.ariaDisabled = String(!hasMoreHints);
+    if (!hasMoreHints) brief.append(box("live-row", "That was the last hint.", solution));
+    if (exercise.needs_terminal) {
+      const how = prose(`, press Download, and in the unpacked folder run \`lab exercise watch ${exercise.name}\`. Load brings the result back.`);
+      brief.append(element("p", { className: "live-notice" }, element("a", { href: "installation.html" }, "Install the lab"), ...how));
     }
-    hint.hidden = hints.length === exercise.hint_count;
-    solution.hidden = !hint.hidden;
   }
 
   async function open() {
+    const linked = holdsKernel() && shared("code");
     await act("open", fragment().get("exercise"));
     next.hidden = true;
-    reset.hidden = isShared();
-    bench.open(exercise.file, isShared() ? shared("code") : stored(exercise.file, exercise.starter));
-    if (isShared()) {
-      bench.say("This version came in a link. ", element("a", { href: `#exercise=${exercise.name}` }, "Your own"), " is as you left it.");
-    } else {
-      history.replaceState(null, "", `#exercise=${exercise.name}`);
+    reset.hidden = Boolean(linked);
+    bench.refusal = exercise.needs_terminal ? "This exercise runs host code, so it needs a terminal, with nvcc on Linux or WSL." : "";
+    if (linked) return bench.openShared(exercise.file, linked, element("a", { href: `#exercise=${exercise.name}` }, "Your own"));
+    bench.open(exercise.file, stored(exercise.file, exercise.starter));
+    history.replaceState(null, "", `#exercise=${exercise.name}`);
+  }
+
+  /** A faulty link still leads to the reader's own work. If that cannot be read, this fails too. */
+  async function openAnyway() {
+    try {
+      await open();
+    } catch (error) {
+      history.replaceState(null, "", location.pathname);
+      await open();
+      bench.say(/** @type {Error} */ (error).message, " This is your own work.");
     }
   }
 
@@ -92,46 +103,33 @@ export async function exercises() {
   }
 
   async function startAgain() {
-    const wasEdited = bench.editor.text !== exercise.starter;
-    await act("reset");
-    bench.reload();
     next.hidden = true;
-    bench.say(`This is the starter${wasEdited ? " again. Undo, in the editor, brings yours back, and the workspace keeps it in backups/." : "."}`);
+    bench.replace(exercise.starter, "This is the starter.");
+    await act("forget_hints");
   }
 
-  async function load() {
-    const chosen = [...(picker.files ?? [])];
-    picker.value = "";
-    const { summary } = await store.update("import", { incoming: await readFiles(chosen) });
-    await act("look");
-    bench.reload();
+  /** @type {(chosen: File[]) => Promise<void>} */
+  async function load(chosen) {
+    const { summary, only } = await store.update("import", { incoming: await readFiles(chosen) });
+    history.replaceState(null, "", `#exercise=${only ?? exercise.name}`);
+    await open();
     bench.say(summary);
   }
 
   const save = async () => saveWorkspace(await quickEngine.call("export", { files: store.files() }));
-  const share = bench.shareButton(() => link("practice.html", { code: bench.editor.text }, { exercise: exercise.name }));
-  const root = liveBox(
-    "live-bench",
-    box(
-      "live-row live-heading",
-      chooser,
-      score,
-      button("Download", () => attempt(save), { title: "Save all your work as a workspace, to hand in or to keep" }),
-      button("Load", () => picker.click(), { title: "Load a workspace's zip file, or kernels from one" }),
-      picker,
-    ),
-    ...bench.layout([hint, solution, reset, share, next], [brief]),
+  const share = bench.shareButton(() => link("practice.html", { exercise: exercise.name, code: bench.editor.text }));
+  const heading = box(
+    "live-row live-heading",
+    chooser,
+    score,
+    button("Download", () => attempt(save), { title: "Save all your work as a workspace, to hand in or to keep" }),
+    ...loadButton({ accept: ".zip,.cu", multiple: true }, "Load a workspace's zip file, or kernels from one", (chosen) => attempt(() => load(chosen))),
   );
+  const root = liveBox("live-bench", ...bench.layout(heading, [hint, share, reset], [brief]));
+  bench.output.verdict.after(next);
 
-  try {
-    await open();
-  } catch (error) {
-    // A faulty link still leads to the reader's own work. If that cannot be read, this fails too.
-    history.replaceState(null, "", location.pathname);
-    await open();
-    bench.say(/** @type {Error} */ (error).message);
-  }
-  addEventListener("hashchange", () => attempt(open));
+  await openAnyway();
+  addEventListener("hashchange", () => attempt(openAnyway));
   store.watch(() => attempt(() => act("look")));
   return root;
 }

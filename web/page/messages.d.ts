@@ -17,8 +17,8 @@ export interface Underline {
 export interface Report {
   /** As the command's exit status. */
   status: number;
-  /** The verdict in one line, where there is one. */
-  headline: Line;
+  /** The verdict, its reason and any counts, where there is one. */
+  verdict: Line[];
   lines: Line[];
   /** Markup, in which the engine has escaped all users' text. */
   picture: string | null;
@@ -46,6 +46,7 @@ export interface Entry {
   number: number;
   part: string;
   state: "untouched" | "edited" | "passed";
+  needs_terminal: boolean;
 }
 
 export interface Overview {
@@ -58,7 +59,7 @@ export interface Overview {
     starter: string;
     hints: string[];
     hint_count: number;
-    needs_nvcc: boolean;
+    needs_terminal: boolean;
     next: string | null;
   };
 }
@@ -67,11 +68,17 @@ export type Action =
   | "look"
   | "open"
   | "hint"
-  | "reset"
+  | "forget_hints"
   | { judged: { source: string; passed: boolean } };
 
 /** Files to write, in order. A null text removes the file. */
-export type Changes = [path: string, text: string | null][];
+export type Writes = [path: string, text: string | null][];
+
+export interface Changes {
+  /** Texts to add to the history of a file, before anything is written. */
+  kept: [path: string, text: string][];
+  written: Writes;
+}
 
 /** Each request, and its reply. */
 export interface Calls {
@@ -80,20 +87,27 @@ export interface Calls {
   kernel: [{ line: string }, { file: string; text: string; flags: string }];
   judge: [{ name: string; source: string }, Report];
   solution: [{ name: string }, Report];
-  exercise: [{ files: Files; name: string | null; action: Action }, Overview & { changes: Changes }];
+  exercise: [{ files: Files; name: string | null; action: Action }, Overview & Changes];
   export: [{ files: Files }, Files];
-  import: [{ files: Files; incoming: Files }, { changes: Changes; summary: string }];
+  import: [{ files: Files; incoming: Files }, Changes & { summary: string; only: string | null }];
 }
 
 export interface Progress {
   what: string;
   done?: number;
   total?: number;
-  isDownload?: boolean;
+  isLoading?: boolean;
+}
+
+/** The compiler's files are packed, and come once a worker has asked for them. */
+export interface ToWorker {
+  request: object;
+  engine: WebAssembly.Module;
+  clang?: Record<string, Blob>;
 }
 
 /** After a crash, the worker is of no further use. */
-export type FromWorker = { progress: Progress } | { Ok: unknown } | { Err: string } | { crash: string };
+export type FromWorker = { progress: Progress } | { Ok: unknown } | { Err: string } | { wantsClang: true } | { crash: string };
 
 export interface Download {
   name: string;
@@ -102,7 +116,7 @@ export interface Download {
 
 // bundle.js fills these in.
 declare global {
-  const WORKER: string;
+  const WORKER: Download;
   const ENGINE: Download;
   const CLANG: Record<string, Download>;
 }

@@ -1,5 +1,5 @@
 // A lab with its settings as a form. The engine keeps the form and the command in step.
-import { box, button, element, liveBox, textInput } from "./dom.js";
+import { box, button, commandInput, element, liveBox, textInput } from "./dom.js";
 import { quickEngine } from "./engine.js";
 import { Output } from "./output.js";
 
@@ -19,7 +19,7 @@ export function panel(line) {
   const controls = new Map();
 
   const fields = box("live-fields");
-  const command = textInput("Command", { value: line, onchange: () => change({ line: command.value }) });
+  const command = commandInput("Command", () => change({ line: command.value }), { value: line });
   const output = new Output((line) => change({ line }));
   const tabs = Object.entries(VIEWS).map(([view, label]) => button(label, () => change({ view }), { value: view }));
 
@@ -44,6 +44,9 @@ export function panel(line) {
     }
   }
 
+  /** @type {(line: string) => unknown} */
+  const run = (line) => output.run("command", { line }, () => run(line), 100);
+
   /** @type {(change: PanelChange, delay?: number) => void} */
   function change(change, delay = 0) {
     clearTimeout(pause);
@@ -62,18 +65,16 @@ export function panel(line) {
       form.fields.forEach(fill);
       command.value = form.line;
       for (const tab of tabs) tab.ariaPressed = String(form.line.startsWith(`lab ${tab.value}`));
-      const { line } = form;
-      pause = window.setTimeout(() => output.run("command", { line }, 100), delay);
+      pause = window.setTimeout(run, delay, form.line);
     });
     changes = turn;
   }
 
-  output.clear("Loading the lab…");
   change({ line });
   return liveBox(
     "live-panel",
     fields,
-    box("live-row", box("live-tabs", ...tabs), output.status),
+    box("live-row", box("live-tabs", ...tabs), output.verdict, output.progress),
     element("label", { className: "live-command" }, "$", command),
     output.body,
   );

@@ -5,7 +5,7 @@
 import { element } from "./dom.js";
 import { quickEngine } from "./engine.js";
 
-/** @import { Calls, Changes, Files } from "./messages.js" */
+/** @import { Calls, Files, Writes } from "./messages.js" */
 
 const PREFIX = "reduction-lab/";
 
@@ -31,9 +31,9 @@ export function files() {
   return Object.fromEntries([...all].flatMap(([path, text]) => (text === null ? [] : [[path, text]])));
 }
 
-/** Writes in order and stops at a failure, so that no file is replaced before its backup is safe. @type {(changes: Changes) => void} */
-export function write(changes) {
-  for (const [path, text] of changes) {
+/** Writes in order and stops at a failure, so that no file is replaced before its backup is safe. @type {(writes: Writes) => void} */
+export function write(writes) {
+  for (const [path, text] of writes) {
     unsaved.delete(path);
     unsaved.set(path, text);
   }
@@ -52,7 +52,31 @@ export function write(changes) {
     alert.textContent = problem;
     alert.hidden = !problem;
   }
-  onOwnWrites.forEach((listener) => listener());
+  // Later, so that a backup and the edit that follows it are seen as one.
+  onOwnWrites.forEach((listener) => queueMicrotask(listener));
+}
+
+/** As on disk, the versions of `sum.cu` are `backups/sum.1.cu` and so on. @type {(path: string, number: number) => string} */
+const backup = (path, number) => `backups/${path.replace(/^drafts\//, "").replace(/(\.\w+)?$/, `.${number}$1`)}`;
+
+/** The numbers and texts of a file's versions, oldest first. @type {(path: string) => [number, string][]} */
+function backups(path) {
+  /** @type {[number, string][]} */
+  const found = [];
+  for (const [name, text] of Object.entries(files())) {
+    const number = Number(name.match(/\.(\d+)(\.\w+)?$/)?.[1]);
+    if (name === backup(path, number)) found.push([number, text]);
+  }
+  return found.sort(([one], [other]) => one - other);
+}
+
+/** @type {(path: string) => string[]} */
+export const versions = (path) => backups(path).map(([, text]) => text);
+
+/** Adds to a file's versions, unless the text is among them. @type {(path: string, text: string) => void} */
+export function keep(path, text) {
+  const known = backups(path);
+  if (known.every(([, version]) => version !== text)) write([[backup(path, (known.at(-1)?.[0] ?? 0) + 1), text]]);
 }
 
 /** An element that says so when work cannot be saved. */
@@ -71,8 +95,9 @@ export async function update(call, detail) {
     const before = files();
     const reply = await quickEngine.call(call, /** @type {any} */ ({ ...detail, files: before }));
     const now = files();
-    if (reply.changes.every(([path]) => before[path] === now[path])) {
-      if (reply.changes.length > 0) write(reply.changes);
+    if (reply.written.every(([path]) => before[path] === now[path])) {
+      reply.kept.forEach(([path, text]) => keep(path, text));
+      if (reply.written.length > 0) write(reply.written);
       return reply;
     }
   }

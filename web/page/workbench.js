@@ -1,29 +1,47 @@
 // An editor whose text is saved and checked as it changes.
 import { box, button, element, textInput } from "./dom.js";
 import { Editor } from "./editor.js";
+import { historyList } from "./history.js";
+import * as links from "./links.js";
 import { Output } from "./output.js";
 import * as store from "./store.js";
 
 /** @import { Draft } from "./drafts.js" */
-/** @import { Report } from "./messages.js" */
+/** @import { Calls, Report } from "./messages.js" */
+/** @import { Run } from "./output.js" */
 
 /** Milliseconds of quiet after which an edit is checked. */
 const PAUSE = 700;
+/** One edit that takes away this many characters is a large deletion. */
+const LARGE = 80;
 
 /** Once the compiler is here, a file can be checked as it opens. */
 let hasCompiled = false;
 
 export class Workbench {
-  editor = new Editor({ onEdit: (text) => this.#edited(text), onCheck: () => this.check() });
+  editor = new Editor({ onEdit: (edit) => this.#edited(edit), onCheck: () => this.check() });
   output = new Output((line) => this.command(line));
-  /** For what a report's commands print, so that the report stays. */
+  /** For a trace, a solution or what a report's commands print, so that the report stays. */
   aside = new Output((line) => this.command(line));
-  notice = element("p", { className: "live-notice", role: "status", hidden: true });
   checkButton = button("Check", () => this.check(), { className: "live-button live-primary", title: "Ctrl+Enter" });
+  /** Why it cannot be checked here, if that is so. */
+  refusal = "";
+
+  /** What the last action did. It goes at the next edit. */
+  #notice = element("p", { className: "live-notice", role: "status", hidden: true });
+  /** Whose text this is, where that is not the reader's usual work. */
+  #origin = element("p", { className: "live-notice", hidden: true });
+  #history = element("section", { className: "live-history", ariaLabel: "History", hidden: true });
+  #historyButton = button("History", () => this.#toggleHistory(), { ariaExpanded: "false", title: "Earlier versions" });
 
   #file = "";
   /** @type {Draft | undefined} */
   #draft;
+  /** @type {() => (Node | string)[]} */
+  #describeOrigin = () => [];
+  /** Whether the text is one to keep before it is edited. */
+  #isMilestone = true;
+  #hasPassed = false;
   #pause = 0;
   #judge;
 
@@ -33,50 +51,88 @@ export class Workbench {
     store.watchAll(() => this.reload());
   }
 
-  /** @type {(tools: Node[], above: Node[]) => HTMLElement[]} */
-  layout(tools, above) {
-    const results = box("live-results", ...above, this.output.body, this.aside.status, this.aside.body);
+  /** @type {(heading: Node, tools: Node[], above: Node[]) => HTMLElement[]} */
+  layout(heading, tools, above) {
+    const undo = button("Undo", () => this.editor.undo(), { title: "Ctrl+Z" });
+    const { output, aside } = this;
     return [
+      box("live-top", heading, box("live-row", this.checkButton, ...tools, undo, this.#historyButton)),
       store.storageAlert(),
-      this.notice,
-      box("live-row", this.checkButton, ...tools, this.output.status),
-      box("live-panes", this.editor.element, results),
+      this.#origin,
+      this.#notice,
+      box(
+        "live-panes",
+        box("live-summary", output.verdict, output.progress),
+        this.editor.element,
+        box("live-results", this.#history, ...above, aside.progress, aside.body, output.body),
+      ),
     ];
   }
 
-  /** @type {(file: string, draft: Draft) => void} */
-  open(file, draft) {
+  /** @type {(file: string, draft: Draft, describeOrigin?: () => (Node | string)[]) => void} */
+  open(file, draft, describeOrigin = () => []) {
     clearTimeout(this.#pause);
     this.#file = file;
     this.#draft = draft;
+    this.#describeOrigin = describeOrigin;
+    this.#isMilestone = true;
+    this.#hasPassed = false;
     this.editor.open(draft.read());
     this.say();
+    this.#refresh();
     this.aside.clear();
-    this.output.clear("Edit the kernel, or press Check.");
+    this.output.clear(this.refusal || "Edit the kernel, or press Check.");
+    this.checkButton.hidden = Boolean(this.refusal);
     if (hasCompiled) void this.check();
+  }
+
+  /** Opens the kernel in the page's link. `own` is where the reader's is. @type {(file: string, draft: Draft, own: HTMLElement) => void} */
+  openShared(file, draft, own) {
+    const doubt = links.opened().isDoubtful ? [element("b", {}, " The link may have been cut short: if the kernel is not whole, ask for it again.")] : [];
+    this.open(file, draft, () => ["This kernel came in a link. ", own, " is as you left it.", ...doubt]);
   }
 
   /** Follows a change that was made to the draft elsewhere. */
   reload() {
     const text = this.#draft?.read();
-    if (text === undefined || text.replaceAll("\r\n", "\n") === this.editor.text) return;
-    this.editor.replace(text);
-    this.output.clear("The file has changed. Press Check.");
+    if (text !== undefined && !this.editor.holds(text)) {
+      this.editor.replace(text);
+      this.#isMilestone = true;
+      this.say();
+      this.output.clear(this.refusal || "The file has changed. Press Check.");
+    }
+    this.#refresh();
+  }
+
+  /** Puts other text in the editor, and the present text in the history. @type {(text: string, remark: string) => void} */
+  replace(text, remark) {
+    const isNew = !this.editor.holds(text);
+    if (isNew) this.#draft?.keep(this.editor.text);
+    this.#draft?.write(text);
+    this.reload();
+    this.say(isNew ? `${remark} History has what was here.` : remark);
+    if (hasCompiled) void this.check();
   }
 
   async check() {
     clearTimeout(this.#pause);
+    if (this.refusal) return;
     this.aside.clear();
     const { text } = this.editor;
     const report = await this.#judge(text);
     hasCompiled ||= Boolean(report);
-    if (report && text === this.editor.text) this.editor.underline(report.underlines);
+    if (report && text === this.editor.text) {
+      this.editor.underline(report.underlines);
+      // An answer that is being polished passes at every pause.
+      this.#isMilestone ||= report.status === 0 && !this.#hasPassed;
+      this.#hasPassed = report.status === 0;
+    }
   }
 
   /** Shows a remark above the editor, or none. @type {(...parts: (Node | string)[]) => void} */
   say(...parts) {
-    this.notice.replaceChildren(...parts);
-    this.notice.hidden = parts.length === 0;
+    this.#notice.replaceChildren(...parts);
+    this.#notice.hidden = parts.length === 0;
   }
 
   /** @type {(link: () => string) => HTMLElement} */
@@ -90,11 +146,10 @@ export class Workbench {
     });
   }
 
-  /** Shows something below the report. @type {Output["run"]} */
+  /** Shows something above the report. @type {<Name extends Run>(call: Name, detail: Calls[Name][0]) => Promise<void>} */
   async showAside(call, detail) {
-    const report = await this.aside.run(call, detail);
-    this.aside.body.scrollIntoView({ block: "nearest", behavior: "smooth" });
-    return report;
+    const report = await this.aside.run(call, detail, () => this.showAside(call, detail));
+    if (report && !this.editor.hasFocus) this.aside.body.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 
   /** @type {(line: string, view?: string) => void} */
@@ -102,10 +157,32 @@ export class Workbench {
     void this.showAside("command", { line, view, files: { [this.#file]: this.editor.text } });
   }
 
-  /** @type {(text: string) => void} */
-  #edited(text) {
-    this.#draft?.write(text);
+  /** @type {(edit: { before: string, removed: number }) => void} */
+  #edited({ before, removed }) {
+    const { text } = this.editor;
+    const draft = /** @type {Draft} */ (this.#draft);
+    if (before.trim() && (this.#isMilestone || removed >= LARGE)) draft.keep(before);
+    draft.write(text);
+    this.#isMilestone = false;
+    this.say();
+    this.#refresh();
     clearTimeout(this.#pause);
     this.#pause = window.setTimeout(() => this.check(), PAUSE);
+  }
+
+  #toggleHistory() {
+    this.#history.hidden = !this.#history.hidden;
+    this.#historyButton.ariaExpanded = String(!this.#history.hidden);
+    this.#refresh();
+    if (!this.#history.hidden) this.#history.scrollIntoView({ block: "nearest" });
+  }
+
+  #refresh() {
+    const origin = this.#describeOrigin();
+    this.#origin.replaceChildren(...origin);
+    this.#origin.hidden = origin.length === 0;
+    if (this.#draft && !this.#history.hidden) {
+      this.#history.replaceChildren(...historyList(this.#draft, this.editor.text, (text) => this.replace(text, "Restored.")));
+    }
   }
 }

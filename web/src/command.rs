@@ -4,17 +4,20 @@ use std::path::Path;
 
 use anyhow::Context;
 use include_dir::{Dir, include_dir};
-use reduction_lab::base::finding::Finding;
+use reduction_lab::base::finding::{Finding, Severity};
+use reduction_lab::base::words::plain;
 use reduction_lab::cli::{self, Surroundings};
+use reduction_lab::compiler::SourceError;
 use reduction_lab::labs::kernels;
+use reduction_lab::view::profile;
 use reduction_lab::view::style::{BAD, GOOD, WARN, paint};
 use serde::Serialize;
 
 use crate::Files;
 use crate::bridge::PROGRESS;
-use crate::compiler::WorkerClang;
+use crate::compiler::{self, WorkerClang};
 use crate::line::{self, CommandLine};
-use crate::report::{self, Report};
+use crate::report::{self, Report, Underlines};
 
 static EXAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../book/src/examples");
 
@@ -30,7 +33,8 @@ fn book_file(path: &Path) -> Option<&'static str> {
 pub fn run(line: &str, view: Option<&str>, files: Files) -> anyhow::Result<Report> {
     let mut words = match view {
         Some(view) => {
-            let other = CommandLine { view: view.to_owned(), ..CommandLine::parse(line)? };
+            let other =
+                CommandLine { view: view.to_owned(), ..CommandLine::parse_with_trace_flags(line)? };
             line::words(&other.to_line(&[]))?
         }
         None => line::words(line)?,
@@ -58,25 +62,38 @@ pub fn run(line: &str, view: Option<&str>, files: Files) -> anyhow::Result<Repor
     let (file, source) = edited.unwrap_or_default();
     // What any other command writes may be a kernel's own bytes, and must not become markup.
     let is_picture = is_drawn && !transcript.file.is_empty();
+    let findings: Vec<_> = transcript.runs.iter().flat_map(|run| &run.findings).collect();
+    let errors = compiler::take_errors();
+    let counts = transcript.runs.first().and_then(|run| profile::summary(&run.launches));
+    let reason = match findings
+        .iter()
+        .filter(|it| it.is_fault())
+        .min_by_key(|it| it.severity != Severity::Error)
+    {
+        Some(finding) => Some(plain(&format!("{}: {}", finding.kind, finding.message))),
+        None if let Some(error) = errors.first() => {
+            Some(plain(&format!("error: {}", error.message)))
+        }
+        None => {
+            transcript.text.lines().next().filter(|_| transcript.runs.is_empty()).map(String::from)
+        }
+    };
+    let verdict = [Some(headline(status, &findings, &errors)), reason, counts];
     Ok(Report {
         status,
-        headline: report::lines(&if is_check {
-            headline(status, &transcript.findings)
-        } else {
-            String::new()
-        })
-        .concat(),
+        verdict: if is_check { report::summary(verdict) } else { Vec::new() },
         lines: report::lines(&transcript.text),
         picture: is_picture.then(|| String::from_utf8_lossy(&transcript.file).into_owned()),
-        underlines: report::underlines(&file, &source, &transcript.findings),
+        underlines: Underlines::new(&file, &source).errors(errors).findings(findings).finish(),
     })
 }
 
-fn headline(status: u8, findings: &[Finding]) -> String {
+fn headline(status: u8, findings: &[&Finding], errors: &[SourceError]) -> String {
     match status {
-        0 if findings.iter().any(Finding::is_fault) => paint(WARN.bold(), "Look at the warning."),
+        0 if findings.iter().any(|it| it.is_fault()) => paint(WARN.bold(), "Look at the warning."),
         0 => format!("{} The report says what was checked.", paint(GOOD.bold(), "No error found.")),
         1 => paint(BAD, "Failed."),
+        2 if !errors.is_empty() => paint(BAD, "It does not compile."),
         _ => format!("{} The report says why.", paint(WARN.bold(), "No verdict.")),
     }
 }

@@ -1,25 +1,28 @@
 //! `lab exercise`, for a workspace that the page holds.
 
 use anyhow::{Context, Result};
+use reduction_lab::base::files::decode;
+use reduction_lab::base::finding::Label;
 use reduction_lab::compiler::Unit;
-use reduction_lab::tools::exercise::progress::{FileState, first_open};
-use reduction_lab::tools::exercise::{self, Exercise, Verdict, built_in, page};
-use reduction_lab::view::{style, trace};
+use reduction_lab::tools::exercise::progress::FileState;
+use reduction_lab::tools::exercise::{self, Exercise, Runner, Verdict, built_in, page};
+use reduction_lab::view::trace::{self, Scene};
+use reduction_lab::view::{profile, style};
 use serde::{Deserialize, Serialize};
 
-use crate::compiler::WorkerClang;
-use crate::report::{self, Report};
+use crate::compiler::{self, WorkerClang};
+use crate::report::{self, Report, Underlines};
 use crate::workspace::{Changes, PageWorkspace};
 use crate::{Files, bridge};
 
 #[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Action {
     /// Changes nothing.
     Look,
     Open,
     Hint,
-    Reset,
+    ForgetHints,
     Judged {
         source: String,
         passed: bool,
@@ -30,6 +33,7 @@ pub enum Action {
 pub struct Overview {
     entries: Vec<Entry>,
     exercise: Brief,
+    #[serde(flatten)]
     changes: Changes,
 }
 
@@ -39,6 +43,7 @@ struct Entry {
     number: usize,
     part: &'static str,
     state: FileState,
+    needs_terminal: bool,
 }
 
 #[derive(Serialize)]
@@ -51,8 +56,8 @@ struct Brief {
     /// Those that have been shown.
     hints: &'static [String],
     hint_count: usize,
-    needs_nvcc: bool,
-    /// The next that is not passed.
+    needs_terminal: bool,
+    /// The next that is not passed, and can be here.
     next: Option<&'static str>,
 }
 
@@ -62,9 +67,9 @@ pub fn act(files: Files, name: Option<&str>, action: Action) -> Result<Overview>
     let place = workspace.progress.place(built_in());
     let exercise = match name {
         Some(name) => exercise::find(name)?,
-        None => first_open(built_in(), place, |one| workspace.state(one))
-            .or(exercise::all().nth(place))
-            .expect("there are exercises"),
+        None => {
+            workspace.first_open(place).or(exercise::all().nth(place)).expect("there are exercises")
+        }
     };
     match action {
         Action::Look => {}
@@ -73,7 +78,7 @@ pub fn act(files: Files, name: Option<&str>, action: Action) -> Result<Overview>
             let record = workspace.progress.work_on(exercise);
             record.hints = record.hints.saturating_add(1).min(exercise.hints.len());
         }
-        Action::Reset => workspace.reset(exercise),
+        Action::ForgetHints => workspace.progress.work_on(exercise).hints = 0,
         Action::Judged { source, passed } => workspace.progress.record(exercise, &source, passed),
     }
     Ok(Overview {
@@ -91,6 +96,7 @@ fn entries(workspace: &PageWorkspace) -> Vec<Entry> {
             number: one.number(),
             part: &part.title,
             state: workspace.state(one),
+            needs_terminal: one.needs_nvcc(),
         }));
     }
     entries
@@ -98,7 +104,7 @@ fn entries(workspace: &PageWorkspace) -> Vec<Entry> {
 
 fn brief(workspace: &PageWorkspace, exercise: &'static Exercise) -> Brief {
     let shown = workspace.progress.of(exercise).hints.min(exercise.hints.len());
-    let next = first_open(built_in(), exercise.number(), |one| workspace.state(one));
+    let next = workspace.first_open(exercise.number());
     Brief {
         name: &exercise.name,
         file: exercise.file_name(),
@@ -107,7 +113,7 @@ fn brief(workspace: &PageWorkspace, exercise: &'static Exercise) -> Brief {
         starter: exercise.starter(),
         hints: &exercise.hints[..shown],
         hint_count: exercise.hints.len(),
-        needs_nvcc: exercise.needs_nvcc(),
+        needs_terminal: exercise.needs_nvcc(),
         next: next.map(|next| next.name.as_str()),
     }
 }
@@ -115,26 +121,59 @@ fn brief(workspace: &PageWorkspace, exercise: &'static Exercise) -> Brief {
 pub fn judge(name: &str, source: &str) -> Result<Report> {
     let exercise = exercise::find(name)?;
     let file = exercise.file_name();
-    let unit = Unit::from_text(&file, source);
+    let unit = Unit::from_text(&file, decode(source.as_bytes()));
     let judged = exercise::with_kernel(exercise, &WorkerClang, &unit, |runner| {
         let verdict = runner.judge(&bridge::clock);
-        let failure = verdict.failures().first().filter(|failure| failure.overspent.is_none());
-        let scene = failure.and_then(|it| runner.scene(it.number, Default::default()).ok());
-        (verdict, scene.filter(|scene| !scene.arrays.is_empty()))
+        let evidence = Evidence::gather(runner, &verdict);
+        (verdict, evidence)
     })?;
-    let (verdict, scene) = judged.unwrap_or_else(|unbuilt| (unbuilt, None));
+    let (verdict, evidence) = judged.unwrap_or_else(|unbuilt| (unbuilt, Evidence::default()));
     let findings = verdict.trial_run().map_or(&[][..], |trial_run| &trial_run.run.findings);
+    let reason = (!verdict.is_pass()).then(|| page::reason(&verdict));
+    let summary = [Some(page::outcome(&verdict, &file)), reason, evidence.counts];
+    let underlines = Underlines::new(&file, source).errors(compiler::take_errors());
     Ok(Report {
         status: match verdict {
             Verdict::Passed { .. } => 0,
             Verdict::Ungraded(_) => 3,
             _ => 1,
         },
-        headline: report::lines(&page::outcome(&verdict, &file)).concat(),
+        verdict: report::summary(summary),
         lines: report::lines(&page::account(exercise, &verdict)),
-        picture: scene.map(|scene| trace::page(name, &[scene])),
-        underlines: report::underlines(&file, source, findings),
+        picture: evidence.scene.map(|scene| trace::page(name, &[scene])),
+        underlines: underlines.findings(findings).cost(evidence.costliest).finish(),
     })
+}
+
+/// What a page shows of a verdict, besides its text.
+#[derive(Default)]
+struct Evidence {
+    scene: Option<Scene>,
+    counts: Option<String>,
+    costliest: Option<Label>,
+}
+
+impl Evidence {
+    fn gather(runner: &Runner, verdict: &Verdict) -> Evidence {
+        match verdict.failures().first() {
+            Some(wrong) if wrong.overspent.is_none() => {
+                let scene = runner.scene(wrong.number, Default::default()).ok();
+                Evidence { scene: scene.filter(|it| !it.arrays.is_empty()), ..Evidence::default() }
+            }
+            Some(slow) => Evidence {
+                scene: None,
+                counts: profile::summary(&slow.trial_run.run.launches),
+                costliest: runner.costliest_line(slow),
+            },
+            None => {
+                let launches = verdict.is_pass().then(|| runner.budgeted_launches()).flatten();
+                Evidence {
+                    counts: launches.and_then(|it| profile::summary(&it)),
+                    ..Evidence::default()
+                }
+            }
+        }
+    }
 }
 
 pub fn solution(name: &str) -> Result<Report> {

@@ -7,6 +7,7 @@ mod bridge;
 mod command;
 mod compiler;
 mod exercise;
+mod import;
 mod line;
 mod panel;
 mod report;
@@ -25,7 +26,7 @@ type Files = BTreeMap<String, String>;
 enum Request {
     Command {
         line: String,
-        /// Another command to run with those of the line's flags that it takes.
+        /// The command to run, with those of the line's flags that it takes.
         view: Option<String>,
         #[serde(default)]
         files: Files,
@@ -70,7 +71,7 @@ fn answer(request: Request) -> anyhow::Result<Json> {
         Request::Exercise { files, name, action } => {
             to_value(exercise::act(files, name.as_deref(), action)?)
         }
-        Request::Export { files } => to_value(workspace::export(files)),
-        Request::Import { files, incoming } => to_value(workspace::import(files, incoming)?),
+        Request::Export { files } => to_value(workspace::export(files)?),
+        Request::Import { files, incoming } => to_value(import::import(files, incoming)?),
     }?)
 }

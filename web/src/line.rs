@@ -23,17 +23,30 @@ pub struct CommandLine {
 pub fn words(line: &str) -> anyhow::Result<Vec<String>> {
     let words = shlex::split(line).context("a quote is not closed")?;
     ensure!(words.first().is_some_and(|first| first == "lab"), "a command starts with `lab`");
+    cli::ensure_possible(&words)?;
     Ok(words)
-}
-
-fn name(arg: &clap::Arg) -> Option<String> {
-    let long = arg.get_long().map(|long| format!("--{long}"));
-    long.or_else(|| Some(format!("-{}", arg.get_short()?)))
 }
 
 impl CommandLine {
     pub fn parse(line: &str) -> anyhow::Result<CommandLine> {
-        let mut definition = cli::definition();
+        CommandLine::parse_by(cli::definition(), line)
+    }
+
+    /// Parses a `lab check` that may have a trace's flags as well, as an editor's line does.
+    pub fn parse_with_trace_flags(line: &str) -> anyhow::Result<CommandLine> {
+        let definition = cli::definition();
+        let trace = definition.find_subcommand("trace").cloned().context("there is no trace")?;
+        let with_both = definition.mut_subcommand("check", |check| {
+            let is_new =
+                |arg: &&clap::Arg| check.get_arguments().all(|it| it.get_id() != arg.get_id());
+            let flags = trace.get_arguments().filter(|arg| !arg.is_positional()).filter(is_new);
+            let flags: Vec<_> = flags.cloned().collect();
+            check.args(flags)
+        });
+        CommandLine::parse_by(with_both, line)
+    }
+
+    fn parse_by(mut definition: clap::Command, line: &str) -> anyhow::Result<CommandLine> {
         let matches = match definition.try_get_matches_from_mut(words(line)?) {
             Ok(matches) => matches,
             Err(usage) => bail!("{}", usage.render().to_string().trim_end()),
@@ -54,7 +67,7 @@ impl CommandLine {
             let mut values = occurrences.map(|values| {
                 values.map(|value| value.to_string_lossy()).collect::<Vec<_>>().join(",")
             });
-            match name(arg) {
+            match cli::flag_name(arg) {
                 None => parsed.subject = values.next(),
                 Some(name) if arg.get_action().takes_values() => {
                     parsed.flags.insert(name, values.collect());
@@ -86,7 +99,7 @@ impl CommandLine {
             .find_subcommand(&self.view)
             .into_iter()
             .flat_map(|view| view.get_arguments());
-        args.filter_map(name).collect()
+        args.filter_map(cli::flag_name).collect()
     }
 
     /// The line to type, without the flags that its command does not take. Those in `first` lead.

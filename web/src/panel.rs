@@ -1,6 +1,7 @@
 //! A lab's panel: a form and a command line that say the same thing.
 
 use anyhow::Context;
+use reduction_lab::cli;
 use reduction_lab::labs::{self, Lab};
 use reduction_lab::reduction::{DataShape, lengths};
 use reduction_lab::tools::sweep::BLOCKS;
@@ -99,7 +100,9 @@ fn for_view(mut state: PanelState) -> PanelState {
 }
 
 fn add_to_axis(state: &mut PanelState, one: &str, many: &str, usual: &[usize]) {
-    let Some(size) = state.get(one).map(str::to_owned) else { return };
+    // What is no number stays where it is, for the command to refuse.
+    let Some(Ok(size)) = state.get(one).map(cli::count::<usize>) else { return };
+    let size = size.to_string();
     state.remove(&[one]);
     let usual: Vec<String> = usual.iter().map(usize::to_string).collect();
     let sizes = state.get(many).map_or(usual.join(","), str::to_owned);
@@ -114,7 +117,7 @@ fn first_block(state: &PanelState) -> Option<String> {
 
 fn fields(lab: &Lab, state: &PanelState) -> Vec<Field> {
     let shown = state.get("--only").and_then(|name| lab.defect(name).ok());
-    let defaults = shown.map_or(lab.defaults, |defect| defect.shows.or(lab.defaults));
+    let defaults = shown.map_or(lab.defaults, |defect| lab.shows(defect).or(lab.defaults));
     let has_own_data = OWN_DATA.iter().any(|name| state.get(name).is_some());
     let text = |name: &'static str, label, default: Option<String>| Field {
         name,

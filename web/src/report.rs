@@ -2,18 +2,18 @@
 
 use anstream::adapter::WinconBytes;
 use anstyle::{Color, Effects, Style};
-use reduction_lab::base::finding::{Finding, Severity};
+use reduction_lab::base::finding::{Finding, Label, Severity};
 use reduction_lab::base::source::Span;
+use reduction_lab::compiler::SourceError;
 use reduction_lab::view::finding::underline;
 use serde::Serialize;
-
-use crate::compiler;
 
 #[derive(Default, Serialize)]
 pub struct Report {
     /// As a command's exit status.
     pub status: u8,
-    pub headline: Vec<StyledText>,
+    /// What stays in view: the verdict, its reason and any counts.
+    pub verdict: Vec<Vec<StyledText>>,
     pub lines: Vec<Vec<StyledText>>,
     pub picture: Option<String>,
     pub underlines: Vec<Underline>,
@@ -46,6 +46,11 @@ pub fn lines(text: &str) -> Vec<Vec<StyledText>> {
     text.trim_end().lines().map(line).collect()
 }
 
+/// A verdict, its reason and its counts, where there are such.
+pub fn summary(parts: [Option<String>; 3]) -> Vec<Vec<StyledText>> {
+    parts.iter().flatten().flat_map(|part| lines(part)).collect()
+}
+
 /// As `book.css` names them.
 fn classes(style: Style) -> String {
     let colour = match style.get_fg_color() {
@@ -59,32 +64,64 @@ fn classes(style: Style) -> String {
     names.join(" ")
 }
 
-/// Every place in `file` that `findings` or the compiler's last errors point at.
-pub fn underlines(file: &str, source: &str, findings: &[Finding]) -> Vec<Underline> {
-    let mut underlines = Vec::new();
-    let mut add = |span: &Span, severity, label: String, message: &str| {
-        let Some(line) = source.lines().nth((span.line as usize).wrapping_sub(1)) else { return };
+/// Gathers the places in one file that a report points at.
+pub struct Underlines<'a> {
+    file: &'a str,
+    source: &'a str,
+    found: Vec<Underline>,
+}
+
+impl<'a> Underlines<'a> {
+    pub fn new(file: &'a str, source: &'a str) -> Self {
+        Underlines { file, source, found: Vec::new() }
+    }
+
+    pub fn errors(mut self, errors: Vec<SourceError>) -> Self {
+        for SourceError { span, message, .. } in errors {
+            self.add(&span, "error", message, "This does not compile.");
+        }
+        self
+    }
+
+    pub fn findings<'f>(mut self, findings: impl IntoIterator<Item = &'f Finding>) -> Self {
+        for finding in findings.into_iter().filter(|finding| finding.is_fault()) {
+            let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
+            // Both sides of a race are at fault. Other related places only give context.
+            let related = if finding.kind.is_race() { severity } else { "info" };
+            let places = finding.place.iter().map(|place| (place, severity));
+            for (place, severity) in places.chain(finding.related.iter().map(|it| (it, related))) {
+                let text = if place.text.is_empty() { &finding.message } else { &place.text };
+                let label = format!("{}: {text}", finding.kind);
+                self.add(&place.span, severity, label, &finding.message);
+            }
+        }
+        self
+    }
+
+    pub fn cost(mut self, costliest: Option<Label>) -> Self {
+        if let Some(Label { span, text }) = costliest {
+            self.add(&span, "warning", format!("over budget: {text}"), "This line costs the most.");
+        }
+        self
+    }
+
+    pub fn finish(self) -> Vec<Underline> {
+        self.found
+    }
+
+    fn add(&mut self, span: &Span, severity: &'static str, label: String, message: &str) {
+        let line = self.source.lines().nth((span.line as usize).wrapping_sub(1));
         let is_new = |known: &Underline| known.line != span.line || known.label != label;
-        if *span.file == *file && underlines.iter().all(is_new) {
-            let bytes =
-                underline(line, line.floor_char_boundary(span.column.saturating_sub(1) as usize));
-            let [from, to] = [bytes.start, bytes.end].map(|at| line[..at].encode_utf16().count());
-            let message = message.to_owned();
-            underlines.push(Underline { line: span.line, from, to, severity, label, message });
-        }
-    };
-    for error in compiler::take_errors() {
-        add(&error.span, "error", error.message, "This does not compile.");
+        let Some(line) = line.filter(|_| *span.file == *self.file && self.found.iter().all(is_new))
+        else {
+            return;
+        };
+        let bytes = match span.column.checked_sub(1) {
+            Some(column) => underline(line, line.floor_char_boundary(column as usize)),
+            None => line.len() - line.trim_start().len()..line.len(),
+        };
+        let [from, to] = [bytes.start, bytes.end].map(|at| line[..at].encode_utf16().count());
+        let message = message.to_owned();
+        self.found.push(Underline { line: span.line, from, to, severity, label, message });
     }
-    for finding in findings.iter().filter(|finding| finding.is_fault()) {
-        let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
-        // Both sides of a race are at fault. Other related places only give context.
-        let related = if finding.kind.is_race() { severity } else { "info" };
-        let places = finding.place.iter().map(|place| (place, severity));
-        for (place, severity) in places.chain(finding.related.iter().map(|one| (one, related))) {
-            let text = if place.text.is_empty() { &finding.message } else { &place.text };
-            add(&place.span, severity, format!("{}: {text}", finding.kind), &finding.message);
-        }
-    }
-    underlines
 }

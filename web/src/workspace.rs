@@ -2,42 +2,60 @@
 //!
 //! Its format is that of `lab-workspace.json`. As on disk, nothing of the reader's is replaced
 //! without a backup. `drafts/` has the playground, and edits to the book's kernels.
+//!
+//! Tabs share that record with no lock, so one may write over what another has just written. Each
+//! pass therefore has a file of its own in `passes/` too, and that has the last word.
 
-use std::path::Path;
-
-use anyhow::{Context, Result, bail};
-use reduction_lab::base::words::{counted, plain};
+use anyhow::{Result, bail};
 use reduction_lab::tools::exercise::progress::{
-    BACKUPS, FileState, Progress, RECORD, Unreadable, backup_names,
+    FileState, Progress, RECORD, Unreadable, first_open,
 };
-use reduction_lab::tools::exercise::{self, Exercise};
+use reduction_lab::tools::exercise::{self, Exercise, built_in};
 use serde::Serialize;
 
 use crate::Files;
 
-const DRAFTS: &str = "drafts";
+const PASSES: &str = "passes/";
 
-/// Files to write in this order, or with no text, to remove.
-pub type Changes = Vec<(String, Option<String>)>;
+/// What the page is to store, in this order.
+#[derive(Default, Serialize)]
+pub struct Changes {
+    /// Texts to add to the history of a file.
+    kept: Vec<(String, String)>,
+    written: Vec<(String, String)>,
+}
 
 pub struct PageWorkspace {
-    files: Files,
+    pub files: Files,
     pub progress: Progress,
+    /// As it was opened.
+    earlier: Progress,
     changes: Changes,
+}
+
+fn pass_file(exercise: &Exercise) -> String {
+    format!("{PASSES}{}", exercise.name)
 }
 
 impl PageWorkspace {
     pub fn open(files: Files) -> Result<PageWorkspace> {
-        let record = files.get(RECORD).map(|text| Progress::parse(text));
-        let mut workspace =
-            PageWorkspace { files, progress: Progress::default(), changes: Vec::new() };
-        match record {
-            Some(Ok(progress)) => workspace.progress = progress,
-            Some(Err(Unreadable::Damaged(_))) => workspace.back_up(RECORD),
+        let mut changes = Changes::default();
+        let mut progress = match files.get(RECORD).map(|text| Progress::parse(text)) {
+            Some(Ok(progress)) => progress,
+            Some(Err(Unreadable::Damaged(_))) => {
+                changes.kept.push((RECORD.to_owned(), files[RECORD].clone()));
+                Progress::default()
+            }
             Some(Err(newer)) => bail!("The work in this browser cannot be opened: {newer}."),
-            None => {}
+            None => Progress::default(),
+        };
+        for exercise in exercise::all() {
+            if let Some(fingerprint) = files.get(&pass_file(exercise)) {
+                progress.of_mut(exercise).passed =
+                    Some(fingerprint.clone()).filter(|it| !it.is_empty());
+            }
         }
-        Ok(workspace)
+        Ok(PageWorkspace { files, earlier: progress.clone(), progress, changes })
     }
 
     pub fn state(&self, exercise: &Exercise) -> FileState {
@@ -45,131 +63,50 @@ impl PageWorkspace {
         text.map_or(FileState::Untouched, |text| self.progress.state(exercise, text))
     }
 
-    pub fn reset(&mut self, exercise: &Exercise) {
-        self.put(&exercise.file_name(), None);
-        self.progress.work_on(exercise).hints = 0;
+    /// The first exercise that is still to be done here, from index `from` and round again.
+    pub fn first_open(&self, from: usize) -> Option<&'static Exercise> {
+        let state =
+            |one: &Exercise| if one.needs_nvcc() { FileState::Passed } else { self.state(one) };
+        first_open(built_in(), from, state)
     }
 
     pub fn changes(mut self) -> Changes {
+        for exercise in exercise::all() {
+            let passed = self.progress.of(exercise).passed;
+            if passed != self.earlier.of(exercise).passed {
+                self.changes.written.push((pass_file(exercise), passed.unwrap_or_default()));
+            }
+        }
         let stored = self.files.get(RECORD).and_then(|text| Progress::parse(text).ok());
         if stored.as_ref() != Some(&self.progress) {
-            self.changes.push((RECORD.to_owned(), Some(self.progress.to_json())));
+            self.changes.written.push((RECORD.to_owned(), self.progress.to_json()));
         }
         self.changes
     }
 
-    /// Returns whether it took the place of other work.
-    fn put(&mut self, path: &str, text: Option<&String>) -> bool {
-        if self.files.get(path) == text {
+    /// Returns whether it took the place of other work, which is then in the file's history.
+    pub fn put(&mut self, path: &str, text: &str) -> bool {
+        let before = self.files.insert(path.to_owned(), text.to_owned());
+        if before.as_deref() == Some(text) {
             return false;
         }
-        let is_taken = self.files.contains_key(path);
-        self.back_up(path);
-        match text {
-            Some(text) => self.files.insert(path.to_owned(), text.clone()),
-            None => self.files.remove(path),
-        };
-        self.changes.push((path.to_owned(), text.cloned()));
-        is_taken
+        self.changes.written.push((path.to_owned(), text.to_owned()));
+        before.inspect(|before| self.keep(path, before)).is_some()
     }
 
-    fn back_up(&mut self, path: &str) {
-        let Some(text) = self.files.get(path).cloned() else { return };
-        let mut names = backup_names(path.as_ref()).map(|name| name.display().to_string());
-        let name = names.find(|name| !self.files.contains_key(name)).expect("some number is free");
-        self.put(&name, Some(&text));
+    pub fn keep(&mut self, path: &str, text: &str) {
+        self.changes.kept.push((path.to_owned(), text.to_owned()));
     }
 }
 
 /// The whole workspace, as `lab exercise init` would complete it.
-pub fn export(mut files: Files) -> Files {
-    files.entry(RECORD.to_owned()).or_insert_with(|| Progress::default().to_json());
+pub fn export(files: Files) -> Result<Files> {
+    let PageWorkspace { mut files, progress, .. } = PageWorkspace::open(files)?;
+    files.retain(|path, _| !path.starts_with(PASSES));
+    files.insert(RECORD.to_owned(), progress.to_json());
     files.insert("README.md".to_owned(), exercise::readme().to_owned());
     for exercise in exercise::all() {
         files.entry(exercise.file_name()).or_insert_with(|| exercise.starter());
     }
-    files
-}
-
-#[derive(Serialize)]
-pub struct Imported {
-    changes: Changes,
-    summary: String,
-}
-
-/// Adds the work in `incoming`, which is a workspace at any depth, or some of one's files.
-pub fn import(files: Files, incoming: Files) -> Result<Imported> {
-    let incoming = within_workspace(incoming)?;
-    let mut workspace = PageWorkspace::open(files)?;
-    let theirs = match incoming.get(RECORD).map(|text| Progress::parse(text)) {
-        Some(Err(newer @ Unreadable::Newer(_))) => {
-            bail!("That workspace cannot be loaded: {newer}.")
-        }
-        Some(Ok(progress)) => progress,
-        // The kernels are the work. Checking them again restores the rest.
-        Some(Err(Unreadable::Damaged(_))) | None => Progress::default(),
-    };
-
-    let current = theirs.current.clone().or(workspace.progress.current.clone());
-    let mut loaded = 0;
-    let mut replaced = 0;
-    let mut strangers = Vec::new();
-    for (path, text) in &incoming {
-        let exercise = exercise::all().find(|exercise| exercise.file_name() == *path);
-        if let Some(exercise) = exercise {
-            let record = workspace.progress.work_on(exercise);
-            record.hints = record.hints.max(theirs.of(exercise).hints);
-            match theirs.state(exercise, text) {
-                FileState::Untouched => continue,
-                FileState::Passed => workspace.progress.record(exercise, text, true),
-                FileState::Edited | FileState::Missing => {}
-            }
-            loaded += 1;
-        } else if ![BACKUPS, DRAFTS].iter().any(|folder| Path::new(path).starts_with(folder)) {
-            strangers.extend((path != RECORD).then(|| plain(path)));
-            continue;
-        }
-        replaced += usize::from(workspace.put(path, Some(text)));
-    }
-    workspace.progress.current = current;
-
-    let mut summary = format!("Loaded {}.", counted(loaded, "edited exercise"));
-    if replaced > 0 {
-        summary += &format!(
-            " What was here of {} is now in {BACKUPS}/, which Download includes.",
-            counted(replaced, "file")
-        );
-    }
-    if !strangers.is_empty() {
-        summary += &format!(" Left out, as no exercise has that name: {}.", strangers.join(", "));
-    }
-    Ok(Imported { changes: workspace.changes(), summary })
-}
-
-/// The files by their paths from the workspace's own folder, which an archive puts at any depth.
-fn within_workspace(files: Files) -> Result<Files> {
-    let is_marker =
-        |name: &str| name == RECORD || exercise::all().any(|one| one.file_name() == name);
-    let mut roots: Vec<&str> = files
-        .keys()
-        .map(|path| path.split_at(path.rfind('/').map_or(0, |slash| slash + 1)))
-        .filter(|(folder, name)| is_marker(name) && !folder.split('/').any(|part| part == DRAFTS))
-        .map(|(folder, _)| folder)
-        .collect();
-    roots.sort_unstable();
-    roots.dedup();
-    let root = *roots.first().context(
-        "There is no exercise in that. Choose a workspace's zip file, or kernels with their exercises' names.",
-    )?;
-    if let Some(other) = roots.iter().find(|other| !other.starts_with(root)) {
-        bail!(
-            "That holds several workspaces, such as {} and {}. Load one alone.",
-            plain(root),
-            plain(other)
-        );
-    }
-    let inside = |(path, text): (&String, &String)| {
-        Some((path.strip_prefix(root)?.to_owned(), text.clone()))
-    };
-    Ok(files.iter().filter_map(inside).collect())
+    Ok(files)
 }

@@ -6,9 +6,8 @@ use regex::{Captures, Regex};
 
 use super::lower::Unlowerable;
 use crate::base::source::{Sources, Span};
-use crate::compiler::packages::{self, USE_NVCC};
-use crate::compiler::rejected::advice_on_undefined;
-use crate::compiler::{Error, Named, Rejected, SourceError, Unit};
+use crate::compiler::packages::USE_NVCC;
+use crate::compiler::{Error, ErrorCause, Named, Rejected, SourceError, Unit};
 
 /// The notes of one error that are worth showing, such as the overloads that did not fit.
 const NOTES_SHOWN: usize = 3;
@@ -21,6 +20,10 @@ static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static INCLUSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^In file included from (?<file>.+):(?<line>\d+):$").unwrap());
+static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
+    let opening = r"use of undeclared identifier|unknown type name|no \w+ named";
+    Regex::new(&format!(r"^(?:{opening}) '(?<name>\w+)'(?: in (?<scope>[^;]*))?")).unwrap()
+});
 
 type Identify<'a> = &'a dyn Fn(&str) -> Named;
 
@@ -72,16 +75,33 @@ fn source_error(lines: &[Captures], identify: Identify) -> SourceError {
             .take(NOTES_SHOWN)
             .map(|index| format!("{}: {}", places[index].0, &lines[index]["text"])),
     );
-    let is_host_library =
-        |index: usize| !is_users(&index) && lines[index][0].contains("call to __host__ function");
-    if (0..lines.len()).any(is_host_library) {
-        notes.push(format!(
-            "clang has this only for host code. If CUDA has it for kernels, {USE_NVCC}"
-        ));
+    let is_host_maths = |index: usize| {
+        let is_maths = !is_users(&index) && places[index].0.file.ends_with("math.h");
+        is_maths && lines[index][0].contains("call to __host__ function")
+    };
+    let cause = cause(&message);
+    let lack = match &cause {
+        ErrorCause::Undefined(name) if may_be_cudas(name) && !message.contains("did you mean") => {
+            Some(format!("if CUDA has `{name}`, it needs nvcc: {USE_NVCC}"))
+        }
+        _ => (0..lines.len()).any(is_host_maths).then(|| {
+            format!("clang has this only for host code. If CUDA has it for kernels, {USE_NVCC}")
+        }),
+    };
+    if message.starts_with("initialization is not supported for __shared__") {
+        notes.push("no constructor runs in shared memory: give the type an empty one".into());
     }
-    notes.extend(advice(&message));
     let (span, line_text) = places[blamed].clone();
-    SourceError { span, message, notes, line_text }
+    let mut error = SourceError::new(span, message, line_text).caused_by(cause);
+    // Advice that holds for every compiler comes before a guess at what this one lacks.
+    let lack = lack.filter(|_| error.notes.is_empty());
+    error.needs_nvcc |= lack.is_some();
+    error.notes = notes.into_iter().chain(error.notes).chain(lack).collect();
+    error
+}
+
+fn may_be_cudas(name: &str) -> bool {
+    name.starts_with("__") || name.starts_with("cuda")
 }
 
 /// A place, and the text of its line if it is the user's. clang counts columns in bytes.
@@ -96,47 +116,25 @@ fn place(found: &Captures, identify: Identify) -> (Span, Option<String>) {
     (Span { file: name.into(), line: line as u32, column: column as u32 }, line_text)
 }
 
-fn advice(message: &str) -> Option<String> {
-    if let Some(header) = missing_header(message) {
-        return Some(packages::advice(header));
+fn cause(message: &str) -> ErrorCause {
+    if let Some(header) =
+        message.strip_prefix('\'').and_then(|it| it.split_once("' file not found"))
+    {
+        return ErrorCause::MissingHeader(header.0.to_owned());
     }
-    if message.starts_with("initialization is not supported for __shared__") {
-        return Some("no constructor runs in shared memory: give the type an empty one".into());
+    if let Some(name) = message.strip_prefix("implicit instantiation of undefined template '") {
+        return ErrorCause::Undefined(name.split('<').next().unwrap_or(name).to_owned());
     }
-    let name = undefined_name(message)?;
-    let is_cudas = name.starts_with("__") || name.starts_with("cuda");
-    let is_typo = message.contains("did you mean");
-    advice_on_undefined(name).or_else(|| {
-        (is_cudas && !is_typo).then(|| format!("if CUDA has `{name}`, it needs nvcc: {USE_NVCC}"))
-    })
-}
-
-fn missing_header(message: &str) -> Option<&str> {
-    Some(message.strip_prefix('\'')?.split_once("' file not found")?.0)
-}
-
-fn undefined_name(message: &str) -> Option<&str> {
-    let openings = ["use of undeclared identifier '", "unknown type name '", "no template named '"];
-    openings.iter().find_map(|opening| message.strip_prefix(opening))?.split('\'').next()
-}
-
-/// Whether a newer GPU or C++ standard might know what this one did not.
-pub fn may_need_newer_dialect(rejected: &Rejected) -> bool {
-    const SIGNS: [&str; 8] = [
-        "'__reduce_",
-        "'concept'",
-        "'requires'",
-        "'consteval'",
-        "'constinit'",
-        "'char8_t'",
-        "in namespace 'std",
-        "'auto' not allowed in function prototype",
-    ];
-    let is_sign = |error: &SourceError| {
-        let line = error.line_text.as_deref().unwrap_or_default();
-        SIGNS.iter().any(|sign| error.message.contains(sign)) || line.contains("requires")
+    let Some(found) = UNDEFINED.captures(message) else {
+        let is_semicolon = message.starts_with("expected ';'");
+        return if is_semicolon { ErrorCause::MissingSemicolon } else { ErrorCause::Other };
     };
-    rejected.errors.first().is_some_and(is_sign)
+    match found.name("scope").map(|scope| scope.as_str()) {
+        None | Some("the global namespace") => ErrorCause::Undefined(found["name"].to_owned()),
+        Some("namespace 'std'") => ErrorCause::Undefined(format!("std::{}", &found["name"])),
+        Some("namespace 'cuda'") => ErrorCause::Undefined(format!("cuda::{}", &found["name"])),
+        Some(_) => ErrorCause::Other,
+    }
 }
 
 pub fn unlowerable(
@@ -147,12 +145,11 @@ pub fn unlowerable(
     let summary = format!("{} cannot be compiled with clang", unit.name());
     let message = format!("the lab does not support {what} with clang");
     let advice = format!("if nvcc has it, {USE_NVCC}");
-    let Some(span) = span else {
-        return Rejected::whole(format!("{summary}: {message}; {advice}"));
-    };
+    let span = span.unwrap_or(Span { file: unit.name().into(), line: 1, column: 0 });
     let line_text = sources.line(&span).map(str::to_owned);
+    let error = SourceError::new(span, message, line_text);
     Rejected {
         summary,
-        errors: vec![SourceError { span, message, notes: vec![advice], line_text }],
+        errors: vec![SourceError { notes: vec![advice], needs_nvcc: true, ..error }],
     }
 }

@@ -8,9 +8,9 @@ use std::borrow::Cow;
 
 use include_dir::{Dir, include_dir};
 
-use crate::compiler::arch::Dialect;
+use crate::compiler::dialect::Dialect;
 use crate::compiler::lexer::{lex, rewrite};
-use crate::compiler::{CompileOptions, LIBRARY, Unit};
+use crate::compiler::{CompileOptions, LIBRARY, Unit, empty_headers};
 
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/compiler/clang/include");
 
@@ -87,7 +87,7 @@ impl ClangBuild {
         ClangBuild {
             work: String::new(),
             system_headers: folders.map(String::from).into(),
-            arguments: vec!["-D__wasi__".into()],
+            arguments: ["-D__wasi__", "-include", "lab/wasi_lp64.h"].map(String::from).into(),
         }
     }
 
@@ -140,6 +140,7 @@ impl Invocation {
         for folder in &build.system_headers {
             add("-internal-isystem", folder.clone());
         }
+        add("-internal-isystem", format!("{work}{}", empty_headers::FOLDER));
         add("-o", format!("{work}{}", Invocation::OUTPUT));
         arguments.extend(build.arguments.iter().cloned());
         arguments.extend(["-include", "cuda_runtime.h"].map(String::from));
@@ -155,6 +156,10 @@ impl Invocation {
         ]);
 
         let mut files = headers();
+        // The folder must be there for a name to climb out of it.
+        let empty = options.empty_headers.iter().flat_map(|name| [name, "lab-placeholder"]);
+        let places = empty.filter_map(empty_headers::place);
+        files.extend(places.map(|place| (place.to_string_lossy().into_owned(), "".into())));
         files.push((
             Invocation::SOURCE.into(),
             close_chevrons(&unit.translation_unit(options)?).into(),

@@ -15,7 +15,7 @@ pub use invocation::{ClangOutput, Invocation};
 #[cfg(feature = "cli")]
 pub use native::{Clang, VERSION};
 
-use super::arch::Dialect;
+use super::dialect::{Dialect, in_either_dialect};
 use super::{CompileOptions, Compiled, Compiler, Error, MAX_PTX_BYTES, Named, Rejected, Unit};
 use crate::base::source::Sources;
 use invocation::ClangBuild;
@@ -49,20 +49,13 @@ fn compile(
         Some(name) => Named { name, text: None },
         None => identify(reported),
     };
-    let compile_as = |dialect: Dialect| {
+    in_either_dialect(options, |dialect| {
         let output = run(&Invocation::new(unit, options, dialect, build)?)?;
         match output.ir {
             Some(ir) => Ok(to_ptx(&ir, unit, dialect, &identify)?),
             None => Err(diagnostics::failure(unit, &output.messages, &identify)),
         }
-    };
-    let [plain, newer] = Dialect::to_try(options.arch);
-    match compile_as(plain) {
-        Err(Error::Rejected(first)) if diagnostics::may_need_newer_dialect(&first) => {
-            compile_as(newer)
-        }
-        outcome => outcome,
-    }
+    })
 }
 
 fn to_ptx(

@@ -112,7 +112,7 @@ impl Compiler for Clang {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compiler::arch::Dialect;
+    use crate::compiler::dialect::Dialect;
 
     /// Users' files are compiled with no warnings, so this is the headers' only lint.
     #[test]

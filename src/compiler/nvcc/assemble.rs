@@ -87,12 +87,10 @@ pub fn rejection(unit: &Unit, compiled: &Compiled, objections: Vec<Objection>) -
         Rejected::whole(format!("ptxas, the GPU's assembler, refuses {}", unit.name()));
     for Objection { ptx_line, message } in objections {
         match module.as_ref().zip(ptx_line).and_then(|(module, line)| module.source_of(line)) {
-            Some(span) => rejected.errors.push(SourceError {
-                line_text: compiled.sources.line(span).map(str::to_owned),
-                span: span.clone(),
-                message,
-                notes: Vec::new(),
-            }),
+            Some(span) => {
+                let line_text = compiled.sources.line(span).map(str::to_owned);
+                rejected.errors.push(SourceError::new(span.clone(), message, line_text));
+            }
             None => rejected.summary += &format!("\n  | {message}"),
         }
     }

@@ -6,8 +6,7 @@ use regex::Regex;
 
 use crate::base::source::Span;
 use crate::compiler::names::Names;
-use crate::compiler::rejected::{REMOVED, advice_on_undefined};
-use crate::compiler::{Rejected, SourceError, Unit};
+use crate::compiler::{ErrorCause, Rejected, SourceError, Unit};
 
 /// The device compiler writes `k.cu(5): error: …` and the preprocessor `k.cu:5:1: error: …`.
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,6 +15,13 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
 });
 static INSTANTIATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"at line (\d+) of (.*)").unwrap());
+/// In the words of gcc and MSVC.
+static MISSING_HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:(.+): No such file|Cannot open include file: '(.+?)')").unwrap()
+});
+static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^(?:identifier "(\w+)" is undefined$|(\w+) is not a template|incomplete type "(std::\w+))"#).unwrap()
+});
 
 /// `None` when the output blames the toolchain, not the source.
 pub(super) fn rejection(unit: &Unit, names: &Names, output: &str) -> Option<Rejected> {
@@ -41,23 +47,6 @@ pub(super) fn rejection(unit: &Unit, names: &Names, output: &str) -> Option<Reje
         let said = textwrap::indent(output.trim(), "  | ");
         Rejected::whole(format!("{name} does not compile\n{said}"))
     })
-}
-
-/// Whether a newer GPU or C++ standard might know what this one did not. A name of the user's own
-/// that is undefined, or a missing header or semicolon, is the same mistake in any dialect.
-pub(super) fn may_need_newer_dialect(rejected: &Rejected) -> bool {
-    const CPP20: [&str; 6] =
-        ["concept", "requires", "consteval", "constinit", "char8_t", "co_await"];
-    let Some(SourceError { message, .. }) = rejected.errors.first() else { return false };
-    match undefined_name(message) {
-        Some(name) if REMOVED.contains(&name) => false,
-        Some(name) => name.starts_with("__") || name.starts_with("atomic") || CPP20.contains(&name),
-        None => !message.contains("No such file") && !message.starts_with("expected a \";"),
-    }
-}
-
-fn undefined_name(message: &str) -> Option<&str> {
-    message.strip_prefix("identifier \"")?.strip_suffix("\" is undefined")
 }
 
 impl SourceError {
@@ -87,9 +76,31 @@ impl SourceError {
         let text = file.text.as_deref().unwrap_or_default();
         let line_text = text.lines().nth(line.saturating_sub(1) as usize).map(str::to_owned);
         let column = line_text.as_ref().and_then(|text| caret_column(lines, text)).unwrap_or(0);
-        notes.extend(advice(&message));
+        let marked =
+            line_text.iter().flat_map(|text| text.chars().skip(column.max(1) as usize - 1));
+        let word: String = marked.take_while(|&c| c.is_alphanumeric() || c == '_').collect();
+        let cause = cause(&message, word);
         let span = Span { file: file.name.into(), line, column };
-        Some(SourceError { span, message, notes, line_text })
+        Some(SourceError { notes, ..SourceError::new(span, message, line_text) }.caused_by(cause))
+    }
+}
+
+/// `word` is the one under the caret.
+fn cause(message: &str, word: String) -> ErrorCause {
+    let captured =
+        |pattern: &Regex| Some(pattern.captures(message)?.extract::<1>().1[0].to_owned());
+    if let Some(header) = captured(&MISSING_HEADER) {
+        ErrorCause::MissingHeader(header)
+    } else if let Some(name) = captured(&UNDEFINED) {
+        ErrorCause::Undefined(name)
+    } else if let Some(member) = message.strip_prefix("namespace \"std\" has no member ") {
+        ErrorCause::Undefined(format!("std::{}", member.trim_matches('"')))
+    } else if message.starts_with("name followed by \"::\"") {
+        ErrorCause::Undefined(word)
+    } else if message.starts_with("expected a \";") {
+        ErrorCause::MissingSemicolon
+    } else {
+        ErrorCause::Other
     }
 }
 
@@ -100,11 +111,4 @@ fn caret_column(lines: &[&str], written: &str) -> Option<u32> {
     let mut solid = written.chars().zip(1..).filter(|(c, _)| !c.is_whitespace());
     let mut before = echo.chars().take(caret.find('^')?).filter(|c| !c.is_whitespace());
     before.all(|c| solid.next().is_some_and(|(own, _)| own == c)).then(|| Some(solid.next()?.1))?
-}
-
-fn advice(message: &str) -> Option<String> {
-    if message.contains("No such file") || message.contains("Cannot open include") {
-        return Some("name the header's folder with -I, or remove the #include".to_owned());
-    }
-    advice_on_undefined(undefined_name(message)?)
 }

@@ -18,12 +18,14 @@ pub(super) use install::install;
 #[cfg(target_os = "linux")]
 pub use objects::{BuildThreads, CudaRuntime, Linked, Objects};
 
-use super::arch::Dialect;
+use super::dialect::{Dialect, in_either_dialect};
 use super::names::Names;
 use super::process::{Scratch, TIME_LIMIT, Termination, time_limit};
 use super::{
-    Arch, CompileOptions, Compiled, Compiler, Error, MAX_PTX_BYTES, Rejected, Unit, process,
+    Arch, CompileOptions, Compiled, Compiler, Error, MAX_PTX_BYTES, Rejected, Unit, empty_headers,
+    process,
 };
+use crate::base::cpp_types;
 
 #[derive(Clone, Debug)]
 pub struct Nvcc {
@@ -37,23 +39,6 @@ impl Compiler for Nvcc {
 
     fn compile(&self, unit: &Unit, options: &CompileOptions) -> Result<Compiled, Error> {
         in_either_dialect(options, |dialect| self.compile_as(dialect, unit, options))
-    }
-}
-
-fn in_either_dialect<T>(
-    options: &CompileOptions,
-    compile: impl Fn(Dialect) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let [plain, newer] = Dialect::to_try(options.arch);
-    match compile(plain) {
-        Err(Error::Rejected(first)) if errors::may_need_newer_dialect(&first) => {
-            match compile(newer) {
-                // This toolkit may be too old for the newer dialect.
-                Err(Error::Unavailable(_) | Error::Failed(_)) => Err(first.into()),
-                outcome => outcome,
-            }
-        }
-        outcome => outcome,
     }
 }
 
@@ -108,10 +93,15 @@ impl Nvcc {
     ) -> Result<Names<'a>, Error> {
         let nest = copy.parent().context("the copy is in no folder")?;
         fs::create_dir_all(nest)?;
+        if cfg!(windows) {
+            cpp_types::narrow_long();
+        }
         fs::write(copy, unit.translation_unit(options)?)?;
 
         let folder = unit.folder().unwrap_or(nest);
         let names = Names::new(unit, folder, &options.include_dirs, Some(&self.path))?;
+        let empty = empty_headers::write(nest, &options.empty_headers)?;
+        let searched = names.include_dirs().into_iter().chain(empty).collect();
         let (local_headers, search_path) =
             if cfg!(windows) { ("-I.", "INCLUDE") } else { ("-iquote,.", "CPATH") };
         // Thrust and CUB take nvcc most of a minute, once the host's code is compiled too.
@@ -129,7 +119,7 @@ impl Nvcc {
             .arg("-o")
             .arg(output)
             .current_dir(folder)
-            .env(search_path, prepend(names.include_dirs(), search_path)?)
+            .env(search_path, prepend(searched, search_path)?)
             .env("LC_ALL", "C");
         if unit.is_sealed() {
             command.args(["--keep", "--keep-dir"]).arg(nest);

@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock};
 use rayon::prelude::*;
 use regex::Regex;
 
-use super::{KernelNeeds, Nvcc, assemble, in_either_dialect};
-use crate::compiler::arch::Dialect;
+use super::{KernelNeeds, Nvcc, assemble};
+use crate::compiler::dialect::{Dialect, in_either_dialect};
 use crate::compiler::names::{self, Names};
 use crate::compiler::process::{self, Scratch, Termination, time_limit};
 use crate::compiler::{Arch, CompileOptions, Compiled, Error, Named, Unit};

@@ -109,15 +109,15 @@ pub struct Profile {
     pub depth: u64,
     /// In the order of the source. Columns are 0.
     pub lines: Vec<(Span, Counts)>,
-    /// The worst request of the instruction that wastes the most sectors.
+    /// The worst request of the line that wastes the most sectors.
     pub global: Option<RequestSample>,
-    /// The worst request of the instruction that wastes the most wavefronts.
+    /// The worst request of the line that wastes the most wavefronts.
     pub shared: Option<RequestSample>,
     /// The first block's work, from barrier to barrier.
     pub stages: Vec<Stage>,
 }
 
-/// A request that stands for its instruction.
+/// A request that stands for its line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RequestSample {
     pub span: Option<Span>,
@@ -125,7 +125,7 @@ pub struct RequestSample {
     pub block: u32,
     pub warp: usize,
     pub request: WarpRequest,
-    /// Of all the instruction's requests together.
+    /// Of all the line's requests together.
     pub total: Cost,
 }
 

@@ -179,20 +179,30 @@ impl Profiler {
                 *lines.entry(Span { column: 0, ..span }).or_default() += &at.counts;
             }
         }
-        let worst = |of: fn(&SiteCounts) -> (&Worst, Cost)| {
+        // By line, since one compiler unrolls a loop into many instructions and another does not.
+        let worst = |of: fn(&SiteCounts) -> &Worst, cost: fn(&Counts) -> Cost| {
             let samples = ran().filter_map(|(site, at)| {
-                let (worst, total) = of(at);
-                Some(RequestSample { span: span(site), total, ..worst.0.as_ref()?.1.clone() })
+                let (own, sample) = &**of(at).0.as_ref()?;
+                let line =
+                    span(site).map_or(&at.counts, |span| &lines[&Span { column: 0, ..span }]);
+                Some((own, RequestSample { span: span(site), total: cost(line), ..sample.clone() }))
             });
-            samples.min_by_key(|sample| Reverse((sample.total.excess(), sample.total.actual)))
+            let worst = samples.min_by_key(|(own, RequestSample { total, request, .. })| {
+                let first = request.offsets[request.mask.trailing_zeros() as usize % WARP_SIZE];
+                let lanes = request.mask.count_ones();
+                (Reverse((total.excess(), total.actual, own.excess(), lanes)), first)
+            });
+            worst.map(|(_, sample)| sample)
         };
+        let global = worst(|at| &at.global, Counts::sectors);
+        let shared = worst(|at| &at.shared, Counts::wavefronts);
         let ended = stages.into_iter().map(|(site, busy)| Stage { barrier: span(site), busy });
         Profile {
             counts: counted.iter().map(|at| &at.counts).sum(),
             depth: instructions.into_values().max().unwrap_or(0),
             lines: lines.into_iter().collect(),
-            global: worst(|at| (&at.global, at.counts.sectors())),
-            shared: worst(|at| (&at.shared, at.counts.wavefronts())),
+            global,
+            shared,
             stages: ended.chain([Stage { barrier: None, busy }]).collect(),
         }
     }

@@ -31,7 +31,7 @@ impl Error {
     pub fn cannot_run_here(&self) -> bool {
         match self {
             Error::Device(error) => error.cannot_run_here(),
-            Error::Compiler(error) => matches!(error, compiler::Error::Unavailable(_)),
+            Error::Compiler(error) => error.cannot_run_here(),
             Error::NothingChecked { cause, .. } => cause.cannot_run_here(),
             _ => false,
         }

@@ -12,6 +12,7 @@ use super::request::CheckRequest;
 use super::retry;
 use super::subject::Subject;
 use crate::base::refusal::Refusal;
+use crate::base::setting::IN_A_TERMINAL;
 use crate::device::Error::Ptx;
 use crate::reduction::Op;
 
@@ -177,9 +178,10 @@ impl KernelExaminer<'_> {
         }
         if is_chained(candidate) || candidate.sites().iter().any(|site| site.approach().is_in_loop)
         {
-            let exec = "since it is one pass of several, run them all with `lab exec`";
-            why.help =
-                if why.is_misfit() { exec.into() } else { format!("{}; or, {exec}", why.help) };
+            let exec = format!(
+                "since it is one pass of several, run them all with `lab exec`{IN_A_TERMINAL}"
+            );
+            why.help = if why.is_misfit() { exec } else { format!("{}; or, {exec}", why.help) };
         }
         let was_for_another =
             request.judges_value() || (why.is_misfit() && self.candidates.len() > 1);

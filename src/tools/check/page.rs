@@ -14,7 +14,7 @@ use crate::engine::observers::Instrument;
 use crate::reduction::launch::{Case, CaseRun};
 use crate::reduction::limits::check_block;
 use crate::reduction::tally::Job;
-use crate::reduction::{Along, DataShape, Devices, Hardware, Policy, Results};
+use crate::reduction::{Along, DataShape, Devices, Hardware, Policy, Results, Run};
 use crate::view::command::Replay;
 use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, paint, wrapped};
 use crate::view::{finding, next, profile, results, run};
@@ -67,6 +67,11 @@ impl<'a> KernelPage<'a> {
             devices.add_gpu_rows(results, &[&host as Job], 1, reporter)?;
         }
         Ok(())
+    }
+
+    /// The simulated runs that its text tells of.
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.results.simulated.iter().chain(self.report.search.further.as_ref().map(|it| &it.run))
     }
 
     /// Whether the simulator found no error, and no GPU returned a wrong answer.

@@ -8,6 +8,7 @@ use super::page::{CheckCommand, KernelPage};
 use super::report::KernelReport;
 use super::report::LaunchStatus::{Replaced, TooLarge, Unread};
 use super::subject::Subject;
+use crate::base::setting::IN_A_TERMINAL;
 use crate::base::words::{counted, listed, plain, quoted_list};
 use crate::compiler::Arch;
 use crate::reduction::Hardware;
@@ -55,7 +56,10 @@ impl CheckSummary<'_> {
         }
         last += &plain(&format!("Not checked: {}.", self.unchecked().join("; ")));
         if let Some(exec) = self.exec() {
-            last += &format!(" To run the host too: {}", paint(COMMAND, plain(&exec.to_string())));
+            last += &format!(
+                " To run the host too{IN_A_TERMINAL}: {}",
+                paint(COMMAND, plain(&exec.to_string()))
+            );
         }
         let mut parts = vec![notes, self.hardware.text().trim_start().to_owned(), last + "\n"];
         parts.retain(|part| !part.is_empty());

@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use crate::base::digest::sha256_hex;
 use crate::base::words::quoted_list;
 use crate::compiler::nvcc::{BuildThreads, CudaRuntime, Linked, Nvcc, Objects};
-use crate::compiler::{self, CompileOptions, Rejected, Repairs, Unit, data_folder};
+use crate::compiler::{self, CompileOptions, ErrorCause, Rejected, Repairs, Unit, data_folder};
 
 static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/tools/exec/client");
 const PROFILER_HEADER: (&str, &str) =
@@ -200,7 +200,7 @@ fn unsupported(library: &str, evidence: &str) -> BuildError {
 /// The toolkit that `lab setup` installs has no headers for the libraries.
 fn missing_library(rejected: Rejected) -> BuildError {
     let missing = rejected.errors.iter().find_map(|error| {
-        let (header, _) = error.message.split_once(": No such file")?;
+        let ErrorCause::MissingHeader(header) = &error.cause else { return None };
         // These are only headers, so the program runs once they are found.
         if header == "curand_kernel.h" || header.starts_with("nvtx3/") {
             return None;

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Context;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use crate::base::dims::Dims;
+use crate::base::finding::Label;
 use crate::base::words::{choices, listed, plain};
 use crate::device::LaunchRecord;
 use crate::engine::observers::profile::Metric;
@@ -137,6 +139,22 @@ impl Budget {
         };
         self.0.iter().map(limit).collect()
     }
+}
+
+/// The line that spends the most on the first count that is over its limit.
+pub fn costliest_line(limits: &[(Expense, u64)], launches: &[LaunchRecord]) -> Option<Label> {
+    let spent = Spending::of(launches);
+    let (metric, most) = limits.iter().find_map(|&(expense, most)| match expense {
+        Expense::Counted(metric) if spent.on(expense) > most => Some((metric, most)),
+        _ => None,
+    })?;
+    let lines = launches.iter().flat_map(|launch| &launch.profile).flat_map(|it| &it.lines);
+    let totals = lines.map(|(span, counts)| (span, counts[metric])).into_grouping_map().sum();
+    let (span, count) = totals.into_iter().max_by_key(|&(span, count)| (count, span))?;
+    Some(Label {
+        span: span.clone(),
+        text: format!("{count} {metric} here, and {most} are allowed in all"),
+    })
 }
 
 /// What was spent too much of, in words.

@@ -38,8 +38,11 @@ pub fn with_kernel<T>(
     if exercise.needs_nvcc() {
         return Ok(Err(Verdict::Ungraded(NEEDS_LINUX.to_owned())));
     }
-    let compiled = match compiler.compile(unit, &CompileOptions::default()) {
+    let compiled = match compiler::compile_portably(compiler, unit, &CompileOptions::default()) {
         Ok(compiled) => compiled,
+        Err(compiler::Error::Rejected(why)) if why.needs_nvcc() => {
+            return Ok(Err(Verdict::Ungraded(why.to_string())));
+        }
         Err(compiler::Error::Rejected(why)) => return Ok(Err(Verdict::Rejected(why))),
         Err(error) => return Err(error),
     };

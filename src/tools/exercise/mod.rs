@@ -44,7 +44,7 @@ use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 #[cfg(feature = "cli")]
 pub use judge::stopwatch;
-pub use judge::{TIME_LIMIT, with_kernel};
+pub use judge::{Runner, TIME_LIMIT, with_kernel};
 pub use manifest::{ReadFile, handout};
 use marking::Scheme;
 pub use sheet::{Grade, Sheet};

@@ -73,6 +73,10 @@ impl Progress {
         self.exercises.get(&exercise.name).cloned().unwrap_or_default()
     }
 
+    pub fn of_mut(&mut self, exercise: &Exercise) -> &mut ExerciseRecord {
+        self.exercises.entry(exercise.name.clone()).or_default()
+    }
+
     pub fn state(&self, exercise: &Exercise, text: &str) -> FileState {
         if self.of(exercise).passed == Some(fingerprint(text)) {
             FileState::Passed
@@ -107,7 +111,7 @@ impl Progress {
     /// Also makes it the current exercise.
     pub fn work_on(&mut self, exercise: &Exercise) -> &mut ExerciseRecord {
         self.current = Some(exercise.name.clone());
-        self.exercises.entry(exercise.name.clone()).or_default()
+        self.of_mut(exercise)
     }
 }
 

@@ -4,9 +4,11 @@ use anyhow::{anyhow, ensure};
 
 use super::judge::Runner;
 use super::marking::failure_by_itself;
-use super::{TrialRun, Verdict};
+use super::{FailedTrial, TrialRun, Verdict, budget};
+use crate::base::finding::Label;
 use crate::base::value::Column;
 use crate::base::words::counted;
+use crate::device::LaunchRecord;
 use crate::engine::observers::Instrument;
 use crate::tools::trace::{TraceRequest, record};
 use crate::view::trace::{Arrays, Scene};
@@ -53,6 +55,22 @@ impl Runner<'_> {
         }))
     }
 
+    /// The launches of the first trial that has a budget, with their counts.
+    pub fn budgeted_launches(&self) -> Option<Vec<LaunchRecord>> {
+        let (number, trial) =
+            (1..).zip(&self.exercise.trials).find(|(_, it)| it.instrument.is_some())?;
+        Some((self.run)(number, trial.instrument).ok()?.run.launches)
+    }
+
+    /// Where a right answer went over its budget.
+    pub fn costliest_line(&self, failure: &FailedTrial) -> Option<Label> {
+        failure.overspent.as_ref()?;
+        budget::costliest_line(
+            &self.exercise.limits(failure.number),
+            &failure.trial_run.run.launches,
+        )
+    }
+
     /// A picture of one block in a trial.
     pub fn scene(&self, number: usize, block: TraceRequest) -> anyhow::Result<Scene> {
         let traced = |target| {
@@ -61,6 +79,7 @@ impl Runner<'_> {
         };
         let run = record(traced, block)?;
         let threads = run.trace.as_ref().map_or(0, |trace| trace.threads);
-        Scene::new(format!("{} · trial {number}", self.file), threads, run, Arrays::Telling)
+        let arrays = Arrays::Settled(self.exercise.harness.task().and_then(|task| task.op));
+        Scene::new(format!("{} · trial {number}", self.file), threads, run, arrays)
     }
 }

@@ -18,7 +18,17 @@ use crate::engine::observers::request::{Cost, Direction};
 use crate::engine::sim::WARP_SIZE;
 
 const CAVEAT: &str = "After each slash is the ideal. Counts are not times, and they are of the PTX: \
-    ptxas may still join neighbouring accesses, or predicate a short branch.";
+    ptxas may still join neighbouring accesses, or predicate a short branch. Instructions, and \
+    so mean lanes, vary with the compiler: clang unrolls no loops.";
+
+/// What the table has no column for. Only the first varies with the compiler.
+const OTHER_TOTALS: [(Metric, &str); 5] = [
+    (Metric::Instructions, "warp instruction"),
+    (Metric::GlobalLoadRequests, "global load"),
+    (Metric::Barriers, "barrier"),
+    (Metric::Shuffles, "shuffle"),
+    (Metric::Atomics, "atomic"),
+];
 
 /// A request or a branch is worth a sentence once it adds this share to its kind's total.
 const NOTABLE_SHARE: f64 = 0.1;
@@ -40,6 +50,17 @@ pub fn text(launches: &[LaunchRecord], sources: &Sources) -> String {
         parts.push(paint(DIM, wrapped(CAVEAT, "", "").trim_end()) + "\n");
     }
     parts.join("\n")
+}
+
+/// The totals that do not vary with the compiler, on one line. `None` if nothing was profiled.
+pub fn summary(launches: &[LaunchRecord]) -> Option<String> {
+    let mut profiles = launches.iter().filter_map(|launch| launch.profile.as_ref()).peekable();
+    profiles.peek()?;
+    let total: Counts = profiles.map(|profile| &profile.counts).sum();
+    let costs = [(total.sectors(), "sectors"), (total.wavefronts(), "wavefronts")];
+    let costs = costs.into_iter().filter(|(cost, _)| cost.actual > 0);
+    let costs = costs.map(|(cost, noun)| format!("{} {noun}", table::against_ideal(cost)));
+    Some(costs.chain(other_counts(&total, &OTHER_TOTALS[1..])).collect::<Vec<_>>().join(" · "))
 }
 
 /// Adds `counts` and `lines` to a launch's JSON, if it was profiled.
@@ -137,18 +158,13 @@ impl KernelProfile<'_> {
     }
 }
 
-/// What the table has no column for.
+fn other_counts(total: &Counts, nouns: &[(Metric, &str)]) -> impl Iterator<Item = String> {
+    let present = nouns.iter().filter(|&&(metric, _)| total[metric] > 0);
+    present.map(|&(metric, noun)| counted_as(total[metric], noun, &format!("{noun}s")))
+}
+
 fn other_totals(total: &Counts) -> String {
-    let nouns = [
-        (Metric::Instructions, "warp instruction"),
-        (Metric::GlobalLoadRequests, "global load"),
-        (Metric::Barriers, "barrier"),
-        (Metric::Shuffles, "shuffle"),
-        (Metric::Atomics, "atomic"),
-    ];
-    let present = nouns.into_iter().filter(|&(metric, _)| total[metric] > 0);
-    let items = present.map(|(metric, noun)| counted_as(total[metric], noun, &format!("{noun}s")));
-    match listed(items) {
+    match listed(other_counts(total, &OTHER_TOTALS)) {
         items if items.is_empty() => "It ran no instruction.".into(),
         items => format!("In all, {items}."),
     }

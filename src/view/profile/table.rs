@@ -37,7 +37,7 @@ fn active_lanes(counts: &Counts) -> String {
     }
 }
 
-fn against_ideal(cost: Cost) -> String {
+pub fn against_ideal(cost: Cost) -> String {
     let text = format!("{}/{}", cost.actual, cost.ideal);
     match cost {
         Cost { actual: 0, .. } => String::new(),

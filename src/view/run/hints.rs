@@ -29,7 +29,11 @@ pub fn after(report: &RunPage) -> Vec<Hint> {
     match program.variant {
         Variant::Fixed => vec![(Replay::new("diff").arg(lab.name), "what the fix changed")],
         Variant::Tuned => vec![(Replay::new("bench").arg(lab.name), "time it on a GPU")],
-        Variant::Only(defect) if run.is_clean() => vec![(alone(defect), "an input that shows it")],
+        // An inherited defect may need a launch that only its own lab makes.
+        Variant::Only(defect) if run.is_clean() => {
+            let at_home = LabProgram::new(lab.owner(defect), program.variant);
+            vec![(Replay::new("run").program(&at_home), "an input that shows it")]
+        }
         Variant::Only(defect) => understand(lab, defect),
         Variant::Buggy | Variant::FixedThrough(_) => {
             let mut hints = match (in_state(DefectState::Bites).next(), run.kinds().first()) {

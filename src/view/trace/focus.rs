@@ -13,18 +13,19 @@ const SPARSE_SLOTS: usize = 16;
 const GLOBAL_ARRAYS: usize = 3;
 
 /// The lanes, then shared arrays, then global ones.
-pub fn arrays(flow: &SlotFlow) -> Vec<usize> {
+pub fn arrays(flow: &SlotFlow, finds_index: bool) -> Vec<usize> {
     let all = &flow.trace.arrays;
     let in_home = |home| (0..all.len()).filter(move |&array| all[array].home == home);
     let global = in_home(Home::Global).rev().take(GLOBAL_ARRAYS).collect::<BTreeSet<_>>();
-    let shared = shared_arrays(flow, in_home(Home::Shared).collect());
+    let shared = shared_arrays(flow, in_home(Home::Shared).collect(), finds_index);
     in_home(Home::Lanes).chain(shared).chain(global).collect()
 }
 
-/// Every one if they fit, and otherwise the first in which the gravest trouble starts.
-fn shared_arrays(flow: &SlotFlow, arrays: Vec<usize>) -> Vec<usize> {
+/// Every one if they fit, and otherwise the first in which the gravest trouble starts. An index
+/// means nothing without its value, so those two go together.
+fn shared_arrays(flow: &SlotFlow, arrays: Vec<usize>, finds_index: bool) -> Vec<usize> {
     let slots = arrays.iter().map(|&array| flow.trace.arrays[array].indices.len());
-    if slots.sum::<usize>() <= ALL_SLOTS {
+    if slots.sum::<usize>() <= ALL_SLOTS || finds_index && arrays.len() == 2 {
         return arrays;
     }
     let busiest = || {

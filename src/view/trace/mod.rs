@@ -22,7 +22,7 @@ use tree::Tree;
 use super::number;
 use crate::base::words::quoted_list;
 use crate::engine::observers::trace::{Home, Trace};
-use crate::reduction::{Run, Standing};
+use crate::reduction::{Op, Run, Standing};
 
 /// The most findings that a caption lists.
 const MAX_FINDINGS: usize = 3;
@@ -44,8 +44,10 @@ pub struct Scene {
 /// Which arrays to draw.
 #[derive(Clone, Copy, Debug)]
 pub enum Arrays<'a> {
-    /// Those that matter.
-    Telling,
+    /// Those that matter for this operation, where `--array` could choose others.
+    Telling(Option<Op>),
+    /// The same, where nothing could.
+    Settled(Option<Op>),
     /// These, which must exist.
     Named(&'a [String]),
     /// Those that another scene draws, if this one has them.
@@ -60,7 +62,7 @@ impl Scene {
                 let flow = SlotFlow::new(trace);
                 let drawn = choose(&flow, arrays)?;
                 let tree = Tree::new(&flow, &drawn);
-                let mut notes = notes(trace, &tree, &drawn);
+                let mut notes = notes(trace, &tree, &drawn, arrays);
                 if tree.marks().is_empty() && !tree.rows.is_empty() && !run.kinds().is_empty() {
                     notes.insert(
                         0,
@@ -155,7 +157,7 @@ impl Scene {
 fn choose(flow: &SlotFlow, wanted: Arrays) -> Result<Vec<usize>> {
     let arrays = &flow.trace.arrays;
     let names = match wanted {
-        Arrays::Telling => &[],
+        Arrays::Telling(_) | Arrays::Settled(_) => &[],
         Arrays::Named(names) => names,
         Arrays::Like(scene) => &scene.arrays[..],
     };
@@ -169,11 +171,14 @@ fn choose(flow: &SlotFlow, wanted: Arrays) -> Result<Vec<usize>> {
         (None, _) if !names.is_empty() => {
             Ok((0..arrays.len()).filter(|&array| names.contains(&arrays[array].name)).collect())
         }
-        _ => Ok(focus::arrays(flow)),
+        (_, Arrays::Telling(op) | Arrays::Settled(op)) => {
+            Ok(focus::arrays(flow, op.is_some_and(Op::is_index)))
+        }
+        _ => Ok(focus::arrays(flow, false)),
     }
 }
 
-fn notes(trace: &Trace, tree: &Tree, drawn: &[usize]) -> Vec<String> {
+fn notes(trace: &Trace, tree: &Tree, drawn: &[usize], wanted: Arrays) -> Vec<String> {
     let mut notes = Vec::new();
     if tree.rows.is_empty() {
         notes.push("This block combines no values, so there is no tree to draw.".into());
@@ -186,7 +191,8 @@ fn notes(trace: &Trace, tree: &Tree, drawn: &[usize]) -> Vec<String> {
     }
     if drawn.len() < trace.arrays.len() {
         let hidden = (0..trace.arrays.len()).filter(|array| !drawn.contains(array));
-        notes.push(format!("Not drawn: {}. Choose with `--array`.", quoted(trace, hidden)));
+        let how = if matches!(wanted, Arrays::Settled(_)) { "" } else { " Choose with `--array`." };
+        notes.push(format!("Not drawn: {}.{how}", quoted(trace, hidden)));
     }
     for array in drawn.iter().map(|&array| &trace.arrays[array]) {
         if array.home == Home::Lanes {

@@ -1,10 +1,11 @@
-//! The headers' maths, against `libm`.
+//! The headers' maths, against `libm` and against nvcc.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use reduction_lab::base::value::Type;
-use reduction_lab::compiler::Unit;
 use reduction_lab::compiler::clang::Clang;
+use reduction_lab::compiler::nvcc::Nvcc;
+use reduction_lab::compiler::{Compiler, Unit};
 use reduction_lab::device::{Content, Device, Kernel, Launch, Purpose, Simulator};
 
 use super::{compile, kernel};
@@ -95,4 +96,65 @@ fn each_function_is_close_to_libms() {
             );
         }
     }
+}
+
+/// A kernel may count its levels by a logarithm, or its strides by a power.
+#[test]
+#[ignore = "needs nvcc and clang"]
+fn a_whole_number_is_missed_just_where_nvcc_misses_it() {
+    // `x` is `base` to the power `k`.
+    let formulas = [
+        "log2(x)",
+        "log2f(x)",
+        "__log2f(x)",
+        "log10(x)",
+        "log10f(x)",
+        "log(x) / log(base)",
+        "logf(x) / logf(base)",
+        "logf(x) / log(base)",
+        "log(x) / M_LN2",
+        "pow(base, k)",
+        "pow(base, (int)k)",
+        "pow((int)base, (int)k)",
+        "powf(base, k)",
+        "pow((float)base, (int)k)",
+        "__powf(base, k)",
+        "exp2(k)",
+        "exp2f(k)",
+        "exp10(k)",
+        "sqrt(x)",
+        "sqrtf(x)",
+        "pow(x, 0.5)",
+        "cbrt(x)",
+    ];
+    let kernel_of = |(index, formula)| {
+        format!(
+            "__global__ void f{index}(const double *bases, const double *ks, double *out) {{
+                int i = blockIdx.x * blockDim.x + threadIdx.x;
+                double base = bases[i], k = ks[i], x = 1;
+                for (int done = 0; done < k; done++) x *= base;
+                out[i] = {formula};
+            }}\n"
+        )
+    };
+    let source: String = formulas.iter().enumerate().map(kernel_of).collect();
+    let unit = Unit::from_text("whole.cu", source);
+    let compilers: [&dyn Compiler; 2] = [&Nvcc::find().unwrap(), &Clang::find().unwrap()];
+    let modules = compilers.map(|compiler| compile(compiler, &unit));
+
+    let powers = |base: u32| (0..=(1u32 << 24).ilog(base)).map(move |k| (base as f64, k as f64));
+    let points: Vec<_> = [2, 3, 4, 8, 10, 16, 32].into_iter().flat_map(powers).collect();
+    let (bases, ks): (Vec<_>, Vec<_>) = points.iter().copied().cycle().take(POINTS).unzip();
+    let mut differences = Vec::new();
+    for (index, formula) in formulas.iter().enumerate() {
+        let [nvcc, clang] =
+            modules.each_ref().map(|it| evaluate(&kernel(it, &format!("f{index}")), &bases, &ks));
+        for ((base, k), (nvcc, clang)) in points.iter().zip(nvcc.into_iter().zip(clang)) {
+            let bounds = |x: f64| [x.floor(), x.ceil()];
+            if nvcc < 1e9 && bounds(nvcc) != bounds(clang) {
+                differences.push(format!("{formula}, for {base}^{k}: {clang}, not {nvcc}"));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
 }

@@ -1,7 +1,10 @@
 //! The second compiler, held to nvcc. `LAB_COMPILER=clang lab setup` installs it for these tests.
 
+mod habits;
+mod jobs;
 mod language;
 mod maths;
+mod page;
 mod parity;
 mod refusals;
 

@@ -32,7 +32,7 @@ fn sum(opening: &str, statement: &str) -> String {
 #[test]
 #[ignore = "needs clang"]
 fn each_refusal_names_its_cause() {
-    let refusals = [
+    let lacks = [
         ("#include <cub/cub.cuh>", "cub::Sum add;", "k.cu:1", "only nvcc has CUB"),
         (
             "#include <cooperative_groups.h>",
@@ -43,13 +43,20 @@ fn each_refusal_names_its_cause() {
         ("", "*out = (__int128)n * n * n / (n + 1);", "k.cu:3", "the type `i128`"),
         ("", "*out = tgammaf(n);", "k.cu:3", "only for host code"),
         ("", "*out = __vadd4(n, n);", "k.cu:3", "if CUDA has `__vadd4`, it needs nvcc"),
+    ];
+    let mistakes = [
         ("", "*out = BLOCK;", "k.cu:3:21", "-D BLOCK=VALUE"),
+        ("", "*out = -FLT_MAX;", "k.cu:3:22", "add `#include <float.h>`"),
+        ("", "*out = rand();", "k.cu:3", "rand"),
+        ("", "__syncthread();", "k.cu:3", "did you mean '__syncthreads'"),
         ("", "/* é */ *out = 1 1;", "k.cu:3:30", "expected ';'"),
         ("#include <algorithm>", "struct S {} a; std::max(a, a);", "k.cu:3", "found in <cuda>/"),
     ];
-    for (opening, statement, place, cause) in refusals {
-        let said = check(&[("k.cu", &sum(opening, statement))], &[]).failure(2);
-        assert!(said.contains(place) && said.contains(cause), "{statement}\n{said}");
+    for (refusals, status) in [(&lacks[..], 3), (&mistakes, 2)] {
+        for (opening, statement, place, cause) in refusals {
+            let said = check(&[("k.cu", &sum(opening, statement))], &[]).failure(status);
+            assert!(said.contains(place) && said.contains(cause), "{statement}\n{said}");
+        }
     }
 }
 

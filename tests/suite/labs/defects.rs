@@ -18,7 +18,7 @@ fn every_defect() -> impl Iterator<Item = (&'static Lab, &'static Defect)> {
 fn each_defect_shows_on_its_own_flags() {
     assert_eq!(every_defect().count(), 28);
     for (lab, defect) in every_defect() {
-        let settings = Settings::default().showing(defect);
+        let settings = Settings::default().showing(lab, defect);
         let run = simulate(lab, Variant::Only(defect), &settings);
         let is_named = run.kinds().iter().any(|kind| defect.kinds.contains(kind));
         assert!(is_named, "{lab:?}: {}", outcome(&run));
@@ -30,10 +30,22 @@ fn each_defect_shows_on_its_own_flags() {
 }
 
 #[test]
+fn an_inherited_defect_shows_in_the_lab_that_inherits_it() {
+    let bincount = lab("bincount");
+    // A sentinel needs a spare block, and bincount launches none.
+    for defect in lab("reduce").defects.iter().filter(|defect| defect.name != "sentinel") {
+        let settings = Settings::default().showing(bincount, defect);
+        let run = simulate(bincount, Variant::Only(defect), &settings);
+        let is_named = run.kinds().iter().any(|kind| defect.kinds.contains(kind));
+        assert!(is_named, "{}: {}", defect.name, outcome(&run));
+    }
+}
+
+#[test]
 fn each_defect_hides_where_it_says() {
     for (lab, defect) in every_defect() {
         if let Some(hides) = defect.hides {
-            let settings = Settings::from(hides).showing(defect);
+            let settings = Settings::from(hides).showing(lab, defect);
             assert_clean(&simulate(lab, Variant::Only(defect), &settings), lab);
         }
     }
@@ -113,7 +125,7 @@ fn count_overflow_gives_the_value_seen_on_hardware() {
 fn each_fix_of_the_variance_leaves_the_next_defect() {
     let variance = lab("variance");
     for pair in variance.defects.windows(2) {
-        let settings = Settings::default().showing(&pair[1]);
+        let settings = Settings::default().showing(variance, &pair[1]);
         let before = simulate(variance, Variant::FixedThrough(&pair[0]), &settings);
         let after = simulate(variance, Variant::FixedThrough(&pair[1]), &settings);
         let shows = |kinds: Vec<Kind>| kinds.iter().any(|kind| pair[1].kinds.contains(kind));
@@ -178,7 +190,7 @@ fn every_variant_reaches_a_verdict_on_awkward_launches() {
 fn some_schedule_makes_the_in_place_race_wrong_and_replays() {
     let reduce = lab("reduce");
     let defect = reduce.defect("in-place").unwrap();
-    let problem = Problem::new(reduce, &Settings::default().showing(defect)).unwrap();
+    let problem = Problem::new(reduce, &Settings::default().showing(reduce, defect)).unwrap();
     let program = LabProgram::new(reduce, Variant::Only(defect));
     let in_order = program.simulate(&problem, None, None).unwrap();
     assert!(in_order.correct, "{}", outcome(&in_order));

@@ -40,7 +40,7 @@ fn each_defect_shows_alike_lane_by_lane() {
                 assert_same(
                     lab,
                     Variant::Only(defect),
-                    &Settings::default().showing(defect),
+                    &Settings::default().showing(lab, defect),
                     schedule,
                 );
             }

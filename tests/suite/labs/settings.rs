@@ -103,6 +103,6 @@ fn a_problems_flags_ask_for_the_same_problem() {
 #[test]
 fn a_defects_flags_give_way_to_the_users() {
     let nan_order = lab("tree").defect("nan-order").unwrap();
-    let shown = with_data("--block 8", 1, [1.0]).showing(nan_order);
+    let shown = with_data("--block 8", 1, [1.0]).showing(lab("tree"), nan_order);
     assert_eq!(shown.flags, Flags::NONE.op(Op::Max).block(8));
 }

@@ -93,5 +93,5 @@ fn line(line: u32) -> Span {
 }
 
 pub fn scene(title: &str, run: Run) -> Scene {
-    Scene::new(title.into(), 4, run, Arrays::Telling).unwrap()
+    Scene::new(title.into(), 4, run, Arrays::Telling(None)).unwrap()
 }

@@ -4,7 +4,7 @@
 //! A row is `name: "FILE FLAGS" => Verdict;`, for `lab check`. A row of the form
 //! `"FILE as EXERCISE"` hands the file in as the answer to that exercise.
 
-/// Makes a test of each row, and lists the rows for `respelling`.
+/// Makes a test of each row, and lists the rows.
 macro_rules! verdicts {
     ($($(#[$why:meta])* $name:ident: $line:literal => $want:expr;)*) => {
         pub const ROWS: &[(&str, &str)] = &[$((stringify!($name), $line)),*];
@@ -30,6 +30,7 @@ mod values;
 
 use serde_json::Value as Json;
 
+use crate::check::corpus;
 use crate::recorded;
 use crate::support::{Output, command, lab, project_path};
 
@@ -48,6 +49,27 @@ enum Want {
     CannotTell(&'static str),
     /// Any verdict but a failure, with this text on the page.
     NotAccused(&'static str),
+}
+
+fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let tables =
+        [arrays::ROWS, compilers::ROWS, guesses::ROWS, memory::ROWS, ordering::ROWS, values::ROWS];
+    tables.into_iter().flatten().copied()
+}
+
+/// The name, and the CUDA file with its flags, of each row and of each file in the corpus.
+pub fn checks() -> impl Iterator<Item = (&'static str, String)> {
+    let rows = rows().filter(|(_, line)| !line.contains(" as ") && line.contains(".cu"));
+    let rows = rows.map(|(name, line)| (name, format!("tests/verdicts/{line}")));
+    let corpus = (corpus::FILES.iter())
+        .map(|&name| (name, format!("tests/kernels/{name}.cu {}", corpus::flags(name))));
+    rows.chain(corpus)
+}
+
+/// The file and the exercise of each row that hands one in.
+pub fn answers() -> impl Iterator<Item = (String, &'static str)> {
+    let rows = rows().filter_map(|(_, line)| line.split_once(" as "));
+    rows.map(|(file, exercise)| (format!("tests/verdicts/{file}"), exercise))
 }
 
 #[track_caller]

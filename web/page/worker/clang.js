@@ -1,8 +1,7 @@
 // Runs @yowasp/clang as the engine tells it to.
-import { download } from "./download.js";
+import { unpack } from "../unpack.js";
 
 /** @import { Tree } from "@yowasp/clang" */
-/** @import { Progress } from "../messages.js" */
 /** @typedef {{ arguments: string[], files: [path: string, text: string][], output: string }} Invocation */
 /** @typedef {(invocation: Invocation) => { ir: string | null, messages: string }} Clang */
 
@@ -18,20 +17,11 @@ function tree(files) {
   return root;
 }
 
-/** @type {(report: (progress: Progress) => void) => Promise<Clang>} */
-export async function loadClang(report) {
-  const total = Object.values(CLANG).reduce((sum, { size }) => sum + size, 0);
-  const what = `downloading the compiler (${Math.round(total / 1e6)} MB, once)`;
-  let done = 0;
-  const starting = { what: "starting the compiler", isDownload: true };
-  report(starting);
-  /** @type {(count: number) => void} */
-  const onBytes = (count) => report((done += count) < total ? { what, done, total, isDownload: true } : starting);
-
+/** @type {(packed: Record<string, Blob>) => Promise<Clang>} */
+export async function loadClang(packed) {
   // The package takes hold of `fetch` as it loads, and has no other way to be given its files.
-  const realFetch = globalThis.fetch;
-  globalThis.fetch = (url) => download(CLANG[String(url).replace(/.*\//, "")], onBytes);
-  const { runLLVM, Exit } = await import("@yowasp/clang").finally(() => (globalThis.fetch = realFetch));
+  globalThis.fetch = async (url) => unpack(packed[String(url).replace(/.*\//, "")]);
+  const { runLLVM, Exit } = await import("@yowasp/clang");
   await runLLVM(undefined, {}, { fetchProgress() {} });
 
   return (invocation) => {

@@ -1,8 +1,7 @@
 // Holds the engine, off the page's thread, and answers one request at a time.
 import { loadClang } from "./clang.js";
-import { download, forgetOldFiles } from "./download.js";
 
-/** @import { FromWorker } from "../messages.js" */
+/** @import { FromWorker, ToWorker } from "../messages.js" */
 /** @import { Clang } from "./clang.js" */
 /** @typedef {{ memory: WebAssembly.Memory, serve: () => void }} Exports */
 
@@ -47,14 +46,9 @@ const page = {
   copy_answer: (start) => new Uint8Array(engine.memory.buffer, start >>> 0).set(answer),
 };
 
-/** @type {<T>(what: string, loading: Promise<T>) => Promise<T>} */
-const named = (what, loading) =>
-  loading.catch((error) => {
-    throw new Error(`${what} could not be loaded: ${error.message}. Check the connection and try again, or reload the page.`);
-  });
-
 function serve() {
   reply = undefined;
+  wantsClang = false;
   try {
     engine.serve();
   } catch (error) {
@@ -62,24 +56,20 @@ function serve() {
   }
 }
 
-onmessage = async (event) => {
+globalThis.onmessage = async (event) => {
+  const given = /** @type {ToWorker} */ (event.data);
   try {
-    if (!engine) {
-      post({ progress: { what: "loading the lab", isDownload: true } });
-      const { instance } = await named("The lab", WebAssembly.instantiateStreaming(download(ENGINE, () => {}), { page }));
-      engine = /** @type {Exports} */ (instance.exports);
-      void forgetOldFiles();
-    }
-    request = event.data;
+    engine ??= /** @type {Exports} */ ((await WebAssembly.instantiate(given.engine, { page })).exports);
+    request = given.request;
     serve();
-    // The engine cannot wait for a download, so a request that needed the compiler is made again.
-    if (wantsClang) {
-      wantsClang = false;
-      clang = await named("The compiler", loadClang((progress) => post({ progress })));
+    // The engine cannot wait for the compiler to load, so a request that needed it is made again.
+    if (wantsClang && given.clang) {
+      post({ progress: { what: "starting the compiler", isLoading: true } });
+      clang = await loadClang(given.clang);
       serve();
     }
-    post(/** @type {FromWorker} */ (reply));
+    post(wantsClang ? { wantsClang } : /** @type {FromWorker} */ (reply));
   } catch (error) {
-    post({ crash: /** @type {Error} */ (error).message });
+    post({ crash: `This browser cannot start the lab: ${/** @type {Error} */ (error).message}` });
   }
 };

@@ -27,8 +27,10 @@ struct __nv_bfloat16 {
     static constexpr unsigned short __round(float value)
     {
         unsigned bits = __builtin_bit_cast(unsigned, value);
-        unsigned rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-        return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fff : rounded;
+        unsigned short upper = bits >> 16, above = upper;
+        ++above;
+        bool is_nearer_above = (bits & 0xffff) + (upper & 1) > 0x8000;
+        return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fff : is_nearer_above ? above : upper;
     }
 };
 

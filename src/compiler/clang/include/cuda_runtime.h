@@ -49,7 +49,6 @@ typedef __SIZE_TYPE__ size_t;
 #include <limits.h>
 #include <math.h>
 #include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -9,6 +9,7 @@ use super::numbers::has_tied_sizes;
 use super::probe::{self, Probe};
 use super::site;
 use crate::base::dims::Dims;
+use crate::base::setting::IN_A_TERMINAL;
 use crate::engine::observers::footprint::Footprint;
 use crate::input::Number;
 use crate::reduction::host::OutputLayout;
@@ -83,7 +84,7 @@ fn offset_pointer(clues: &Clues, spec: &LaunchSpec, seen: &Footprint) -> Option<
     let (name, line) = (&spec.params[at].name, site.line());
     let why =
         format!("it reaches before `{name}`, which line {line} points into the middle of an array");
-    let help = "run the whole program, with `lab exec`";
+    let help = format!("run the whole program, with `lab exec`{IN_A_TERMINAL}");
     Some(Guess::doubt(When::Fails, Unclear::at_any_block(why, help)))
 }
 

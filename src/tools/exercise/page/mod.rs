@@ -12,6 +12,7 @@ use trial::{Fullness, joined};
 use super::marking::{Breakdown, GroupResult};
 use super::progress::FileState;
 use super::{Exercise, ExerciseSet, Harness, Verdict};
+use crate::base::setting::IN_A_PAGE;
 use crate::base::words::plain;
 use crate::labs::{Change, explain};
 use crate::view::style::{BAD, BOLD, COMMAND, DIM, GOOD, WARN, columns, paint, wrapped_to};
@@ -98,10 +99,8 @@ pub fn account(exercise: &Exercise, verdict: &Verdict) -> String {
     if verdict.is_pass() {
         blocks.push(explanation(exercise));
     } else if verdict.failures().first().is_some_and(|failure| failure.overspent.is_some()) {
-        blocks.push(format!(
-            "\"One sum, step by step\", in {}, explains the counts.\n",
-            paint(COMMAND, "lab book")
-        ));
+        let book = if IN_A_PAGE { "this book".to_owned() } else { paint(COMMAND, "lab book") };
+        blocks.push(format!("\"One sum, step by step\", in {book}, explains the counts.\n"));
     }
     joined(blocks)
 }

@@ -15,8 +15,7 @@ use reduction_lab::engine::ptx::Module;
 use serde_json::Value as Json;
 
 use self::rewrite::Renaming;
-use super::{arrays, compilers, faults, guesses, memory, ordering, values};
-use crate::check::corpus;
+use super::{checks, faults};
 use crate::recorded;
 use crate::support::{Output, command, project_path};
 
@@ -168,23 +167,11 @@ struct Subject {
 
 impl Subject {
     fn all() -> Vec<Subject> {
-        let tables = [
-            arrays::ROWS,
-            compilers::ROWS,
-            guesses::ROWS,
-            memory::ROWS,
-            ordering::ROWS,
-            values::ROWS,
-        ];
-        let rows = tables.concat().into_iter().filter(|(_, line)| !line.contains(" as "));
-        let rows = rows.map(|(name, line)| (name, format!("tests/verdicts/{line}")));
-        let corpus = (corpus::FILES.iter())
-            .map(|&name| (name, format!("tests/kernels/{name}.cu {}", corpus::flags(name))));
         let subject = |(name, line): (_, String)| {
             let mut flags = shlex::split(&line).unwrap();
             Subject { name, file: flags.remove(0), flags }
         };
-        rows.chain(corpus).map(subject).filter(|subject| subject.file.ends_with(".cu")).collect()
+        checks().map(subject).collect()
     }
 
     fn source(&self) -> String {

@@ -3,6 +3,9 @@
 //
 // The common ones choose between values and do not branch: a kernel may pass junk through `exp`
 // and then discard it, and junk that decides a branch is a finding.
+//
+// Kernels truncate logarithms and powers to integers, and on a GPU `(int)log2(64.0)` is 5. So those
+// functions round at the same steps as CUDA's, and miss the same whole numbers.
 #pragma once
 
 #pragma clang fp contract(off)
@@ -157,13 +160,22 @@ __LAB_DEVICE double log(double x) { return wide_log(x).head; }
 
 __LAB_DEVICE double scaled_log(double x, Wide factor)
 {
-    Wide natural = wide_log(x);
-    double rest = fma(natural.tail, factor.head, clamp(natural.head, exp_limit) * factor.tail);
-    return fma(natural.head, factor.head, rest);
+    double natural = log(x);
+    return fma(natural, factor.head, clamp(natural, exp_limit) * factor.tail);
 }
 
 __LAB_DEVICE double log2(double x) { return scaled_log(x, log2_e); }
 __LAB_DEVICE double log10(double x) { return scaled_log(x, log10_e); }
+
+// ln x is k ln 2 + ln m, with m near 1, and each term is a float.
+__LAB_DEVICE float logf(float x)
+{
+    Parts split = parts(x);
+    int k = choose((x > 0) & (x < float(infinity)), split.exponent + (split.fraction >= 4.0 / 3), 0);
+    return __builtin_fmaf(k, ln2.head, log(x * power_of_two(-k)));
+}
+
+__LAB_DEVICE float log10f(float x) { return logf(x) * float(log10_e.head); }
 
 // The second term makes up for the rounding of 1 + x.
 __LAB_DEVICE double log1p(double x)
@@ -173,10 +185,20 @@ __LAB_DEVICE double log1p(double x)
     return copysign(log(sum) + lost, x);
 }
 
+__LAB_DEVICE double exp_by_horner(double x)
+{
+    double k = __builtin_rint(x * log2_e.head);
+    double rest = fma(k, -ln2.tail, fma(k, -ln2.head, x));
+    return scale(series<inverse_factorial, 0, 1, 14>(rest), __double2int_rn(k));
+}
+
 // The result's logarithm is held within `limit`.
 __LAB_DEVICE double pow(double x, double y, double limit = exp_limit)
 {
-    double size = exp(multiply(y, wide_log(abs(x))), limit);
+    Wide product = multiply(y, wide_log(abs(x)));
+    Wide logarithm = choose(abs(product.head) < limit, add(product.head, product.tail), {product.head, 0});
+    double size = exp_by_horner(clamp(logarithm.head, limit));
+    size = choose(size < infinity, fma(size, logarithm.tail, size), size);
     bool is_whole = y == __builtin_trunc(y);
     bool is_odd = is_whole & (y / 2 != __builtin_trunc(y / 2));
     size = choose((y == 0) | (x == 1) | ((x == -1) & is_whole), 1.0, size);

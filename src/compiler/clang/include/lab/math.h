@@ -86,9 +86,9 @@ __LAB_OVERLOADS_1(exp2, __lab::exp2)
 __LAB_OVERLOADS_1(rsqrt, __lab::rsqrt)
 __LAB_EXPONENTIAL(exp10)
 __LAB_EXPONENTIAL(expm1)
-__LAB_COMPUTED(1, log)
+__LAB_MATH_1(log, __lab::logf, __lab::log)
 __LAB_COMPUTED(1, log2)
-__LAB_COMPUTED(1, log10)
+__LAB_MATH_1(log10, __lab::log10f, __lab::log10)
 __LAB_COMPUTED(1, log1p)
 __LAB_COMPUTED(1, cbrt)
 __LAB_COMPUTED(1, round)
@@ -115,7 +115,6 @@ __LAB_COMPUTED(2, hypot)
 __LAB_COMPUTED(2, fmod)
 __LAB_COMPUTED(2, fdim)
 
-__LAB_DEVICE float pow(float x, int y) { return __lab::powf(x, y); }
 __LAB_DEVICE float fdividef(float x, float y) { return x / y; }
 
 // `f` is the suffix of the C name.

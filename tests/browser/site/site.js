@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { after } from "node:test";
 
-import { launch } from "./browser.js";
+import { launch } from "../browser.js";
 
 /** @import { AddressInfo } from "node:net" */
 /** @import { BrowserContextOptions, Locator, Page } from "playwright-core" */

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { lab } from "./browser.js";
+import { lab } from "../browser.js";
 import { home, press, read, sees, traffic, write } from "./site.js";
 
 /** @import { Page } from "playwright-core" */

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { lab } from "./browser.js";
+import { lab } from "../browser.js";
 import { home, press, read, sees, traffic } from "./site.js";
 
 /** @import { Page } from "playwright-core" */
