@@ -79,4 +79,4 @@ writeFileSync(join(folder, "licences.txt"), [LLVM, ...[...packages].sort().map(l
 
 /** @type {(downloads: Download[]) => string} */
 const megabytes = (downloads) => (downloads.reduce((sum, { size }) => sum + size, 0) / 1e6).toFixed(2);
-console.error(`Gzipped, the engine is ${megabytes([ENGINE])} MB and the compiler ${megabytes(Object.values(CLANG))} MB.`);
+console.error(`Gzipped, the engine is ${megabytes([ENGINE, WORKER])} MB and the compiler ${megabytes(Object.values(CLANG))} MB.`);

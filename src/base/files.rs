@@ -66,7 +66,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, TextError> {
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if cfg!(target_family = "wasm") {
         // A page provides only UTF-8, and the decoder would bring every encoding's tables.
-        return encoding_rs::UTF_8.decode_with_bom_removal(bytes).0;
+        return String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
     }
     encoding_rs::UTF_8.decode(bytes).0
 }

@@ -1,6 +1,6 @@
 //! Fixes as diffs of the real kernels and drivers.
 
-use similar::TextDiff;
+use diffy::{DiffOptions, PatchFormatter};
 
 use super::lab::HostText;
 use super::{Defect, Lab, kernels};
@@ -16,10 +16,11 @@ pub struct Change {
 
 impl Change {
     pub fn unified(&self) -> String {
-        TextDiff::from_lines(&self.before, &self.after)
-            .unified_diff()
-            .header(&self.before_path, &self.after_path)
-            .to_string()
+        let patch = DiffOptions::new()
+            .set_original_filename(self.before_path.clone())
+            .set_modified_filename(self.after_path.clone())
+            .create_patch(&self.before, &self.after);
+        PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string()
     }
 }
 

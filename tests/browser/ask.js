@@ -19,7 +19,7 @@ await import(`data:text/javascript;base64,${gunzipSync(packed["worker.js"]).toSt
 const replies = [];
 /** @type {any} */
 const worker = globalThis;
-worker.postMessage = (/** @type {object} */ message) => "progress" in message || replies.push(message);
+worker.postMessage = (/** @type {object} */ message) => void ("progress" in message || replies.push(message));
 for (const request of /** @type {object[]} */ (await json(process.stdin))) {
   await worker.onmessage({ data: { request, engine, clang } });
 }

@@ -1,5 +1,5 @@
 // Makes runs, and shows their progress and their reports.
-import { box, button, element } from "./dom.js";
+import { box, button, element, prose } from "./dom.js";
 import { runEngine } from "./engine.js";
 
 /** @import { Watcher } from "./download.js" */
@@ -117,7 +117,7 @@ export class Output {
 
   /** @type {(report: Report) => void} */
   #show({ verdict, lines, picture }) {
-    this.verdict.replaceChildren(...verdict.map((line) => element("p", {}, ...this.#spans(line))));
+    this.verdict.replaceChildren(...verdict.map((line) => element("p", {}, ...line.map(({ text, classes }) => element("span", { className: classes }, ...prose(text))))));
     this.body.replaceChildren();
     if (lines.length > 0) {
       const rows = lines.map((line) => element("span", { className: "output-line" }, ...this.#spans(line), "\n"));

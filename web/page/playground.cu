@@ -1,4 +1,4 @@
-// Each block adds up 256 values. A GPU will often get this right. Is it right?
+// Each block adds up 256 values. A GPU often gets it right. Is it right?
 __global__ void block_sum(const float *in, float *partials, int n) {
     __shared__ float slots[256];
     int t = threadIdx.x;

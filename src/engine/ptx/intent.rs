@@ -235,12 +235,14 @@ fn is_guess(dependences: &Dependences, load: u32, loaded: Reg, checks: &[u32]) -
 /// differently, as `mine = true` does. `side` has the instructions of both.
 fn records_the_branch(dependences: &Dependences, pc: u32, side: &FxHashSet<u32>) -> bool {
     let Action::Compute(Compute { op, dst, src }) = dependences.action(pc) else { return false };
-    let within = |pc| dependences.program.successors(pc).filter(|next| side.contains(next)).collect();
+    let within =
+        |pc| dependences.program.successors(pc).filter(|next| side.contains(next)).collect();
     let is_on_its_way = |other: u32| {
         side.contains(&other)
             && (reachable(pc, within).contains(&other) || reachable(other, within).contains(&pc))
     };
-    let mut others = dependences.writers(*dst).filter(|&(other, _)| !is_on_its_way(other)).peekable();
+    let mut others =
+        dependences.writers(*dst).filter(|&(other, _)| !is_on_its_way(other)).peekable();
     others.peek().is_some()
         && !others.any(|(_, other)| {
             matches!(other, Action::Compute(other) if other.op == *op && other.src == *src)

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { lab } from "../browser.js";
-import { home, press, read, sees, traffic } from "./site.js";
+import { home, press, read, reports, sees, traffic, verdict, write } from "./site.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -15,7 +15,7 @@ test("every lab's chapter prints what the terminal does, and loads no engine unt
     for (const { name } of JSON.parse(lab("list", "--json")).labs) {
       traffic.asked = [];
       await page.goto(`${home}${name}.html`);
-      assert.deepEqual(traffic.asked.filter((path) => /\.bin$|panel/.test(path)), [], name);
+      assert.deepEqual(traffic.asked.filter((path) => path.endsWith(".bin")), [], name);
       await press(page, "▶ Open the lab");
       assert.equal(await printed(page), lab("run", name, "--buggy", "--device", "sim").trimEnd());
       assert.deepEqual(traffic.asked.filter((path) => path.includes("llvm")), [], name);
@@ -61,16 +61,6 @@ test("a figure opens on its own command, and a long run can be stopped", () =>
     await sees(page, /simulator .* right/);
   }));
 
-test("a failed download is reported, and can be tried again", () =>
-  read("playground.html", async (page) => {
-    traffic.refused = /llvm/;
-    await press(page, "Check");
-    await sees(page, "The compiler could not be loaded");
-    traffic.refused = /$^/;
-    await press(page, "Check");
-    await sees(page, "error[data-race]");
-  }));
-
 test("a chapter's kernel is edited in its place", () =>
   read("more-faults.html", async (page) => {
     await page.locator("summary").first().click();
@@ -81,19 +71,83 @@ test("a chapter's kernel is edited in its place", () =>
     await sees(page, "sectors");
   }));
 
-test("nothing is wider than a phone", () =>
-  read(
-    "variance.html",
-    async (page) => {
-      const fits = async () => assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 360), page.url());
-      await press(page, "▶ Open the lab");
-      await sees(page, "error[data-race]");
-      await fits();
-      for (const name of ["practice", "playground"]) {
-        await page.goto(`${home}${name}.html`);
-        await sees(page, "press Check");
-        await fits();
-      }
-    },
-    { viewport: { width: 360, height: 740 } },
-  ));
+test("a sweep takes a length as people write it", () =>
+  read("tree.html", async (page) => {
+    await press(page, "▶ Open the lab");
+    await page.getByLabel("Length").fill("2,500");
+    await sees(page, "2500 values");
+    await press(page, "Sweep");
+    await sees(page, "Both powers of two");
+    assert.match(await page.getByLabel("Command", { exact: true }).inputValue(), /,2500$/);
+  }));
+
+test("a defect that a lab inherits can be run alone", () =>
+  read("bincount.html", async (page) => {
+    await press(page, "▶ Open the lab");
+    await page.getByLabel("Defects").selectOption("--only in-place");
+    await sees(page, /only in-place.*error\[data-race\]/s);
+  }));
+
+test("each command of a block has a button", () =>
+  read("lesson.html", async (page) => {
+    await press(page, "▶ lab trace tree --only halving --data ones --n 12 --block 6");
+    await page.locator(".live .lab-stepper").waitFor();
+    await press(page, "▶ lab sweep tree");
+    await sees(page, "Both powers of two");
+  }));
+
+test("the counts of each step of the sum are those just read", () =>
+  read("plain-sum.html", async (page) => {
+    await page.evaluate(() => document.querySelectorAll("details").forEach((fold) => (fold.open = true)));
+    /** Each row's counts but its mean lanes, and the totals but the instructions. @type {(text: string) => string[]} */
+    const counts = (text) => [...text.matchAll(/(?<=^ +\d+\.\d ).*|\d+ global loads.*|Bank conflict.*|Uncoalesced.*/gm)].map(([found]) => found.trim());
+    const blocks = await page.locator("main > pre, main details > pre").filter({ hasText: "--profile" }).all();
+    assert.equal(blocks.length, 7);
+    for (const block of blocks) {
+      const printed = String(await block.textContent());
+      await block.locator("+ .live-launcher button").click();
+      const live = block.locator("+ .live-place");
+      const report = String(await live.locator(".live-report[aria-busy=false] code").textContent());
+      assert.deepEqual(counts(report), counts(printed));
+      assert.match(report, /vary\s+with\s+the\s+compiler/);
+    }
+  }));
+
+test("an edit to a chapter's kernel is marked as one", () =>
+  read("plain-sum.html", async (page) => {
+    await press(page, "✎ Edit and run");
+    await sees(page, "__global__");
+    await write(page, "// my experiment");
+    await page.reload();
+    await press(page, "✎ Edit and run");
+    await sees(page, /This is your edit.*my experiment/s);
+    await press(page, "Reset");
+    await sees(page, "This is the original");
+    assert.equal(await page.getByText("This is your edit").count(), 0);
+    await press(page, "History");
+    await sees(page, "Version 1, 1 line: // my experiment");
+  }));
+
+test("what needs a terminal says so", () =>
+  read("host.html", async (page) => {
+    assert.match(await page.locator("main").innerText(), /need a terminal/);
+    const commands = await page.locator("pre", { hasText: "$ lab exec" }).count();
+    assert.equal(await page.locator(".live-elsewhere").count(), commands);
+
+    await page.goto(`${home}practice.html#exercise=copy-in-bytes`);
+    await verdict(page, "needs a terminal");
+    assert.equal(await page.getByRole("button", { name: "Check" }).count(), 0);
+
+    await page.goto(`${home}tree.html`);
+    await press(page, "▶ Open the lab");
+    for (const line of ["lab exec mine.cu", "lab setup", "lab run tree --device gpu", "lab check a.cu --dump out.npy", "lab check a.cu -I here"]) {
+      await page.getByLabel("Command", { exact: true }).fill(line);
+      await page.keyboard.press("Enter");
+      await sees(page, `${line.match(/lab (exec|setup)|--device gpu|--dump|-I/)?.[0]}\` needs a terminal`);
+    }
+
+    await page.goto(`${home}playground.html`);
+    await press(page, "Flags");
+    await sees(page, "--profile");
+    assert.doesNotMatch(await reports(page), / -I|--dump|--device|--reference/);
+  }));

@@ -1,7 +1,9 @@
 // Serves the live site as a plain server would, from a sub-folder. SITE names what `web/build` wrote.
 import assert from "node:assert/strict";
-import { createReadStream, existsSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { createReadStream, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
 import { extname, join } from "node:path";
 import { after } from "node:test";
 
@@ -17,13 +19,18 @@ const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/cs
 export const site = process.env.SITE ?? "";
 assert.ok(existsSync(join(site, "live")), "set SITE to a folder that web/build wrote");
 
-/** The files that have been asked for, and those to refuse. */
-export const traffic = { asked: /** @type {string[]} */ ([]), refused: /$^/ };
+export const NOTHING = /$^/;
+export const LAPTOP = { viewport: { width: 1366, height: 650 } };
+export const PHONE = { viewport: { width: 360, height: 740 } };
+
+/** The files that have been asked for, those to refuse, and those to leave unanswered. */
+export const traffic = { asked: /** @type {string[]} */ ([]), refused: NOTHING, stalled: NOTHING };
 
 const server = createServer((request, response) => {
   const path = new URL(request.url ?? "", "http://localhost").pathname;
   const file = join(site, path.slice(FOLDER.length));
   traffic.asked.push(path);
+  if (traffic.stalled.test(path)) return;
   if (!path.startsWith(FOLDER) || !existsSync(file) || traffic.refused.test(path)) return response.writeHead(404).end();
   createReadStream(file).pipe(response.writeHead(200, { "content-type": TYPES[extname(file)] ?? "application/octet-stream" }));
 });
@@ -33,7 +40,7 @@ export const home = `http://127.0.0.1:${/** @type {AddressInfo} */ (server.addre
 const browser = await launch();
 after(async () => {
   await browser.close();
-  server.close();
+  server.close().closeAllConnections();
 });
 
 /**
@@ -42,12 +49,12 @@ after(async () => {
  */
 export async function read(path, use, options) {
   const context = await browser.newContext(options);
-  context.setDefaultTimeout(180_000);
+  context.setDefaultTimeout(90_000);
   /** @type {string[]} */
   const problems = [];
   context.on("weberror", (error) => problems.push(error.error().message));
   context.on("request", (request) => request.url().startsWith(home) || /^(blob|data):/.test(request.url()) || problems.push(request.url()));
-  Object.assign(traffic, { asked: [], refused: /$^/ });
+  Object.assign(traffic, { asked: [], refused: NOTHING, stalled: NOTHING });
   try {
     const page = await context.newPage();
     await page.goto(home + path);
@@ -69,4 +76,35 @@ export async function write(page, text) {
   await page.locator(".cm-content").click();
   await page.keyboard.press("Control+a");
   await page.keyboard.insertText(text);
+}
+
+/** Waits until the verdict above the report shows `text`. @type {(page: Page, text: string | RegExp) => Promise<void>} */
+export const verdict = (page, text) => page.locator(".live-verdict[aria-busy=false]:visible", { hasText: text }).first().waitFor();
+
+/** The reports on the page, once none is awaited. @type {(page: Page) => Promise<string>} */
+export async function reports(page) {
+  await page.locator(".live-report[aria-busy=true]").first().waitFor({ state: "detached" });
+  return (await page.locator(".live-report").allTextContents()).join("\n");
+}
+
+/** @type {(page: Page) => Promise<Record<string, string>>} */
+export const storage = (page) => page.evaluate(() => Object.fromEntries(Object.entries(localStorage).filter(([key]) => key.startsWith("reduction-lab/"))));
+
+/** @type {(page: Page, entries: Record<string, string>) => Promise<void>} */
+export const store = (page, entries) => page.evaluate((entries) => void Object.assign(localStorage, entries), entries);
+
+/** @type {(page: Page, files: Record<string, string | Buffer>) => Promise<void>} */
+export const load = (page, files) =>
+  page.locator("input[type=file]").setInputFiles(Object.entries(files).map(([name, bytes]) => ({ name, mimeType: "application/octet-stream", buffer: Buffer.from(bytes) })));
+
+const folder = mkdtempSync(join(tmpdir(), "lab-browser-"));
+after(() => rmSync(folder, { recursive: true }));
+
+/** Downloads the workspace and unpacks it. @type {(page: Page, name: string) => Promise<{ zip: string, workspace: string }>} */
+export async function download(page, name) {
+  const [saved] = await Promise.all([page.waitForEvent("download"), press(page, "Download")]);
+  const zip = join(folder, `${name}.zip`);
+  await saved.saveAs(zip);
+  execFileSync("python3", ["-m", "zipfile", "-e", zip, join(folder, name)]);
+  return { zip, workspace: join(folder, name, "lab-exercises") };
 }

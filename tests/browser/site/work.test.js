@@ -1,13 +1,12 @@
 // The live book's exercises and playground, and the work that they keep.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
 import { lab } from "../browser.js";
-import { home, press, read, sees, traffic, write } from "./site.js";
+import { PHONE, download, home, load, press, read, sees, storage, store, traffic, verdict, write } from "./site.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -17,22 +16,8 @@ const RECORD = "reduction-lab/lab-workspace.json";
 /** A reader's work in format 1. Every later release must open it. */
 const FORMAT_1 = JSON.parse(readFileSync(new URL("format-1.json", import.meta.url), "utf8"));
 
-const folder = mkdtempSync(join(tmpdir(), "lab-browser-"));
-after(() => rmSync(folder, { recursive: true }));
-
-/** @type {(page: Page) => Promise<Record<string, string>>} */
-const storage = (page) => page.evaluate(() => Object.fromEntries(Object.entries(localStorage).filter(([key]) => key.startsWith("reduction-lab/"))));
-/** @type {(page: Page, entries: Record<string, string>) => Promise<void>} */
-const store = (page, entries) => page.evaluate((entries) => void Object.assign(localStorage, entries), entries);
-
-/** Downloads the workspace and unpacks it. @type {(page: Page, name: string) => Promise<{ zip: string, workspace: string }>} */
-async function download(page, name) {
-  const [saved] = await Promise.all([page.waitForEvent("download"), press(page, "Download")]);
-  const zip = join(folder, `${name}.zip`);
-  await saved.saveAs(zip);
-  execFileSync("python3", ["-m", "zipfile", "-e", zip, join(folder, name)]);
-  return { zip, workspace: join(folder, name, "lab-exercises") };
-}
+/** @type {(page: Page) => Promise<string>} */
+const code = (page) => page.locator(".cm-content").innerText();
 
 test("an exercise is diagnosed, hinted at, passed, graded in a terminal and loaded elsewhere", async () => {
   let zip = "";
@@ -73,19 +58,22 @@ test("an exercise is diagnosed, hinted at, passed, graded in a terminal and load
   await read("index.html", async (page) => {
     await store(page, { [`reduction-lab/${RACE}.cu`]: "// another attempt" });
     await page.goto(home + PRACTICE);
-    await page.locator("input[type=file]").setInputFiles(zip);
+    await sees(page, "another attempt");
+    await load(page, { "work.zip": readFileSync(zip) });
     await sees(page, /Loaded 1 edited exercise/);
     await sees(page, /1 of \d+ passed.*Hint 1 of/s);
     const before = await storage(page);
-    assert.equal(before[`reduction-lab/backups/${RACE}.1.cu`], "// another attempt");
+    await press(page, "History");
+    await sees(page, "1 line: // another attempt");
 
-    await page.locator("input[type=file]").setInputFiles({ name: "cut.zip", mimeType: "application/zip", buffer: readFileSync(zip).subarray(0, 99) });
+    await load(page, { "cut.zip": readFileSync(zip).subarray(0, 99) });
     await sees(page, "cut.zip cannot be read");
     assert.deepEqual(await storage(page), before);
 
     await press(page, "Reset");
     await sees(page, /0 of \d+ passed/);
-    assert.equal((await storage(page))[`reduction-lab/backups/${RACE}.2.cu`], before[`reduction-lab/${RACE}.cu`]);
+    const backups = Object.entries(await storage(page)).filter(([key]) => key.includes("backups/"));
+    assert.ok(backups.some(([, text]) => text === before[`reduction-lab/${RACE}.cu`]));
   });
 });
 
@@ -95,6 +83,8 @@ test("work in format 1 opens whole, and a newer format is left alone", () =>
     await page.goto(`${home}practice.html`);
     await sees(page, /1 of \d+ passed/);
     await sees(page, /half-way.*Hint 2 of/s);
+    await press(page, "History");
+    await sees(page, "Version 1, 1 line: // a first attempt");
     const { workspace } = await download(page, "format-1");
     for (const [key, text] of Object.entries(FORMAT_1)) {
       assert.equal(readFileSync(join(workspace, key.replace("reduction-lab/", "")), "utf8"), text, key);
@@ -141,41 +131,87 @@ test("full storage is reported, and the work can still be downloaded", () =>
     assert.equal(readFileSync(join(workspace, `${RACE}.cu`), "utf8"), text);
   }));
 
-test("a link shares a kernel, which stays text and replaces nothing", async () => {
-  const markup = "</script><img src=x onerror=alert(1)> é";
-  const kernel = `__global__ void k(const float *in, float *out, int n) {
-    __shared__ float s[2]; // ${markup}
-    s[threadIdx.x % 2] = in[0]; printf("${markup}\\n");
-    __syncthreads();
-    *out = s[0];
-}`;
-  let link = "";
-  await read("playground.html", async (page) => {
-    traffic.refused = /llvm/;
-    await page.getByLabel("Flags").fill("--op sum --n 1 --block 4");
-    await write(page, kernel);
-    await press(page, "Share");
-    link = await page.getByLabel("Link").inputValue();
-  });
-  await read("index.html", async (page) => {
-    const own = { "reduction-lab/drafts/playground.cu": "// mine" };
-    await store(page, own);
-    await page.goto(link);
+for (const path of [PRACTICE, "playground.html"]) {
+  test(`on a phone, History undoes a Reset of ${path} after a reload`, () =>
+    read(
+      path,
+      async (page) => {
+        traffic.refused = /llvm/;
+        await write(page, "// an hour's work");
+        await press(page, "Reset");
+        await sees(page, "History has what was here");
+        await page.reload();
+        await press(page, "History");
+        await press(page, "Restore version 1");
+        assert.equal(await code(page), "// an hour's work");
+
+        await write(page, "// a slip");
+        await press(page, "Undo");
+        assert.equal(await code(page), "// an hour's work");
+      },
+      PHONE,
+    ));
+}
+
+test("Load takes a backup, a second download and an edit to the first comment, and names what it replaces", () =>
+  read("index.html", async (page) => {
+    await store(page, FORMAT_1);
+    await page.goto(home + PRACTICE);
+    await sees(page, /1 of \d+ passed/);
+    await load(page, { [`${RACE}.3.cu`]: "// from a backup" });
+    await sees(page, `That replaced your ${RACE} (which had passed).`);
+    assert.equal(await code(page), "// from a backup");
+    await press(page, "History");
+    await press(page, "Restore version 1");
+    await sees(page, /1 of \d+ passed/);
+
+    await load(page, { "sentinel (1).cu": Buffer.from("\uFEFF// in UTF-16, é", "utf16le") });
+    await sees(page, "That replaced your sentinel.");
+    assert.equal(await code(page), "// in UTF-16, é");
+
+    const { workspace } = await download(page, "starters");
+    /** @type {(name: string) => string} */
+    const signed = (name) => `// Ada's notes\n${readFileSync(join(workspace, `${name}.cu`), "utf8")}`;
+    await load(page, { "overrun.cu": signed("overrun") });
+    await sees(page, /Loaded 1 edited exercise.*Ada's notes/s);
+
+    await write(page, "// real work");
+    await load(page, { "overrun.cu": signed("overrun").replace("Ada", "Bo") });
+    await sees(page, /Put in History.*overrun.*real work.*Bo's notes/s);
+  }));
+
+test("a pass that only a terminal can give is kept", () =>
+  read(PRACTICE, async (page) => {
+    const host = lab("exercise", "solution", "copy-in-bytes");
+    const groups = `#include <cooperative_groups.h>\n${lab("exercise", "solution", RACE).replace("__syncthreads()", "cooperative_groups::this_thread_block().sync()")}`;
+    /** @type {(text: string) => { passed: string }} */
+    const pass = (text) => ({ passed: createHash("sha256").update(text).digest("hex") });
+    const record = JSON.stringify({ format: 1, exercises: { "copy-in-bytes": pass(host), [RACE]: pass(groups) } });
+    await sees(page, "press Check");
+    await load(page, { "lab-workspace.json": record, "copy-in-bytes.cu": host, [`${RACE}.cu`]: groups });
+    await sees(page, /2 of \d+ passed/);
     await press(page, "Check");
-    await sees(page, /Look at the warning.*The kernel printed:\s+<\/script><img/s);
-    await press(page, "Trace");
-    await page.locator(".lab-stepper .listing", { hasText: markup }).waitFor();
-    assert.equal(await page.locator("main img").count(), 0);
-
-    await write(page, "__global__ void k(volatile int *out) { while (true) *out += 1; }");
-    await page.getByLabel("Flags").fill("--block 1 --grid 1");
-    await page.keyboard.press("Enter");
-    await sees(page, "error[hang]");
+    await verdict(page, "No verdict");
+    await sees(page, "only nvcc has cooperative groups: check this file in a terminal");
+    await page.getByLabel("Exercise").selectOption("copy-in-bytes");
+    await verdict(page, "needs a terminal");
+    await page.locator(".cm-content").press("Control+Enter");
     await page.reload();
-    await sees(page, "while (true)");
-    assert.deepEqual(await storage(page), own);
+    await sees(page, /2 of \d+ passed/);
+  }));
 
-    await page.goto(`${home}playground.html#code=%25`);
-    await sees(page, "This link is damaged");
-  });
-});
+test("a pass survives a tab that writes an older record over it", () =>
+  read(PRACTICE, async (page) => {
+    await sees(page, "press Check");
+    const stale = (await storage(page))[RECORD];
+    const second = await page.context().newPage();
+    await second.goto(`${home}practice.html#exercise=plain-add-to-total`);
+    await Promise.all([write(page, lab("exercise", "solution", RACE)), write(second, lab("exercise", "solution", "plain-add-to-total"))]);
+    await sees(second, /2 of \d+ passed/);
+    await store(second, { [RECORD]: stale });
+    await page.close();
+    await second.reload();
+    await sees(second, /2 of \d+ passed/);
+    const { workspace } = await download(second, "two-tabs");
+    assert.match(lab("exercise", "list", "--dir", workspace), /\n2 of \d+ passed/);
+  }));

@@ -65,7 +65,7 @@ fn hold(path: &Path, text: &str) -> Result<(), String> {
         fs::rename(partial, path).unwrap();
         return Ok(());
     }
-    let diff = similar::TextDiff::from_lines(held.as_str(), text).unified_diff().to_string();
+    let diff = diffy::create_patch(&held, text).to_string();
     Err(format!("{} is stale; refresh it with `{REFRESH}`\n{diff:.2000}", path.display()))
 }
 

@@ -90,9 +90,9 @@ fn difference(job: &Job, terminal: &Output, reply: &Json) -> Option<String> {
         sentences.split(". ").any(|it| DEAD_END.is_match(it) && !it.contains("terminal"));
     let is_held = reply["Ok"]["status"] == terminal.status && is_same && !is_dead_end;
     (!is_held).then(|| {
-        let diff = similar::TextDiff::from_lines(&printed, &shown);
+        let diff = diffy::create_patch(&printed, &shown);
         let status = reply.get("Ok").map_or(reply, |report| &report["status"]);
-        format!("{}: {} and {status}\n{}", job.name(), terminal.status, diff.unified_diff())
+        format!("{}: {} and {status}\n{}", job.name(), terminal.status, diff)
     })
 }
 

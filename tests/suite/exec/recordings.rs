@@ -28,8 +28,8 @@ fn transcript(probe: &str, run: impl Fn(&Executable, &RunOptions) -> Printed) ->
 fn assert_recorded(probe: &str, transcript: &str) {
     let recorded = fs::read_to_string(recording(probe)).unwrap();
     let (_label, lines) = recorded.split_once('\n').unwrap();
-    let diff = similar::TextDiff::from_lines(lines, transcript);
-    assert!(lines == transcript, "{probe} differs from the GPU:\n{}", diff.unified_diff());
+    let diff = diffy::create_patch(lines, transcript);
+    assert!(lines == transcript, "{probe} differs from the GPU:\n{diff}");
 }
 
 #[test]
