@@ -17,7 +17,7 @@ const STD: &str = "algorithm array cmath cstdint cstdlib cstring functional limi
                    type_traits utility";
 
 /// Whole names, and the headers that are added for them.
-static ADDED: LazyLock<Table> = LazyLock::new(|| {
+static ADDED: LazyLock<HeaderTable> = LazyLock::new(|| {
     table(&[
         (r"u?int(_least|_fast)?(8|16|32|64|max|ptr)_t", "stdint.h"),
         (r"(U?INT(_LEAST|_FAST)?(8|16|32|64|MAX|PTR)|SIZE|PTRDIFF)_(MIN|MAX|C)", "stdint.h"),
@@ -27,7 +27,7 @@ static ADDED: LazyLock<Table> = LazyLock::new(|| {
 });
 
 /// Whole names, and the header that every compiler needs for them.
-static ADVISED: LazyLock<Table> = LazyLock::new(|| {
+static ADVISED: LazyLock<HeaderTable> = LazyLock::new(|| {
     table(&[
         (r"(FLT|DBL)_(MAX|MIN|EPSILON|TRUE_MIN|DIG|MANT_DIG)", "float.h"),
         (r"CUDART_(INF|NAN|PI|MAX_NORMAL|MIN_DENORM)(_F)?", "math_constants.h"),
@@ -36,14 +36,14 @@ static ADVISED: LazyLock<Table> = LazyLock::new(|| {
     ])
 });
 
-type Table = Vec<(Regex, &'static str)>;
+type HeaderTable = Vec<(Regex, &'static str)>;
 
-fn table(rows: &[(&str, &'static str)]) -> Table {
+fn table(rows: &[(&str, &'static str)]) -> HeaderTable {
     let whole = |pattern| Regex::new(&format!("^(?:{pattern})$")).unwrap();
     rows.iter().map(|&(pattern, headers)| (whole(pattern), headers)).collect()
 }
 
-fn look_up(table: &Table, name: &str) -> Option<&'static str> {
+fn look_up(table: &HeaderTable, name: &str) -> Option<&'static str> {
     table.iter().find(|(pattern, _)| pattern.is_match(name)).map(|&(_, headers)| headers)
 }
 

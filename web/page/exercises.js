@@ -17,6 +17,7 @@ const option = ({ number, name, state, needs_terminal }) => new Option(`${number
 export async function exercises() {
   /** @type {Overview["exercise"]} */
   let exercise;
+  let shown = "";
 
   const chooser = element("select", { ariaLabel: "Exercise", onchange: () => go(chooser.value) });
   const score = element("span", { className: "live-score" });
@@ -52,8 +53,12 @@ export async function exercises() {
   }
 
   /** @type {(overview: Overview) => void} */
-  function show({ entries, exercise: shown }) {
-    exercise = shown;
+  function show({ entries, exercise: latest }) {
+    // Every edit leads here, and few change anything.
+    const state = JSON.stringify([entries, latest]);
+    if (state === shown) return;
+    shown = state;
+    exercise = latest;
     const parts = [...new Set(entries.map(({ part }) => part))].map((label) => {
       const within = entries.filter(({ part }) => part === label);
       return element("optgroup", { label }, ...within.map(option));

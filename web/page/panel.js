@@ -50,6 +50,7 @@ export function panel(line) {
   /** @type {(change: PanelChange, delay?: number) => void} */
   function change(change, delay = 0) {
     clearTimeout(pause);
+    const typed = command.value;
     const turn = changes.then(async () => {
       try {
         form = await quickEngine.call("panel", { state: form?.state, change });
@@ -63,7 +64,7 @@ export function panel(line) {
         fields.replaceChildren();
       }
       form.fields.forEach(fill);
-      command.value = form.line;
+      if (command.value === typed) command.value = form.line;
       for (const tab of tabs) tab.ariaPressed = String(form.line.startsWith(`lab ${tab.value}`));
       pause = window.setTimeout(run, delay, form.line);
     });

@@ -103,17 +103,12 @@ export async function update(call, detail) {
   }
 }
 
-/** Calls `listener` when another tab may have changed a file. @type {(listener: () => void) => void} */
+/** Calls `listener` when a file may have changed, in this page or another tab. @type {(listener: () => void) => void} */
 export function watch(listener) {
+  onOwnWrites.push(listener);
   addEventListener("storage", ({ key }) => (key === null || key.startsWith(PREFIX)) && listener());
   // A page that comes back from the history has missed those events.
   addEventListener("pageshow", ({ persisted }) => persisted && listener());
-}
-
-/** As `watch`, and for this page's own writes too: a chapter may have two editors on one file. @type {typeof watch} */
-export function watchAll(listener) {
-  watch(listener);
-  onOwnWrites.push(listener);
 }
 
 addEventListener("beforeunload", (event) => unsaved.size > 0 && event.preventDefault());

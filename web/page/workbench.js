@@ -48,7 +48,7 @@ export class Workbench {
   /** @param {(text: string) => Promise<Report | undefined>} judge Runs the check, on `output`. */
   constructor(judge) {
     this.#judge = judge;
-    store.watchAll(() => this.reload());
+    store.watch(() => this.reload());
   }
 
   /** @type {(heading: Node, tools: Node[], above: Node[]) => HTMLElement[]} */

@@ -72,6 +72,7 @@ test("a link's kernel stays in its history, through an edit and a reload", () =>
   read(FORMAT_1.playground, async (page) => {
     traffic.refused = /llvm/;
     await write(page, "// changed");
+    await page.waitForFunction(() => location.hash.includes("size="));
     await page.reload();
     await sees(page, "// changed");
     await press(page, "History");

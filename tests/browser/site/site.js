@@ -76,6 +76,8 @@ export async function write(page, text) {
   await page.locator(".cm-content").click();
   await page.keyboard.press("Control+a");
   await page.keyboard.insertText(text);
+  // The editor reads a change in its next frame.
+  await page.evaluate(() => new Promise(requestAnimationFrame));
 }
 
 /** Waits until the verdict above the report shows `text`. @type {(page: Page, text: string | RegExp) => Promise<void>} */

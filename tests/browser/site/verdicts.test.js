@@ -70,7 +70,7 @@ test("a trace draws an argmax's indices, and takes flags of its own", () =>
     await sees(page, "Not drawn: score");
     await verdict(page, "No error found");
 
-    await page.goto(`${home}practice.html#exercise=count-slot`);
+    await page.goto(`${home}practice.html#exercise=count-overflow`);
     await press(page, "Check");
     await sees(page, "Not drawn");
     assert.doesNotMatch(await reports(page), /--array/);
