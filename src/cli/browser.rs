@@ -89,16 +89,17 @@ pub fn flag_name(arg: &clap::Arg) -> Option<String> {
 
 /// Refuses a command that only a terminal can run. The first of `words` is `lab`.
 pub fn ensure_possible(words: &[String]) -> anyhow::Result<()> {
-    let command = words.get(1).map_or("", String::as_str);
-    let line = words.join(" ").replace('=', " ");
-    let flag = [" -I", " --dump", " --device gpu"].into_iter().find(|flag| line.contains(flag));
-    let lacking = TERMINAL_COMMANDS.contains(&command).then(|| format!("lab {command}"));
-    match lacking.as_deref().or(flag.map(str::trim)) {
-        Some(what) => {
-            anyhow::bail!("`{what}` needs a terminal: a page has no folders, programs or GPU")
-        }
-        None => Ok(()),
-    }
+    let command = words.get(1).filter(|command| TERMINAL_COMMANDS.contains(&command.as_str()));
+    let matches = definition().try_get_matches_from(words).unwrap_or_default();
+    let given = |id: &str| matches.subcommand()?.1.try_get_raw(id).ok()??.next();
+    let lacking = match command {
+        Some(command) => &format!("lab {command}"),
+        None if given("include_dirs").is_some() => "-I",
+        None if given("dump").is_some() => "--dump",
+        None if given("device").is_some_and(|device| device == "gpu") => "--device gpu",
+        None => return Ok(()),
+    };
+    anyhow::bail!("`{lacking}` needs a terminal: a page has no folders, programs or GPU")
 }
 
 /// Runs `words`, of which the first is `lab`. Returns the exit status and all that was printed.

@@ -79,12 +79,14 @@ fn difference(job: &Job, terminal: &Output, reply: &Json) -> Option<String> {
         line.as_array().unwrap().iter().map(|part| part["text"].as_str().unwrap()).collect()
     };
     let shown = lines.map(line).collect::<Vec<_>>().join("\n");
-    let printed = format!("{}{}", terminal.stderr, terminal.stdout);
+    let printed = format!("{}{}", terminal.stdout, terminal.stderr);
 
     // Advice that a page cannot follow is worded for it, and a library's lines are its own.
     let is_reworded =
         DEAD_END.is_match(&printed.replace("lab exercise run", "")) || printed.contains("<cuda>/");
-    let is_same = is_reworded || words(&printed).contains(&words(&shown));
+    // A page has one stream, in which a note comes first and an error last.
+    let orders = [printed.clone(), format!("{}{}", terminal.stderr, terminal.stdout)];
+    let is_same = is_reworded || orders.iter().any(|text| words(text).contains(&words(&shown)));
     let sentences = words(&shown);
     let is_dead_end =
         sentences.split(". ").any(|it| DEAD_END.is_match(it) && !it.contains("terminal"));

@@ -71,7 +71,8 @@ fn on_every_starter_and_solution() {
 #[test]
 #[ignore = "needs nvcc and clang"]
 fn on_every_verdict_test() {
-    hold(&jobs::verdicts(), 0);
+    // Those that use CUB, cooperative groups or pipelines.
+    hold(&jobs::verdicts(), 10);
 }
 
 #[test]
