@@ -26,16 +26,14 @@ function program(variable, names) {
   return path;
 }
 
-export const isFirefox = process.env.BROWSER === "firefox";
-
 /**
  * Firefox is the ordinary build, over WebDriver BiDi. From 1.65, Playwright sends a command that its ESR lacks.
- * @type {() => Promise<Browser>}
+ * @type {(downloadsPath?: string) => Promise<Browser>}
  */
-export function launch() {
-  if (isFirefox) return firefox.launch({ channel: "moz-firefox", executablePath: program("FIREFOX", ["firefox", "firefox-esr"]) });
+export function launch(downloadsPath) {
+  if (process.env.BROWSER === "firefox") return firefox.launch({ channel: "moz-firefox", downloadsPath, executablePath: program("FIREFOX", ["firefox", "firefox-esr"]) });
   const executablePath = program("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  return chromium.launch({ executablePath, downloadsPath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
 /**

@@ -1,7 +1,7 @@
 // Serves the live site as a plain server would, from a sub-folder. SITE names what `web/build` wrote.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { createReadStream, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { createReadStream, existsSync, mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { extname, join } from "node:path";
@@ -37,10 +37,15 @@ const server = createServer((request, response) => {
 await new Promise((resolve) => server.listen(0, "127.0.0.1", () => resolve(undefined)));
 export const home = `http://127.0.0.1:${/** @type {AddressInfo} */ (server.address()).port}${FOLDER}`;
 
-const browser = await launch();
+const folder = mkdtempSync(join(tmpdir(), "lab-browser-"));
+const downloads = join(folder, "downloads");
+mkdirSync(downloads);
+
+const browser = await launch(downloads);
 after(async () => {
   await browser.close();
   server.close().closeAllConnections();
+  rmSync(folder, { recursive: true });
 });
 
 /**
@@ -75,6 +80,7 @@ export const sees = (page, text) => page.locator(".live:visible, .live-alert:vis
 export async function write(page, text) {
   await page.locator(".cm-content").click();
   await page.keyboard.press("Control+a");
+  await page.keyboard.press("Backspace");
   await page.keyboard.insertText(text);
   // The editor reads a change in its next frame.
   await page.evaluate(() => new Promise(requestAnimationFrame));
@@ -99,14 +105,24 @@ export const store = (page, entries) => page.evaluate((entries) => void Object.a
 export const load = (page, files) =>
   page.locator("input[type=file]").setInputFiles(Object.entries(files).map(([name, bytes]) => ({ name, mimeType: "application/octet-stream", buffer: Buffer.from(bytes) })));
 
-const folder = mkdtempSync(join(tmpdir(), "lab-browser-"));
-after(() => rmSync(folder, { recursive: true }));
+/** A zip file's last record. */
+const ZIP_END = "PK\x05\x06";
 
 /** Downloads the workspace and unpacks it. @type {(page: Page, name: string) => Promise<{ zip: string, workspace: string }>} */
 export async function download(page, name) {
-  const [saved] = await Promise.all([page.waitForEvent("download"), press(page, "Download")]);
-  const zip = join(folder, `${name}.zip`);
-  await saved.saveAs(zip);
-  execFileSync("python3", ["-m", "zipfile", "-e", zip, join(folder, name)]);
-  return { zip, workspace: join(folder, name, "lab-exercises") };
+  const earlier = readdirSync(downloads);
+  await press(page, "Download");
+  // Firefox does not tell Playwright of a download that a page made itself.
+  for (let tries = 0; tries < 600; tries++) {
+    await page.waitForTimeout(100);
+    const saved = readdirSync(downloads).filter((file) => !earlier.includes(file) && !/\.(part|crdownload)$/.test(file));
+    const bytes = saved.map((file) => readFileSync(join(downloads, file))).find((bytes) => bytes.includes(ZIP_END));
+    if (bytes) {
+      const zip = join(folder, `${name}.zip`);
+      writeFileSync(zip, bytes);
+      execFileSync("python3", ["-m", "zipfile", "-e", zip, join(folder, name)]);
+      return { zip, workspace: join(folder, name, "lab-exercises") };
+    }
+  }
+  assert.fail("nothing was downloaded");
 }

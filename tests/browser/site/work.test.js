@@ -145,7 +145,9 @@ for (const path of [PRACTICE, "playground.html"]) {
         await press(page, "Restore version 1");
         assert.equal(await code(page), "// an hour's work");
 
-        await write(page, "// a slip");
+        await page.locator(".cm-content").click();
+        await page.keyboard.press("Control+a");
+        await page.keyboard.press("Backspace");
         await press(page, "Undo");
         assert.equal(await code(page), "// an hour's work");
       },
