@@ -78,6 +78,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     );
     let program = args.version.program(lab)?.unwrap_or(LabProgram::new(lab, Variant::Buggy));
     let settings = args.problem.settings(lab, Some(program.variant))?;
+    if let [thousands @ ..100, rest @ 100..1000] = args.lengths[..] {
+        terminal::note(format!("these are two lengths: for one, write {thousands}{rest}"));
+    }
     let length = if settings.table.is_none() { args.problem.n } else { None };
     let sizes = SweepSizes {
         lengths: args.lengths.iter().copied().chain(length).collect(),

@@ -33,19 +33,20 @@ const OTHER_HOMES: [(&[&str], &str, &str); 8] = [
     (&["GL/"], "OpenGL (`sudo apt install freeglut3-dev`)", "its folder"),
 ];
 
-/// The start of the name of a header that nvcc has and clang lacks, and what it is for.
-const NVCC_HEADERS: [(&str, &str); 11] = [
-    ("cub/", "CUB"),
-    ("cooperative_groups", "cooperative groups"),
-    ("thrust/", "Thrust"),
-    ("cuda/", "most of libcu++"),
-    ("mma.h", "tensor cores"),
-    ("cuda_awbarrier", "barrier objects"),
-    ("cuda_pipeline", "pipelines"),
-    ("cuda_fp", "these narrow floats"),
-    ("cuda_occupancy", "this part of CUDA"),
-    ("cuComplex.h", "this part of CUDA"),
-    ("omp.h", "OpenMP"),
+/// The start of the name of a header that nvcc has and clang lacks, what it is for, and what a line
+/// that uses it holds, in lower case.
+const NVCC_HEADERS: [(&str, &str, &[&str]); 11] = [
+    ("cub/", "CUB", &["cub"]),
+    ("cooperative_groups", "cooperative groups", &["cooperative_groups"]),
+    ("thrust/", "Thrust", &["thrust"]),
+    ("cuda/", "most of libcu++", &["cuda"]),
+    ("mma.h", "tensor cores", &["nvcuda", "half"]),
+    ("cuda_awbarrier", "barrier objects", &["nvcuda", "barrier"]),
+    ("cuda_pipeline", "pipelines", &["nvcuda", "pipeline"]),
+    ("cuda_fp", "these narrow floats", &["nv_", "half"]),
+    ("cuda_occupancy", "this part of CUDA", &["occ"]),
+    ("cuComplex.h", "this part of CUDA", &["complex", "cuc"]),
+    ("omp.h", "OpenMP", &["omp_"]),
 ];
 
 pub(super) const USE_NVCC: &str = if IN_A_PAGE {
@@ -54,19 +55,21 @@ pub(super) const USE_NVCC: &str = if IN_A_PAGE {
     "run `lab setup --compiler nvcc` (Linux and Windows)"
 };
 
-fn nvccs_part(header: &str) -> Option<&'static str> {
-    NVCC_HEADERS.iter().find(|(start, _)| header.starts_with(start)).map(|&(_, what)| what)
+/// The way to a header that clang lacks, if nvcc has it.
+pub(super) fn from_nvcc(header: &str) -> Option<String> {
+    let (_, what, _) = NVCC_HEADERS.iter().find(|(start, ..)| header.starts_with(start))?;
+    Some(format!("only nvcc has {what}: {USE_NVCC}"))
 }
 
-pub(super) fn is_nvccs(header: &str) -> bool {
-    nvccs_part(header).is_some()
+/// Whether some code may use such a header, or the parts of `std` that it brings.
+pub(super) fn may_use(code: &str, header: &str) -> bool {
+    let known = NVCC_HEADERS.iter().filter(|(start, ..)| header.starts_with(start));
+    let mut signs = known.flat_map(|(.., signs)| *signs).chain(&["std"]);
+    signs.any(|sign| code.to_lowercase().contains(sign))
 }
 
 /// How to get a header that the compiler could not find.
 pub(super) fn advice(header: &str) -> String {
-    if let Some(what) = nvccs_part(header) {
-        return format!("only nvcc has {what}: {USE_NVCC}");
-    }
     if IN_A_PAGE {
         return "this page has no such header: paste in what the kernel needs from it".to_owned();
     }

@@ -87,10 +87,7 @@ impl SourceError {
     /// Adds what to do about it, where that is the same for every compiler.
     pub(super) fn caused_by(mut self, cause: ErrorCause) -> SourceError {
         match &cause {
-            ErrorCause::MissingHeader(header) => {
-                self.notes.push(packages::advice(header));
-                self.needs_nvcc = packages::is_nvccs(header);
-            }
+            ErrorCause::MissingHeader(header) => self.notes.push(packages::advice(header)),
             ErrorCause::Undefined(name) => self.notes.extend(undefined::advice(name)),
             ErrorCause::MissingSemicolon | ErrorCause::Other => {}
         }

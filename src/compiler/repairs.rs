@@ -99,7 +99,8 @@ impl Repairs {
         };
         let mut sentences = vec![format!("Host code did not compile, and was left out ({error}).")];
         sentences.extend((!missing.is_empty()).then_some(not_found));
-        let mut homes: Vec<_> = missing.iter().map(|name| (name, packages::advice(name))).collect();
+        let advice = |(name, error): &(String, SourceError)| (name.clone(), error.notes.join(". "));
+        let mut homes: Vec<_> = self.state().headers.iter().map(advice).collect();
         homes.dedup_by(|a, b| a.1 == b.1);
         sentences.extend(homes.iter().map(|(name, advice)| format!("As for `{name}`, {advice}.")));
         Some(sentences.join(" "))
@@ -176,21 +177,22 @@ impl State {
         }
     }
 
-    /// Puts the missing headers first, where they may be the cause of the other errors.
-    fn explain(&self, rejected: Rejected) -> Rejected {
-        let first = rejected.errors.first();
-        if self.headers.is_empty()
-            || first.is_none_or(|it| it.cause == ErrorCause::MissingSemicolon)
-        {
+    /// Tells the first error of the missing headers, which may be its cause.
+    fn explain(&self, mut rejected: Rejected) -> Rejected {
+        let first = rejected.errors.first_mut();
+        let Some(first) = first.filter(|it| it.cause != ErrorCause::MissingSemicolon) else {
             return rejected;
+        };
+        let code = format!("{} {}", first.message, first.line_text.as_deref().unwrap_or_default());
+        for (name, error) in &self.headers {
+            if error.needs_nvcc && !packages::may_use(&code, name) {
+                continue;
+            }
+            first.needs_nvcc |= error.needs_nvcc;
+            let advice = error.notes.join(". ");
+            first.notes.push(format!("`{name}` was not found. If this needs it, {advice}"));
         }
-        let mut missing: Vec<_> = self.headers.iter().map(|(_, error)| error.clone()).collect();
-        missing.sort_by_key(|error| !error.needs_nvcc);
-        let names = quoted_list(self.headers.iter().map(|(name, _)| name));
-        Rejected {
-            summary: format!("{} without {names}", rejected.summary),
-            errors: missing.into_iter().chain(rejected.errors).collect(),
-        }
+        rejected
     }
 }
 

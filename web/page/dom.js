@@ -13,9 +13,19 @@ export const box = (className, ...children) => element("div", { className }, ...
 /** @type {(label: string, onclick: () => unknown, properties?: Partial<HTMLButtonElement>) => HTMLButtonElement} */
 export const button = (label, onclick, properties) => element("button", { type: "button", className: "live-button", onclick, ...properties }, label);
 
+/** Milliseconds within which a second click or tap belongs to the first. */
+const DOUBLE_CLICK = 400;
+
 /** For a step that a double click must not take twice. @type {typeof button} */
-export const singleButton = (label, onclick, properties) =>
-  button(label, onclick, { onclick: ({ detail }) => void (detail > 1 || onclick()), ...properties });
+export function singleButton(label, onclick, properties) {
+  let last = -Infinity;
+  /** @type {(event: MouseEvent) => void} */
+  const once = ({ detail, timeStamp }) => {
+    if (detail < 2 && timeStamp - last > DOUBLE_CLICK) onclick();
+    last = timeStamp;
+  };
+  return button(label, onclick, { onclick: once, ...properties });
+}
 
 /** @type {(ariaLabel: string, properties?: Partial<HTMLInputElement>) => HTMLInputElement} */
 export const textInput = (ariaLabel, properties) =>

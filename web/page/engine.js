@@ -44,7 +44,13 @@ class Engine {
   call(call, detail, watcher = UNWATCHED) {
     const reply = this.#last.then(() => this.#serve({ [call]: detail }, watcher));
     this.#last = reply.catch(() => undefined);
-    return reply;
+    // One that is stopped does not wait for its turn to say so.
+    const { signal } = watcher;
+    return new Promise((resolve, reject) => {
+      const stop = () => reject(signal.reason);
+      signal.addEventListener("abort", stop);
+      reply.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
+    });
   }
 
   /** @type {(request: object, watcher: Watcher) => Promise<any>} */

@@ -33,8 +33,8 @@ export async function exercises() {
     const isOwn = !holdsKernel();
     const report = await bench.output.run("judge", { name, source }, () => bench.check());
     const passed = report?.status === 0;
-    // With no verdict, what a terminal has passed stays so.
-    if (isOwn && (passed || report?.status === 1)) await attempt(() => act({ judged: { source, passed } }, name));
+    // What nvcc has compiled and passed stays so, if this compiler cannot run it.
+    if (isOwn && report?.was_run) await attempt(() => act({ judged: { source, passed } }, name));
     if (report) next.hidden = !(isOwn && passed && exercise.name === name && exercise.next);
     return report;
   });
@@ -116,7 +116,8 @@ export async function exercises() {
   /** @type {(chosen: File[]) => Promise<void>} */
   async function load(chosen) {
     const { summary, only } = await store.update("import", { incoming: await readFiles(chosen) });
-    history.replaceState(null, "", `#exercise=${only ?? exercise.name}`);
+    // Edits to a link's kernel are in the address, so Back must still lead there.
+    history[holdsKernel() ? "pushState" : "replaceState"](null, "", `#exercise=${only ?? exercise.name}`);
     await open();
     bench.say(summary);
   }

@@ -3,7 +3,7 @@
 // This file only adds buttons. The engine, the editor and the compiler load when they are wanted.
 import { box, button, element, liveBox, withOwnKeys } from "./dom.js";
 import { loadEngine } from "./engine.js";
-import { Output } from "./output.js";
+import { Output, stopWithin } from "./output.js";
 import { panel } from "./panel.js";
 
 const LAB_COMMAND = /^lab (run|trace|sweep) ([\w-]+)(?: |$)/;
@@ -52,8 +52,9 @@ function launcher(label, original, make) {
     place.hidden = !isOpen;
     original?.classList.toggle("live-replaced", isOpen);
     Object.assign(toggle, { ariaExpanded: String(isOpen), textContent: isOpen ? "Close" : label });
-    if (isOpen) show(place);
-    else if (toggle.getBoundingClientRect().top < 50) (original ?? toggle).scrollIntoView({ behavior: "smooth" });
+    if (isOpen) return show(place);
+    stopWithin(place);
+    if (toggle.getBoundingClientRect().top < 50) (original ?? toggle).scrollIntoView({ behavior: "smooth" });
   });
   toggle.ariaExpanded = "false";
   return toggle;

@@ -17,6 +17,8 @@ export interface Underline {
 export interface Report {
   /** As the command's exit status. */
   status: number;
+  /** Whether an answer went through its exercise's trials. */
+  was_run: boolean;
   /** The verdict, its reason and any counts, where there is one. */
   verdict: Line[];
   lines: Line[];

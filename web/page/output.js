@@ -11,6 +11,12 @@ const PATIENCE = 2500;
 const RUNNABLE = /^lab (run|trace|sweep|check|explain|diff) /;
 const NEEDS_TERMINAL = /\blab (exec|setup|exercise)\b|in a terminal|needs a terminal/;
 
+/** @type {Output[]} */
+const outputs = [];
+
+/** Runs take turns, so one that is out of sight would hold up the rest. @type {(place: HTMLElement) => void} */
+export const stopWithin = (place) => outputs.filter(({ body }) => place.contains(body)).forEach((output) => output.stop());
+
 export class Output {
   #doing = element("span", { className: "live-doing", role: "status" });
   #bar = element("progress");
@@ -30,6 +36,7 @@ export class Output {
   /** @param {(line: string) => void} follow Runs a command that a report suggests. */
   constructor(follow) {
     this.#follow = follow;
+    outputs.push(this);
     this.progress.hidden = true;
   }
 

@@ -5,6 +5,7 @@ import { shared, stored } from "./drafts.js";
 import { quickEngine } from "./engine.js";
 import { holdsKernel, link } from "./links.js";
 import EXAMPLE from "./playground.cu";
+import * as store from "./store.js";
 import { Workbench } from "./workbench.js";
 
 /** @import { Draft } from "./drafts.js" */
@@ -21,6 +22,8 @@ function checker(file, code, flagsDraft, isTracing = false) {
     flagsDraft.write(flags.value);
     bench.say();
   };
+
+  store.watch(() => flags.value !== flagsDraft.read() && (flags.value = flagsDraft.read()));
 
   /** @type {Workbench} */
   const bench = new Workbench((text) => {
@@ -85,7 +88,8 @@ function ownPlayground(file) {
 export async function bookKernel(line) {
   const { file, text, flags } = await quickEngine.call("kernel", { line });
   const code = stored(`drafts/${file}`, text);
-  const { root, bench } = checker(file, code, { read: () => flags, write() {} }, line.startsWith("lab trace"));
+  let typed = flags;
+  const { root, bench } = checker(file, code, { read: () => typed, write: (edited) => void (typed = edited) }, line.startsWith("lab trace"));
   bench.open(file, code, () => (bench.editor.holds(text) ? [] : ["This is your edit, so its report may differ from the book's. Reset brings the book's kernel back."]));
   if (!bench.output.isBusy) void bench.check();
   return root;

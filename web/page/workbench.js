@@ -41,7 +41,8 @@ export class Workbench {
   #describeOrigin = () => [];
   /** Whether the text is one to keep before it is edited. */
   #isMilestone = true;
-  #hasPassed = false;
+  /** The text of the latest check, if that passed. @type {string | undefined} */
+  #passed;
   #pause = 0;
   #judge;
 
@@ -76,7 +77,7 @@ export class Workbench {
     this.#draft = draft;
     this.#describeOrigin = describeOrigin;
     this.#isMilestone = true;
-    this.#hasPassed = false;
+    this.#passed = undefined;
     this.editor.open(draft.read());
     this.say();
     this.#refresh();
@@ -123,9 +124,11 @@ export class Workbench {
     hasCompiled ||= Boolean(report);
     if (report && text === this.editor.text) {
       this.editor.underline(report.underlines);
-      // An answer that is being polished passes at every pause.
-      this.#isMilestone ||= report.status === 0 && !this.#hasPassed;
-      this.#hasPassed = report.status === 0;
+      // An answer that is being polished passes at every pause. The first and the last are kept.
+      const hasPassed = report.status === 0;
+      this.#isMilestone ||= hasPassed && !this.#passed;
+      if (!hasPassed && this.#passed && this.#passed !== text) this.#draft?.keep(this.#passed);
+      this.#passed = hasPassed ? text : undefined;
     }
   }
 

@@ -81,6 +81,7 @@ pub fn run(line: &str, view: Option<&str>, files: Files) -> anyhow::Result<Repor
     let verdict = [Some(headline(status, &findings, &errors)), reason, counts];
     Ok(Report {
         status,
+        was_run: false,
         verdict: if is_check { report::summary(verdict) } else { Vec::new() },
         lines: report::lines(&transcript.text),
         picture: is_picture.then(|| String::from_utf8_lossy(&transcript.file).into_owned()),

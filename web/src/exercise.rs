@@ -138,6 +138,7 @@ pub fn judge(name: &str, source: &str) -> Result<Report> {
             Verdict::Ungraded(_) => 3,
             _ => 1,
         },
+        was_run: !matches!(verdict, Verdict::Rejected(_) | Verdict::Ungraded(_)),
         verdict: report::summary(summary),
         lines: report::lines(&page::account(exercise, &verdict)),
         picture: evidence.scene.map(|scene| trace::page(name, &[scene])),

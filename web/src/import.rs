@@ -1,5 +1,6 @@
 //! Adds the work in a workspace's zip file, or in some of its files, to that in the page.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
@@ -32,8 +33,7 @@ pub struct Imported {
 #[derive(Default)]
 struct Tally {
     loaded: Vec<&'static str>,
-    drafts: usize,
-    replaced: Vec<String>,
+    drafts: BTreeSet<String>,
     set_aside: Vec<&'static str>,
     strangers: Vec<String>,
 }
@@ -54,7 +54,8 @@ pub fn import(files: Files, incoming: Files) -> Result<Imported> {
     // Of several versions of one file, the last becomes the file and the others its history.
     let mut incoming: Vec<_> =
         incoming.iter().map(|(path, text)| (unnumbered(path), text)).collect();
-    incoming.sort_by_key(|&((_, number), _)| number);
+    incoming.sort_by_key(|&((_, version), _)| version);
+    let own = PageWorkspace::open(workspace.files.clone())?;
     let mut tally = Tally::default();
     for ((path, _), text) in incoming {
         if let Some(exercise) = exercise_in(&path) {
@@ -63,18 +64,30 @@ pub fn import(files: Files, incoming: Files) -> Result<Imported> {
             workspace.keep(original, text);
         } else if path == PLAYGROUND || path.starts_with(&format!("{DRAFTS}/")) {
             let name = path.trim_start_matches(&format!("{DRAFTS}/"));
-            let has_replaced = workspace.put(&format!("{DRAFTS}/{name}"), text);
-            if name.ends_with(".cu") {
-                tally.drafts += 1;
-                tally.replaced.extend(has_replaced.then(|| plain(name)));
-            }
+            workspace.put(&format!("{DRAFTS}/{name}"), text);
+            tally.drafts.extend(name.ends_with(".cu").then(|| name.to_owned()));
         } else {
             tally.strangers.push(plain(&path));
         }
     }
     workspace.progress.current = current;
+    let summary = tally.summary(&replaced(&own, &workspace));
     let only = if let [name] = tally.loaded[..] { Some(name) } else { None };
-    Ok(Imported { changes: workspace.changes(), summary: tally.summary(), only })
+    Ok(Imported { changes: workspace.changes(), summary, only })
+}
+
+/// The names of the reader's own kernels that now have other text.
+fn replaced(own: &PageWorkspace, now: &PageWorkspace) -> Vec<String> {
+    let changed = own.files.iter().filter(|&(path, text)| now.files.get(path) != Some(text));
+    let kernels = changed.map(|(path, _)| path).filter(|path| path.ends_with(".cu"));
+    let name = |path: &String| match exercise_in(path) {
+        Some(one) if own.state(one) == FileState::Passed => {
+            format!("{} (which had passed)", one.name)
+        }
+        Some(one) => one.name.clone(),
+        None => plain(path.trim_start_matches(&format!("{DRAFTS}/"))),
+    };
+    kernels.map(name).collect()
 }
 
 impl Tally {
@@ -100,20 +113,18 @@ impl Tally {
             FileState::Passed => workspace.progress.record(exercise, text, true),
             _ => {}
         }
-        let has_replaced = workspace.put(&file, text);
+        workspace.put(&file, text);
         if !self.loaded.contains(&exercise.name.as_str()) {
             self.loaded.push(&exercise.name);
-            let passed = if own == FileState::Passed { " (which had passed)" } else { "" };
-            self.replaced.extend(has_replaced.then(|| format!("{}{passed}", exercise.name)));
         }
     }
 
-    fn summary(&self) -> String {
-        let drafts = (self.drafts > 0).then(|| counted(self.drafts, "other kernel"));
+    fn summary(&self, replaced: &[String]) -> String {
+        let drafts = (!self.drafts.is_empty()).then(|| counted(self.drafts.len(), "other kernel"));
         let loaded = [counted(self.loaded.len(), "edited exercise")].into_iter().chain(drafts);
         let mut summary = format!("Loaded {}.", listed(loaded));
-        if !self.replaced.is_empty() {
-            let names = listed(&self.replaced);
+        if !replaced.is_empty() {
+            let names = listed(replaced);
             summary += &format!(" That replaced your {names}. History has what was here.");
         }
         if !self.set_aside.is_empty() {
@@ -132,10 +143,19 @@ fn exercise_in(file: &str) -> Option<&'static Exercise> {
     exercise::all().find(|exercise| exercise.file_name() == file)
 }
 
-/// The file that `path` is a version of, and which version. The file itself is the last.
-fn unnumbered(path: &str) -> (String, u64) {
-    let number = NUMBERED.captures(path).and_then(|found| found.extract::<2>().1[0].parse().ok());
-    (NUMBERED.replace(path, "$3").into_owned(), number.unwrap_or(u64::MAX))
+/// Oldest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum FileVersion {
+    Backup(u64),
+    Plain,
+    LaterDownload(u64),
+}
+
+/// The file that `path` is a version of, and which version.
+fn unnumbered(path: &str) -> (String, FileVersion) {
+    let number = |group| NUMBERED.captures(path)?.get(group)?.as_str().parse().ok();
+    let version = number(1).map(FileVersion::Backup).or(number(2).map(FileVersion::LaterDownload));
+    (NUMBERED.replace(path, "$3").into_owned(), version.unwrap_or(FileVersion::Plain))
 }
 
 /// The files by their paths from the workspace's own folder, which an archive puts at any depth.

@@ -12,6 +12,8 @@ use serde::Serialize;
 pub struct Report {
     /// As a command's exit status.
     pub status: u8,
+    /// Whether an answer went through its exercise's trials.
+    pub was_run: bool,
     /// What stays in view: the verdict, its reason and any counts.
     pub verdict: Vec<Vec<StyledText>>,
     pub lines: Vec<Vec<StyledText>>,

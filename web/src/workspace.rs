@@ -84,14 +84,13 @@ impl PageWorkspace {
         self.changes
     }
 
-    /// Returns whether it took the place of other work, which is then in the file's history.
-    pub fn put(&mut self, path: &str, text: &str) -> bool {
+    /// What was there goes into the file's history.
+    pub fn put(&mut self, path: &str, text: &str) {
         let before = self.files.insert(path.to_owned(), text.to_owned());
-        if before.as_deref() == Some(text) {
-            return false;
+        if before.as_deref() != Some(text) {
+            self.changes.written.push((path.to_owned(), text.to_owned()));
+            before.inspect(|before| self.keep(path, before));
         }
-        self.changes.written.push((path.to_owned(), text.to_owned()));
-        before.inspect(|before| self.keep(path, before)).is_some()
     }
 
     pub fn keep(&mut self, path: &str, text: &str) {

@@ -6,11 +6,16 @@ use regex::{Captures, Regex};
 
 use super::lower::Unlowerable;
 use crate::base::source::{Sources, Span};
-use crate::compiler::packages::USE_NVCC;
+use crate::compiler::packages::{self, USE_NVCC};
 use crate::compiler::{Error, ErrorCause, Named, Rejected, SourceError, Unit};
 
 /// The notes of one error that are worth showing, such as the overloads that did not fit.
 const NOTES_SHOWN: usize = 3;
+
+/// How CUDA's own names start, and those of its functions that C's <math.h> lacks.
+const CUDA_PREFIXES: &str = "\
+    __ cuda CUDA atomic tex1D tex2D tex3D surf1D surf2D surf3D cyl_bessel erfinv erfcinv erfcx \
+    fdivide normf normcdf norm3d norm4d rnorm rcbrt rhypot sincospi";
 
 static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
@@ -79,11 +84,16 @@ fn source_error(lines: &[Captures], identify: Identify) -> SourceError {
         let is_maths = !is_users(&index) && places[index].0.file.ends_with("math.h");
         is_maths && lines[index][0].contains("call to __host__ function")
     };
+    let names_library = places.iter().any(|(_, line_text)| line_text.is_none());
     let cause = cause(&message);
     let lack = match &cause {
+        ErrorCause::MissingHeader(header) => packages::from_nvcc(header),
         ErrorCause::Undefined(name) if may_be_cudas(name) && !message.contains("did you mean") => {
             Some(format!("if CUDA has `{name}`, it needs nvcc: {USE_NVCC}"))
         }
+        _ if message.starts_with("typedef redefinition") && names_library => Some(format!(
+            "clang's headers declare this, and nvcc's may not: remove it, or {USE_NVCC}"
+        )),
         _ => (0..lines.len()).any(is_host_maths).then(|| {
             format!("clang has this only for host code. If CUDA has it for kernels, {USE_NVCC}")
         }),
@@ -93,15 +103,19 @@ fn source_error(lines: &[Captures], identify: Identify) -> SourceError {
     }
     let (span, line_text) = places[blamed].clone();
     let mut error = SourceError::new(span, message, line_text).caused_by(cause);
-    // Advice that holds for every compiler comes before a guess at what this one lacks.
-    let lack = lack.filter(|_| error.notes.is_empty());
-    error.needs_nvcc |= lack.is_some();
-    error.notes = notes.into_iter().chain(error.notes).chain(lack).collect();
+    // Advice on a name holds for every compiler, so it beats a guess at what this one lacks.
+    let is_advised = matches!(error.cause, ErrorCause::Undefined(_)) && !error.notes.is_empty();
+    if let Some(lack) = lack.filter(|_| !is_advised) {
+        (error.notes, error.needs_nvcc) = (vec![lack], true);
+    }
+    error.notes.splice(..0, notes);
     error
 }
 
+/// CUDA has thousands of names. To take one for a mistake would accuse correct code, so a slip that
+/// looks like one gets no verdict.
 fn may_be_cudas(name: &str) -> bool {
-    name.starts_with("__") || name.starts_with("cuda")
+    CUDA_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
 }
 
 /// A place, and the text of its line if it is the user's. clang counts columns in bytes.

@@ -232,13 +232,13 @@ fn is_guess(dependences: &Dependences, load: u32, loaded: Reg, checks: &[u32]) -
 }
 
 /// Whether an instruction on one side of a branch sets a variable that the other side sets
-/// differently, as `mine = true` does. `side` has the instructions of both.
-fn records_the_branch(dependences: &Dependences, pc: u32, side: &FxHashSet<u32>) -> bool {
+/// differently, as `mine = true` does. `guarded` has the instructions of both.
+fn records_the_branch(dependences: &Dependences, pc: u32, guarded: &FxHashSet<u32>) -> bool {
     let Action::Compute(Compute { op, dst, src }) = dependences.action(pc) else { return false };
     let within =
-        |pc| dependences.program.successors(pc).filter(|next| side.contains(next)).collect();
+        |pc| dependences.program.successors(pc).filter(|next| guarded.contains(next)).collect();
     let is_on_its_way = |other: u32| {
-        side.contains(&other)
+        guarded.contains(&other)
             && (reachable(pc, within).contains(&other) || reachable(other, within).contains(&pc))
     };
     let mut others =

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { home, press, read, sees, storage, store, traffic, write } from "./site.js";
+import { home, load, press, read, sees, storage, store, traffic, write } from "./site.js";
 
 /** Links in the first format. Every later release must open them. */
 const FORMAT_1 = JSON.parse(readFileSync(new URL("links-1.json", import.meta.url), "utf8"));
@@ -78,6 +78,17 @@ test("a link's kernel stays in its history, through an edit and a reload", () =>
     await press(page, "History");
     await press(page, "Restore version 1");
     await page.locator(".cm-content", { hasText: "café" }).waitFor();
+  }));
+
+test("Back leads to the edits of a link's kernel after a Load", () =>
+  read(FORMAT_1.exercise, async (page) => {
+    traffic.refused = /llvm/;
+    await write(page, "// changed");
+    await page.waitForFunction(() => location.hash.includes("size="));
+    await load(page, { "overrun.cu": "// loaded" });
+    await sees(page, "Loaded 1 edited exercise");
+    await page.evaluate(() => history.back());
+    await sees(page, /came in a link.*changed/s);
   }));
 
 test("links in the first format open whole, and one that was cut is doubted", () =>

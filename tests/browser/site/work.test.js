@@ -109,6 +109,11 @@ test("a second tab follows the first", () =>
     await sees(page, /from the second tab.*Hint 1 of/s);
     await write(page, "// from the first tab");
     await sees(second, "from the first tab");
+
+    for (const tab of [page, second]) await tab.goto(`${home}playground.html`);
+    await page.getByLabel("Flags").waitFor();
+    await second.getByLabel("Flags").fill("--op max");
+    await page.waitForFunction(() => [...document.querySelectorAll("input")].some(({ value }) => value === "--op max"));
   }));
 
 test("full storage is reported, and the work can still be downloaded", () =>
@@ -171,6 +176,9 @@ test("Load takes a backup, a second download and an edit to the first comment, a
     await sees(page, "That replaced your sentinel.");
     assert.equal(await code(page), "// in UTF-16, é");
 
+    await load(page, { "sentinel.cu": "// downloaded first", "sentinel (1).cu": "// downloaded second", "sentinel.1.cu": "// in UTF-16, é" });
+    await sees(page, /Loaded 1 edited exercise. That replaced your sentinel..*downloaded second/s);
+
     const { workspace } = await download(page, "starters");
     /** @type {(name: string) => string} */
     const signed = (name) => `// Ada's notes\n${readFileSync(join(workspace, `${name}.cu`), "utf8")}`;
@@ -180,6 +188,22 @@ test("Load takes a backup, a second download and an edit to the first comment, a
     await write(page, "// real work");
     await load(page, { "overrun.cu": signed("overrun").replace("Ada", "Bo") });
     await sees(page, /Put in History.*overrun.*real work.*Bo's notes/s);
+  }));
+
+test("History has the last text that passed", () =>
+  read(PRACTICE, async (page) => {
+    const solution = lab("exercise", "solution", RACE);
+    await write(page, solution);
+    await sees(page, /1 of \d+ passed/);
+    await page.keyboard.insertText("// polished");
+    await sees(page, /0 of \d+ passed/);
+    await sees(page, /1 of \d+ passed/);
+    await page.keyboard.press("Enter");
+    await page.keyboard.insertText("oops");
+    await verdict(page, "cannot be run");
+    await press(page, "History");
+    await press(page, "Restore version 2");
+    await sees(page, /1 of \d+ passed/);
   }));
 
 test("a pass that only a terminal can give is kept", () =>
@@ -194,7 +218,7 @@ test("a pass that only a terminal can give is kept", () =>
     await sees(page, /2 of \d+ passed/);
     await press(page, "Check");
     await verdict(page, "No verdict");
-    await sees(page, "only nvcc has cooperative groups: check this file in a terminal");
+    await sees(page, /only nvcc has cooperative groups: check this file in a terminal/);
     await page.getByLabel("Exercise").selectOption("copy-in-bytes");
     await verdict(page, "needs a terminal");
     await page.locator(".cm-content").press("Control+Enter");

@@ -95,13 +95,28 @@ test("the keys stay after opening a panel and after Stop, and Enter runs a comma
     }
   }));
 
+test("a run that waits for another can be stopped, and Close ends a panel's run", () =>
+  read("tree.html", async (page) => {
+    const panels = page.locator(".live-panel");
+    await page.getByRole("button", { name: "▶ Change and run" }).first().click();
+    await panels.getByLabel("Command", { exact: true }).fill("lab run tree --n 1e6 --repeat 100000");
+    await page.keyboard.press("Enter");
+    await page.waitForTimeout(1000);
+    await press(page, "▶ Open the lab");
+    const waiting = panels.nth(1);
+    await waiting.getByRole("button", { name: "Stop" }).click();
+    await waiting.getByRole("button", { name: "Try again" }).click();
+    await page.getByRole("button", { name: "Close" }).first().click();
+    await waiting.getByText("error[").first().waitFor();
+  }));
+
 test("a double click shows one hint and never the solution, and the keys stay after the last hint and Next", () =>
   read(`practice.html#exercise=${RACE}`, async (page) => {
     const hint = page.getByRole("button", { name: "Hint", exact: true });
     for (const number of [1, 2, 3]) {
       await hint.dblclick();
       await sees(page, `Hint ${number} of 3`);
-      await page.waitForTimeout(200);
+      await page.waitForTimeout(600);
       assert.equal(await page.locator(".live-hint").count(), number);
     }
     await assertKeysStay(page);

@@ -5,7 +5,7 @@ use super::jobs::Job;
 
 /// What opens the file, and a statement that may change `x`, a thread's value, or `first`, the
 /// tree's first gap. The sum stays right.
-const RIGHT: [(&str, &str); 37] = [
+const RIGHT: [(&str, &str); 39] = [
     ("", "i = (uint64_t)i * 1;"),
     ("", "uint32_t u = t; uint8_t b = 1; int64_t w = u * b; t = w;"),
     ("", "if (n == UINT32_MAX || (size_t)n == SIZE_MAX || n > INT32_MAX) x = 0;"),
@@ -26,6 +26,8 @@ const RIGHT: [(&str, &str); 37] = [
     ("#include <float.h>", "x = fmaxf(x, -FLT_MAX);"),
     ("#include <cfloat>", "x = fmin((double)x, DBL_MAX);"),
     ("#include <bits/stdc++.h>\nusing namespace std;", "x = max(x, -FLT_MAX);"),
+    ("#include <bits/stdc++.h>\nstd::map<int, std::queue<std::set<int>>> seen;", ""),
+    ("typedef unsigned char uint8_t;", "uint8_t u = t; t = u;"),
     ("#include <helper_cuda.h>", ""),
     ("#include \"wb.h\"", ""),
     ("#include <omp.h>", ""),
@@ -46,7 +48,7 @@ const RIGHT: [(&str, &str); 37] = [
 ];
 
 /// The same, where the sum goes wrong or the file does not compile.
-const WRONG: [(&str, &str); 8] = [
+const WRONG: [(&str, &str); 10] = [
     ("", "first = 2 << (int)log2(first / 2.0);"),
     ("", "first = (int)pow(2.0, 11) / 16;"),
     ("", "x = fmaxf(x, -FLT_MAX);"),
@@ -54,6 +56,8 @@ const WRONG: [(&str, &str); 8] = [
     ("#include <cstdint>", "__shared__ uint64_t count; if (n < 0) atomicAdd(&count, 1);"),
     ("", "x = __shfl_down(x, 0);"),
     ("", "x += rand() * 0;"),
+    ("#include <omp.h>\n#include <thrust/reduce.h>", "cel[0] = x;"),
+    ("#include \"wb.h\"", "cel[0] = x;"),
     ("#include <helper_math.h>", "x = lerp(x, x);"),
 ];
 

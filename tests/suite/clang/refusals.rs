@@ -33,20 +33,24 @@ fn sum(opening: &str, statement: &str) -> String {
 #[ignore = "needs clang"]
 fn each_refusal_names_its_cause() {
     let lacks = [
-        ("#include <cub/cub.cuh>", "cub::Sum add;", "k.cu:1", "only nvcc has CUB"),
+        ("#include <cub/cub.cuh>", "cub::Sum add;", "k.cu:3", "only nvcc has CUB"),
         (
             "#include <cooperative_groups.h>",
             "cooperative_groups::this_thread_block().sync();",
-            "k.cu:1",
+            "k.cu:3",
             "only nvcc has cooperative groups",
         ),
         ("", "*out = (__int128)n * n * n / (n + 1);", "k.cu:3", "the type `i128`"),
         ("", "*out = tgammaf(n);", "k.cu:3", "only for host code"),
+        ("typedef unsigned long long uint64_t;", "uint64_t u;", "k.cu:1", "nvcc's may not"),
+        ("", "*out = erfinvf(n);", "k.cu:3", "if CUDA has `erfinvf`"),
         ("", "*out = __vadd4(n, n);", "k.cu:3", "if CUDA has `__vadd4`, it needs nvcc"),
     ];
     let mistakes = [
         ("", "*out = BLOCK;", "k.cu:3:21", "-D BLOCK=VALUE"),
         ("", "*out = -FLT_MAX;", "k.cu:3:22", "add `#include <float.h>`"),
+        ("#include <omp.h>", "*ou = 0;", "k.cu:3", "undeclared identifier 'ou'"),
+        ("#include \"wb.h\"", "wbLog(n);", "k.cu:3", "`wb.h` was not found"),
         ("", "*out = rand();", "k.cu:3", "rand"),
         ("", "__syncthread();", "k.cu:3", "did you mean '__syncthreads'"),
         ("", "/* é */ *out = 1 1;", "k.cu:3:30", "expected ';'"),
