@@ -84,6 +84,12 @@ impl Repairs {
         self.state().headers.iter().map(|(name, _)| name.clone()).collect()
     }
 
+    /// The same, each with the place that includes it.
+    pub fn missing_includes(&self) -> Vec<(String, Span)> {
+        let headers = &self.state().headers;
+        headers.iter().map(|(name, error)| (name.clone(), error.span.clone())).collect()
+    }
+
     /// The first error, with its place, if host code was left out.
     pub fn host_error(&self) -> Option<String> {
         self.state().without_host.as_ref().map(|(_, error)| error.clone())

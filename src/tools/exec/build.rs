@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use crate::base::digest::sha256_hex;
 use crate::base::words::quoted_list;
 use crate::compiler::nvcc::{BuildThreads, CudaRuntime, Linked, Nvcc, Objects};
-use crate::compiler::{self, CompileOptions, ErrorCause, Rejected, Repairs, Unit, data_folder};
+use crate::compiler::{self, CompileOptions, Rejected, Repairs, Unit, data_folder};
 
 static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/tools/exec/client");
 const PROFILER_HEADER: (&str, &str) =
@@ -87,7 +87,7 @@ impl Executable {
         };
         let options = CompileOptions { prelude: CUB_STATUS.into(), ..options.clone() };
         let objects = repairs.build(&options, compile).map_err(|error| match error {
-            compiler::Error::Rejected(rejected) => missing_library(rejected),
+            compiler::Error::Rejected(rejected) => missing_library(rejected, &repairs),
             other => other.into(),
         })?;
         let mut runtime = runtime_objects(nvcc, &objects)?;
@@ -198,14 +198,16 @@ fn unsupported(library: &str, evidence: &str) -> BuildError {
 }
 
 /// The toolkit that `lab setup` installs has no headers for the libraries.
-fn missing_library(rejected: Rejected) -> BuildError {
-    let missing = rejected.errors.iter().find_map(|error| {
-        let ErrorCause::MissingHeader(header) = &error.cause else { return None };
+fn missing_library(rejected: Rejected, repairs: &Repairs) -> BuildError {
+    let lines = rejected.errors.iter().filter_map(|error| error.line_text.as_deref());
+    let code = lines.collect::<String>().to_lowercase();
+    let missing = repairs.missing_includes().into_iter().find_map(|(header, span)| {
         // These are only headers, so the program runs once they are found.
         if header == "curand_kernel.h" || header.starts_with("nvtx3/") {
             return None;
         }
-        Some(unsupported(library_of(header)?, &format!("`{header}`, at {}", error.span)))
+        let library = library_of(&header).filter(|name| code.contains(&name.to_lowercase()))?;
+        Some(unsupported(library, &format!("`{header}`, at {span}")))
     });
     missing.unwrap_or_else(|| compiler::Error::from(rejected).into())
 }

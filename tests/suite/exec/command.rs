@@ -131,6 +131,7 @@ fn what_cannot_be_built_is_refused_by_name() {
         ("int main() { return missing; }", 2, "a.cu:1"),
         ("#include <cuda.h>\nint main() { cuInit(0); }", 3, "driver API (`cuInit`)"),
         ("#include <cufft.h>\nint main() { cufftDestroy(0); }", 3, "cuFFT"),
+        ("#include <cufft.h>\nint main() { return missing; }", 2, "a.cu:2"),
     ] {
         let said = exec(&[("a.cu", text)], "a.cu", "").failure(status);
         assert!(said.contains(words) && !said.contains("ld:"), "{said}");
