@@ -3,18 +3,29 @@ import { box, button, element } from "./dom.js";
 
 /** @import { Draft } from "./drafts.js" */
 
-/** The first line that tells a version from the present text. @type {(version: string, present: string) => string} */
+/** The first line that one text has more often than another. @type {(text: string, other: string) => string | undefined} */
+function extraLine(text, other) {
+  const [lines, unmatched] = [text, other].map((whole) => whole.split("\n").map((line) => line.trim()).filter(Boolean));
+  for (const line of lines) {
+    const at = unmatched.indexOf(line);
+    if (at < 0) return line;
+    unmatched.splice(at, 1);
+  }
+}
+
+/** What tells a version from the present text. @type {(version: string, present: string) => (Node | string)[]} */
 function difference(version, present) {
-  const known = new Set(present.split("\n").map((line) => line.trim()));
-  const own = version.split("\n").find((line) => !known.has(line.trim()));
-  return own?.trim() ?? (version === present ? "as in the editor" : "no line that the editor lacks");
+  const [own, lacked] = [extraLine(version, present), extraLine(present, version)];
+  if (own) return [element("code", {}, own)];
+  if (lacked) return ["without ", element("code", {}, lacked)];
+  return [version === present ? "as in the editor" : "the same lines, in another order or spacing"];
 }
 
 /** @type {(draft: Draft, present: string, restore: (text: string) => void) => HTMLElement[]} */
 export function historyList(draft, present, restore) {
   const versions = draft.versions().map((text, index) => {
     const lines = text.trimEnd().split("\n").length;
-    const heading = element("summary", {}, element("b", {}, `Version ${index + 1}`), `, ${lines} ${lines === 1 ? "line" : "lines"}: `, element("code", {}, difference(text, present)));
+    const heading = element("summary", {}, element("b", {}, `Version ${index + 1}`), `, ${lines} ${lines === 1 ? "line" : "lines"}: `, ...difference(text, present));
     const back = button("Restore", () => restore(text), { ariaLabel: `Restore version ${index + 1}` });
     return box("live-version", element("details", {}, heading, element("pre", {}, element("code", { tabIndex: 0 }, text))), back);
   });

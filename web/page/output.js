@@ -9,6 +9,8 @@ import { runEngine } from "./engine.js";
 /** A run that has been overtaken gets this many milliseconds to end by itself, since stopping it also unloads the compiler. */
 const PATIENCE = 2500;
 const RUNNABLE = /^lab (run|trace|sweep|check|explain|diff) /;
+/** A line of a table or of quoted code, which a phone must not wrap. */
+const IN_COLUMNS = /\S {2}|^[\s\d]*\|/;
 const NEEDS_TERMINAL = /\blab (exec|setup|exercise)\b|in a terminal|needs a terminal/;
 
 /** @type {Output[]} */
@@ -128,6 +130,7 @@ export class Output {
     this.body.replaceChildren();
     if (lines.length > 0) {
       const rows = lines.map((line) => element("span", { className: "output-line" }, ...this.#spans(line), "\n"));
+      for (const row of rows) row.classList.toggle("live-sentence", !IN_COLUMNS.test(row.textContent ?? ""));
       const text = element("code", { className: "hljs output", tabIndex: 0 }, ...rows);
       this.body.append(element("pre", {}, text), ...terminalNote(text.textContent ?? ""));
     }

@@ -204,6 +204,8 @@ test("History has the last text that passed", () =>
     await press(page, "History");
     await press(page, "Restore version 2");
     await sees(page, /1 of \d+ passed/);
+    await press(page, "Reset");
+    await sees(page, /Version 1, \d+ lines: __syncthreads\(\);/);
   }));
 
 test("a pass that only a terminal can give is kept", () =>

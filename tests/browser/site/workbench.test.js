@@ -75,6 +75,12 @@ test("nothing is wider than a phone, and the verdict stays over the editor", () 
         await page.evaluate(() => scrollBy(0, 400));
         await assertVerdictInView(page);
       }
+
+      await press(page, "Trace");
+      const next = page.locator(".live .lab-stepper").getByRole("button", { name: "Next" });
+      await next.waitFor();
+      await page.waitForTimeout(1000);
+      assert.ok((await place(next)).top >= (await place(page.locator(".live-summary"))).bottom);
     },
     PHONE,
   ));
