@@ -185,11 +185,17 @@ impl State {
 
     /// Tells the first error of the missing headers, which may be its cause.
     fn explain(&self, mut rejected: Rejected) -> Rejected {
-        let first = rejected.errors.first_mut();
+        let first = rejected.errors.first();
         let Some(first) = first.filter(|it| it.cause != ErrorCause::MissingSemicolon) else {
             return rejected;
         };
-        let code = format!("{} {}", first.message, first.line_text.as_deref().unwrap_or_default());
+        // It may follow from an earlier line, such as a namespace's alias.
+        let is_earlier = |span: &Span| span.file != first.span.file || span.line <= first.span.line;
+        let earlier = rejected.errors.iter().filter(|error| is_earlier(&error.span));
+        let code: String = earlier
+            .flat_map(|error| [&error.message, error.line_text.as_deref().unwrap_or_default()])
+            .collect();
+        let first = &mut rejected.errors[0];
         for (name, error) in &self.headers {
             if error.needs_nvcc && !packages::may_use(&code, name) {
                 continue;

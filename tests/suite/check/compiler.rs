@@ -59,7 +59,8 @@ fn compile_errors_show_the_users_lines() {
 fn a_header_that_a_kernel_needs_is_named_with_its_package() {
     let source = "\n#include <curand_kernel.h>\n__global__ void k(curandState* state) {}";
     let missing = Folder::with(source).check("").failure(2);
-    assert_has(&missing, "kernel.cu:2");
+    assert_has(&missing, "kernel.cu:3");
+    assert_has(&missing, "`curand_kernel.h` was not found");
     assert_has(&missing, "pip install nvidia-curand");
 }
 

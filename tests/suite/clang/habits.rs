@@ -5,7 +5,7 @@ use super::jobs::Job;
 
 /// What opens the file, and a statement that may change `x`, a thread's value, or `first`, the
 /// tree's first gap. The sum stays right.
-const RIGHT: [(&str, &str); 39] = [
+const RIGHT: [(&str, &str); 40] = [
     ("", "i = (uint64_t)i * 1;"),
     ("", "uint32_t u = t; uint8_t b = 1; int64_t w = u * b; t = w;"),
     ("", "if (n == UINT32_MAX || (size_t)n == SIZE_MAX || n > INT32_MAX) x = 0;"),
@@ -28,6 +28,7 @@ const RIGHT: [(&str, &str); 39] = [
     ("#include <bits/stdc++.h>\nusing namespace std;", "x = max(x, -FLT_MAX);"),
     ("#include <bits/stdc++.h>\nstd::map<int, std::queue<std::set<int>>> seen;", ""),
     ("typedef unsigned char uint8_t;", "uint8_t u = t; t = u;"),
+    ("typedef unsigned long long uint64_t;", "uint64_t u = t; t = u;"),
     ("#include <helper_cuda.h>", ""),
     ("#include \"wb.h\"", ""),
     ("#include <omp.h>", ""),

@@ -42,7 +42,9 @@ fn each_refusal_names_its_cause() {
         ),
         ("", "*out = (__int128)n * n * n / (n + 1);", "k.cu:3", "the type `i128`"),
         ("", "*out = tgammaf(n);", "k.cu:3", "only for host code"),
-        ("typedef unsigned long long uint64_t;", "uint64_t u;", "k.cu:1", "nvcc's may not"),
+        ("#include <cub/cub.cuh>\nusing namespace cub;", "Sum add;", "k.cu:4", "nvcc has CUB"),
+        ("#include <cub/cub.cuh>\nusing Add = cub::Sum;", "Add add;", "k.cu:4", "nvcc has CUB"),
+        ("#include <cub/cub.cuh>\n#define ADD cub::Sum", "ADD add;", "k.cu:4", "nvcc has CUB"),
         ("", "*out = erfinvf(n);", "k.cu:3", "if CUDA has `erfinvf`"),
         ("", "*out = __vadd4(n, n);", "k.cu:3", "if CUDA has `__vadd4`, it needs nvcc"),
     ];
@@ -72,6 +74,7 @@ fn what_only_nvcc_would_accept_as_it_stands_compiles() {
         sum("", "") + launch,
         sum("", "register int narrow[] = {threadIdx.x};"),
         sum("", "n = std::min(n, std::numeric_limits<int>::max());"),
+        sum("typedef unsigned long long uint64_t;", "n = uint64_t(n);"),
         sum("", "n = __reduce_max_sync(~0u, n);"),
         sum("template <typename T> concept Small = sizeof(T) < 8;", "static_assert(Small<int>);"),
     ];
