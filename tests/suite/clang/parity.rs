@@ -17,7 +17,7 @@ struct Summary {
 
 fn summary(compiler: &str, job: &Job) -> Summary {
     let output = job.run(compiler, &["--json"]);
-    let report = (!output.stdout.is_empty()).then(|| output.json()).unwrap_or_default();
+    let report = if output.stdout.is_empty() { Default::default() } else { output.json() };
     Summary {
         status: output.status,
         kinds: faults(&report).into_iter().map(String::from).collect(),
