@@ -73,14 +73,6 @@ impl Computation {
         }
     }
 
-    /// How many values the answer has.
-    pub fn output_len(&self, size: Dims) -> usize {
-        match self.op.is_elementwise() {
-            true => size.count(),
-            false => size.count() / self.group_len(size) * self.bins.unwrap_or(1),
-        }
-    }
-
     /// How an answer that is an array lies. `None` for one that the host may fold from partials.
     pub fn layout(&self, size: Dims) -> Option<OutputLayout> {
         Some(match (self.along, self.bins) {
