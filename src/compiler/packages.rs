@@ -65,7 +65,8 @@ pub(super) fn from_nvcc(header: &str) -> Option<String> {
 pub(super) fn may_use(code: &str, header: &str) -> bool {
     let known = NVCC_HEADERS.iter().filter(|(start, ..)| header.starts_with(start));
     let mut signs = known.flat_map(|(.., signs)| *signs).chain(&["std"]);
-    signs.any(|sign| code.to_lowercase().contains(sign))
+    let code = code.to_lowercase();
+    signs.any(|sign| code.contains(sign))
 }
 
 /// How to get a header that the compiler could not find.

@@ -87,9 +87,12 @@ impl PageWorkspace {
     /// What was there goes into the file's history.
     pub fn put(&mut self, path: &str, text: &str) {
         let before = self.files.insert(path.to_owned(), text.to_owned());
-        if before.as_deref() != Some(text) {
-            self.changes.written.push((path.to_owned(), text.to_owned()));
-            before.inspect(|before| self.keep(path, before));
+        if before.as_deref() == Some(text) {
+            return;
+        }
+        self.changes.written.push((path.to_owned(), text.to_owned()));
+        if let Some(before) = before {
+            self.keep(path, &before);
         }
     }
 
