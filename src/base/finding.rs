@@ -96,7 +96,7 @@ pub struct Label {
 }
 
 /// One thread of a run. Launches count from 0; blocks and threads are numbered with x fastest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct ThreadId {
     pub launch: u32,
     pub block: u32,
@@ -141,6 +141,8 @@ pub struct Finding {
     /// How many accesses, threads or inputs it touched.
     pub count: u64,
     pub first: Option<ThreadId>,
+    /// In a race with `first`: the other access.
+    pub rival: Option<(ThreadId, Span)>,
     /// The first element involved, such as `counts[0]`.
     pub element: Option<ArrayElement>,
     /// Where it was first seen, unless that is its kernel's first launch.
@@ -160,6 +162,7 @@ impl Finding {
             notes: Vec::new(),
             count: 1,
             first: None,
+            rival: None,
             element: None,
             pass: None,
             wild_access: None,

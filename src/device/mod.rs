@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 pub use simulated::{
     Diagnosis, LaunchEnd, LaunchRecord, MAX_MEMORY_BYTES, PITCH_BYTES, Simulator, SimulatorOptions,
-    Snapshot,
+    Snapshot, Tape,
 };
 
 use crate::base::value;

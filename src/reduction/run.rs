@@ -1,16 +1,18 @@
 //! One run of a host program, judged against its reference.
 
+use std::sync::Arc;
+
 use strum::VariantArray;
 
 use super::{Answer, Mismatch, Reference};
 use crate::base::finding::{Finding, Kind};
 use crate::base::source::Sources;
 use crate::device;
-use crate::device::{Device, Error, LaunchRecord, Simulator, SimulatorOptions};
+use crate::device::{Device, Error, LaunchRecord, Simulator, SimulatorOptions, Tape};
 use crate::engine::checkers::{Correctness, Roundings};
 use crate::engine::observers::trace::Trace;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Run {
     pub variant: String,
     /// "sim", or the caller's name for another device.
@@ -32,6 +34,8 @@ pub struct Run {
     /// What the kernels wrote with `printf`.
     pub printed: String,
     pub trace: Option<Trace>,
+    /// For playing it again, if its result is wrong or a block was traced.
+    pub tape: Option<Arc<Tape>>,
     /// The text that the findings point into.
     pub sources: Sources,
 }
@@ -77,6 +81,7 @@ impl Run {
             launches: diagnosis.launches,
             printed: diagnosis.printed,
             trace: diagnosis.trace,
+            tape: diagnosis.tape,
             sources,
             ..run
         })
@@ -129,14 +134,7 @@ impl Run {
             result,
             error,
             correct,
-            mismatch: None,
-            roundings: Roundings::default(),
-            findings: Vec::new(),
-            schedule: None,
-            launches: Vec::new(),
-            printed: String::new(),
-            trace: None,
-            sources: Sources::default(),
+            ..Run::default()
         })
     }
 

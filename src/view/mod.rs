@@ -17,3 +17,4 @@ pub mod run;
 pub mod style;
 pub mod sweep;
 pub mod trace;
+pub mod working;

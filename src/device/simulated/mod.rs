@@ -1,8 +1,13 @@
 //! The simulator and its checkers as a [`Device`].
 
 mod program;
+mod tape;
 
 pub use program::{LaunchEnd, Snapshot};
+use tape::HostDeed;
+pub use tape::Tape;
+
+use std::sync::Arc;
 
 use super::{Buffer, Content, Device, Error, Launch, Purpose, Result};
 use crate::base::dims::Dims;
@@ -45,6 +50,8 @@ pub struct Diagnosis {
     /// What the kernels wrote with `printf`.
     pub printed: String,
     pub trace: Option<Trace>,
+    /// Kept if the result is wrong, or a block was traced.
+    pub tape: Option<Arc<Tape>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,6 +79,7 @@ pub struct Simulator<O = ()> {
     launches: Vec<LaunchRecord>,
     /// One for each different way in which a launch failed.
     stops: Vec<Finding>,
+    tape: Tape,
 }
 
 impl Simulator {
@@ -84,6 +92,7 @@ impl Simulator {
     pub fn unchecked() -> Simulator {
         let mut simulator = Simulator::new(SimulatorOptions::default());
         simulator.observers.0.is_off = true;
+        simulator.tape.give_up();
         simulator
     }
 }
@@ -101,6 +110,7 @@ impl<O: Observer> Simulator<O> {
             observers: (checkers, ((Footprints::default(), profiler), observer)),
             launches: Vec::new(),
             stops: Vec::new(),
+            tape: Tape::new(options),
         }
     }
 
@@ -129,6 +139,7 @@ impl<O: Observer> Simulator<O> {
 
     /// Tells the checkers what a reference knows, before [`Simulator::finish`].
     pub fn expect(&mut self, expectation: Expectation) {
+        self.tape.row_len = expectation.output.as_ref().and_then(|output| output.row_len);
         self.observers.0.checkers.expectation = expectation;
     }
 
@@ -154,6 +165,7 @@ impl<O: Observer> Simulator<O> {
             launches: self.launches,
             printed: self.machine.printed,
             trace,
+            tape: self.tape.kept_if(matches!(correctness, Correctness::Wrong { .. })),
         }
     }
 
@@ -215,6 +227,7 @@ impl<O: Observer> Simulator<O> {
             &args,
             &mut (&mut self.observers, supervisor),
         );
+        self.tape.note_launch(launch, &self.machine);
         let (_, ((footprints, profiler), _)) = &mut self.observers;
         let footprint = footprints.take();
         let profile = profiler.as_mut().map(|counted| Box::new(counted.take(&self.machine.sites)));
@@ -282,6 +295,13 @@ impl<O: Observer> Device for Simulator<O> {
         let access = self.locate(to.slice(0, bytes.len() / to.ty.size()))?;
         self.machine.memory.regions[access.region].bytes[access.bytes.clone()]
             .copy_from_slice(&bytes[..access.bytes.len()]);
+        let (region, start) = (access.region, access.bytes.start);
+        self.tape.note(access.bytes.len(), || {
+            HostDeed::Store(region, start, bytes[..access.bytes.len()].to_vec())
+        });
+        if content != Content::Constant {
+            self.tape.note(0, || HostDeed::MarkInputs(access.clone()));
+        }
         let input_width = if let Content::Input { width } = content { Some(width) } else { None };
         if let Traced { checkers, is_off: false, .. } = &mut self.observers.0 {
             checkers.host_wrote(&access, input_width, &self.machine.memory);
@@ -291,6 +311,10 @@ impl<O: Observer> Device for Simulator<O> {
 
     fn read(&mut self, from: Buffer, purpose: Purpose) -> Result<Vec<u8>> {
         let access = self.locate(from)?;
+        if purpose == Purpose::Result {
+            let elements = self.tape.note_read(&access);
+            self.tape.outputs.push(elements);
+        }
         if let Traced { checkers, is_off: false, .. } = &mut self.observers.0 {
             checkers.host_read(&access, purpose == Purpose::Result, &self.machine.memory);
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Simulator;
+use super::{HostDeed, Simulator};
 use crate::base::finding::Finding;
 use crate::base::source::Span;
 use crate::device::{Error, Launch, Result};
@@ -22,6 +22,8 @@ use crate::engine::sim::{
 pub struct Snapshot {
     bytes: Vec<u8>,
     tags: HeldTags,
+    /// Its place on the tape.
+    deed: usize,
 }
 
 impl Snapshot {
@@ -63,19 +65,23 @@ impl<O: Observer> Simulator<O> {
 
     pub fn allocate(&mut self, name: &str, bytes: usize) -> Result<RegionId> {
         self.reserve(bytes)?;
+        self.tape.note(0, || HostDeed::Allocate(name.into(), bytes));
         Ok(self.machine.memory.add(name.into(), Storage::Buffer, bytes))
     }
 
     /// See [`Memory::map`].
     pub fn map(&mut self, region: RegionId, base: u64, nearest: Range<u64>) {
+        self.tape.note(0, || HostDeed::Map(region, base, nearest.clone()));
         self.machine.memory.map(region, base, nearest);
     }
 
     pub fn unmap(&mut self, region: RegionId) {
+        self.tape.note(0, || HostDeed::Unmap(region));
         self.machine.memory.unmap(region);
     }
 
     pub fn free(&mut self, region: RegionId) {
+        self.tape.note(0, || HostDeed::Free(region));
         self.machine.memory.free(region);
         self.observers.0.checkers.forget(region);
     }
@@ -84,12 +90,14 @@ impl<O: Observer> Simulator<O> {
     pub fn load(&mut self, module: &Arc<Module>) -> Result<RegionId> {
         if !self.machine.has_loaded(module) {
             self.reserve(module.variables().iter().map(|variable| variable.bytes).sum())?;
+            self.tape.note(0, || HostDeed::Initialise(module.clone()));
         }
         Ok(self.machine.load(module))
     }
 
     /// Gives a loaded module's variables their first values again.
     pub fn reinitialise(&mut self, module: &Arc<Module>) {
+        self.tape.note(0, || HostDeed::Initialise(module.clone()));
         let first = self.machine.load(module);
         self.machine.initialise(module, first);
         (first..first + module.variables().len()).for_each(|region| self.dataflow().forget(region));
@@ -97,6 +105,7 @@ impl<O: Observer> Simulator<O> {
 
     /// Writes values that are no input.
     pub fn store(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
+        self.tape.note(bytes.len(), || HostDeed::Store(region, offset, bytes.to_vec()));
         let range = offset..offset + bytes.len();
         self.machine.memory.regions[region].bytes[range.clone()].copy_from_slice(bytes);
         let (flow, memory) = self.dataflow_and_memory();
@@ -105,13 +114,26 @@ impl<O: Observer> Simulator<O> {
 
     /// Numbers the elements as inputs, from `first`.
     pub fn mark_inputs(&mut self, access: &HostAccess, first: usize) {
+        self.tape.note(0, || HostDeed::MarkInputs(access.clone()));
         let (flow, memory) = self.dataflow_and_memory();
         flow.fill_inputs(access, first, 1, memory);
     }
 
-    pub fn fetched(&mut self, access: &HostAccess) -> Fetched {
+    /// Also returns the numbers that the elements have among all that the host has read.
+    pub fn fetched(&mut self, access: &HostAccess) -> (Fetched, Range<usize>) {
+        let numbers = self.tape.note_read(access);
         let (flow, memory) = self.dataflow_and_memory();
-        flow.fetched(access, memory)
+        (flow.fetched(access, memory), numbers)
+    }
+
+    /// Whether the run is short enough to be played again.
+    pub fn has_tape(&self) -> bool {
+        self.tape.deeds.is_some()
+    }
+
+    /// Says which of the elements that the host has read are the result.
+    pub fn choose_outputs(&mut self, numbers: Vec<Range<usize>>) {
+        self.tape.outputs = numbers;
     }
 
     /// See [`Dataflow::flaws`].
@@ -137,10 +159,12 @@ impl<O: Observer> Simulator<O> {
 
     pub fn snapshot(&mut self, region: RegionId, bytes: Range<usize>) -> Snapshot {
         let tags = self.held_tags(region, &bytes);
-        Snapshot { bytes: self.memory().regions[region].bytes[bytes].to_vec(), tags }
+        let deed = self.tape.note(bytes.len(), || HostDeed::Snapshot(region, bytes.clone()));
+        Snapshot { bytes: self.memory().regions[region].bytes[bytes].to_vec(), tags, deed }
     }
 
     pub fn restore(&mut self, region: RegionId, offset: usize, snapshot: &Snapshot) {
+        self.tape.note(0, || HostDeed::Restore(region, offset, snapshot.deed));
         let own = &mut self.machine.memory.regions[region].bytes[offset..][..snapshot.size()];
         own.copy_from_slice(&snapshot.bytes);
         let (flow, memory) = self.dataflow_and_memory();

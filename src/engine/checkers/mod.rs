@@ -91,6 +91,7 @@ pub enum Correctness {
 }
 
 /// Elements of a buffer that the host writes or reads.
+#[derive(Clone, Debug)]
 pub struct HostAccess {
     pub region: RegionId,
     pub bytes: Range<usize>,

@@ -2,6 +2,7 @@
 
 pub mod accesses;
 pub mod footprint;
+pub mod journal;
 pub mod profile;
 mod profiler;
 pub mod request;

@@ -58,11 +58,21 @@ impl Array {
 pub struct TraceStep {
     /// What ended it. `None` for the block's end.
     pub barrier: Option<Span>,
-    pub is_shuffle: bool,
+    pub end: StepEnd,
+    /// The instructions that the block had issued by then.
+    pub moment: u32,
     /// In the order in which they ran.
     pub accesses: Vec<SlotAccess>,
     /// Each array as the step left it.
     pub slots: Vec<Vec<Slot>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StepEnd {
+    Barrier,
+    Shuffle,
+    /// In a trace of one value through a whole run, each step is a launch.
+    Launch(u32),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -91,4 +101,11 @@ pub struct Slot {
     pub doubled: bool,
     /// Threads raced on it during this step.
     pub contested: bool,
+}
+
+impl Slot {
+    /// With nothing wrong with it.
+    pub fn holding(value: Value) -> Slot {
+        Slot { value, unwritten: false, junk: false, foreign: false, dropped: false, doubled: false, contested: false }
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use crate::base::value::Type;
+
 /// An operand's type. Untyped bits (`.b32`) are unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
@@ -22,7 +24,34 @@ pub enum Ty {
     F64,
 }
 
+impl From<Type> for Ty {
+    fn from(element: Type) -> Ty {
+        match element {
+            Type::F16 => Ty::F16,
+            Type::Bf16 => Ty::Bf16,
+            Type::F32 => Ty::F32,
+            Type::F64 => Ty::F64,
+            _ => Ty::integer_of(element.size(), !element.is_unsigned()),
+        }
+    }
+}
+
 impl Ty {
+    /// The inverse of `Ty::from`.
+    pub fn element(self) -> Type {
+        let same = Type::ALL.iter().copied().find(|&element| Ty::from(element) == self);
+        same.unwrap_or(Type::U32)
+    }
+
+    /// How a value of it most likely reads. PTX moves `int` and `unsigned` alike.
+    pub fn likely_element(self) -> Type {
+        match self {
+            Ty::Pred | Ty::U8 => Type::U8,
+            _ if self.is_float() && !self.is_pair() => self.element(),
+            _ => self.with_sign(true).element(),
+        }
+    }
+
     pub fn from_name(name: &str) -> Option<Ty> {
         Some(match name {
             "pred" => Ty::Pred,

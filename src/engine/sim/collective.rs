@@ -143,7 +143,7 @@ impl<O: Observer> Interpreter<'_, O> {
         let exchange = parts[0].collective.exchange;
         let present = parts.iter().fold(0, |mask, part| mask | part.mask);
         let mut warp_op =
-            WarpCollective { exchange, parts, named, live: warp.live, sources: [0; WARP_SIZE] };
+            WarpCollective { exchange, parts, named, live: warp.live, sources: [0; WARP_SIZE], results: [0; WARP_SIZE] };
         let (mut values, mut flags): (Row, u32) = ([0; WARP_SIZE], 0);
         let givers = if exchange == Exchange::Sync { &[] } else { parts };
         for part in givers {
@@ -161,18 +161,12 @@ impl<O: Observer> Interpreter<'_, O> {
                 }
             });
         }
-        let group = Group { pc: parts[0].site.0 - self.first_site, mask: present };
-        self.observer.observe(
-            Event::Collective(&self.step(id, warp_index, warp, group), &warp_op),
-            self.memory,
-        );
-
         let first = present.trailing_zeros() as usize;
         let equal_to = |lane: usize, bits: u64| {
             lanes_where(present, |other| (values[other] ^ values[lane]) & bits == 0)
         };
-        let results: Row = match exchange {
-            Exchange::Sync => return,
+        warp_op.results = match exchange {
+            Exchange::Sync => values,
             Exchange::Shuffle(_) => {
                 warp_op.sources.map(|source| match present & named & 1 << source {
                     0 => Memory::junk_at(4 * i64::from(source)),
@@ -200,10 +194,15 @@ impl<O: Observer> Interpreter<'_, O> {
                 [total; WARP_SIZE]
             }
         };
-        for Participant { mask, collective, .. } in parts {
+        let group = Group { pc: parts[0].site.0 - self.first_site, mask: present };
+        self.observer.observe(
+            Event::Collective(&self.step(id, warp_index, warp, group), &warp_op),
+            self.memory,
+        );
+        for Participant { mask, collective, .. } in givers {
             let mask = warp.writable(*mask);
             let cells = warp.registers[collective.dst as usize].cells_mut(mask);
-            for_lanes(mask, |lane| cells[lane] = results[lane]);
+            for_lanes(mask, |lane| cells[lane] = warp_op.results[lane]);
             warp.registers[collective.flag as usize].set_lanes(mask, Pattern::Bits(flags));
         }
     }

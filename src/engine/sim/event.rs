@@ -209,6 +209,8 @@ pub struct WarpCollective<'a> {
     pub live: u32,
     /// For a shuffle, the lane that each lane reads.
     pub sources: [u8; WARP_SIZE],
+    /// What each lane gets.
+    pub results: Row,
 }
 
 #[derive(Clone, Copy)]

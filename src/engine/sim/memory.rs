@@ -228,7 +228,7 @@ impl Memory {
     }
 
     /// What a load yields from memory that is not there.
-    pub(super) fn junk_at(offset: i64) -> u64 {
+    pub fn junk_at(offset: i64) -> u64 {
         let at = (offset / 4).rem_euclid(JUNK.len() as i64 / 4 - 1) as usize * 4;
         bits_of(&JUNK[at..at + 8])
     }

@@ -15,6 +15,7 @@ use crate::reduction::launch::{Case, CaseRun};
 use crate::reduction::limits::check_block;
 use crate::reduction::tally::Job;
 use crate::reduction::{Along, DataShape, Devices, Hardware, Policy, Results, Run};
+use crate::tools::trace;
 use crate::view::command::Replay;
 use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, paint, wrapped};
 use crate::view::{finding, next, profile, results, run};
@@ -129,6 +130,7 @@ impl<'a> KernelPage<'a> {
         parts.push(run::printed(run));
         if !is_quiet {
             parts.push(finding::render_all(&run.findings, &run.sources));
+            parts.push(trace::explanation(run));
         }
         let mut kinds = run.kinds();
         if let Some(further) = &report.search.further {
@@ -246,6 +248,9 @@ impl<'a> KernelPage<'a> {
     pub fn runs_json(&self) -> Vec<Json> {
         let report = self.report;
         let mut runs = self.case_json(report.shown(), &self.results);
+        if let Ok(Some(working)) = trace::explain(&report.shown().run) {
+            runs[0]["working"] = json!(working);
+        }
         if let Some(wrong) = &report.search.wrong_schedule {
             let replay = self.replay(report.shown(), wrong.schedule);
             runs[0]["wrong_schedule"] =

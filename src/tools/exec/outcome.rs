@@ -1,6 +1,7 @@
 //! What a run of a whole program revealed, as plain data.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -8,9 +9,9 @@ use rustix::process::Signal;
 use super::HostTraffic;
 use crate::base::finding::Finding;
 use crate::base::source::{Sources, Span};
-use crate::device::{Kernel, LaunchRecord};
+use crate::device::{Kernel, LaunchRecord, Tape};
 use crate::engine::observers::trace::Trace;
-use crate::reduction::{Answer, Policy};
+use crate::reduction::{Answer, Policy, Run};
 
 pub struct ProgramRun {
     pub end: ProgramEnd,
@@ -30,6 +31,9 @@ pub struct ProgramRun {
     /// The launches that were simulated.
     pub records: Vec<LaunchRecord>,
     pub trace: Option<Trace>,
+    pub tape: Option<Arc<Tape>>,
+    /// What the host fetched, beside its reference. It has nothing else of the run.
+    pub(super) delivered: Option<Run>,
     /// Empty unless it was asked for.
     pub traffic: HostTraffic,
     /// The first input that no kernel read, in the array that a finding is about.
@@ -44,6 +48,20 @@ pub struct ProgramRun {
 }
 
 impl ProgramRun {
+    /// As the pictures and the working take it.
+    pub fn to_run(&self, name: &str) -> Run {
+        let unjudged = || Run { correct: self.result != ResultCheck::Wrong, ..Run::default() };
+        Run {
+            variant: name.to_owned(),
+            findings: self.findings.clone(),
+            launches: self.records.clone(),
+            trace: self.trace.clone(),
+            tape: self.tape.clone(),
+            sources: self.sources.clone(),
+            ..self.delivered.clone().unwrap_or_else(unjudged)
+        }
+    }
+
     /// A GPU cannot interrupt a kernel, so it gets no program that may never end.
     pub fn is_safe_for_gpu(&self) -> bool {
         use Halt::{Budget, TooLarge, Unsupported};

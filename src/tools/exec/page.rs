@@ -6,6 +6,8 @@ use super::{GpuRun, Halt, Printed, ProgramEnd, ProgramLaunch, ProgramRun, Result
 use crate::base::finding::{Kind, Severity};
 use crate::base::words::{counted, counted_as, listed, plain, quoted_list};
 use crate::reduction::{Hardware, Op, Policy};
+use crate::tools::trace;
+use crate::view::working::Working;
 use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, WIDTH, columns, paint, wrapped};
 use crate::view::{finding, profile};
 
@@ -44,11 +46,22 @@ impl ExecPage<'_> {
             self.heading(),
             self.comparison(),
             findings,
+            match self.working() {
+                Ok(working) => working.map(|working| working.text()).unwrap_or_default(),
+                Err(why) => remark(&format!("There is no working: {why}.")),
+            },
             profile::text(&self.run.records, &self.run.sources),
             self.conclusion(),
         ];
         parts.retain(|part| !part.is_empty());
         parts.join("\n")
+    }
+
+    fn working(&self) -> anyhow::Result<Option<Working>> {
+        match self.run.result {
+            ResultCheck::Wrong => trace::explain(&self.run.to_run("")),
+            _ => Ok(None),
+        }
     }
 
     fn heading(&self) -> String {
@@ -230,6 +243,9 @@ impl ExecPage<'_> {
         simulated["reference"] = json!(reference);
         simulated["schedule"] = json!(self.schedule);
         simulated["findings"] = json!(run.findings);
+        if let Ok(Some(working)) = self.working() {
+            simulated["working"] = json!(working);
+        }
         simulated["launches"] =
             run.launches.iter().map(|launch| launch_json(launch, run)).collect();
         simulated["repeats"] = json!(run.repeats);

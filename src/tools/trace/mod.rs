@@ -1,7 +1,9 @@
 //! `lab trace`: picks the block that matters, records it and makes it a scene.
 
+mod output;
 mod record;
 
+pub use output::{OutputName, explain, explanation};
 pub use record::{TraceRequest, record};
 
 use crate::base::words::counted;

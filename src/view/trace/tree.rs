@@ -6,7 +6,7 @@ use super::flow::{Highlight, Liveness, SlotFlow, SlotId};
 use super::story::Sentence;
 use super::{focus, story};
 use crate::base::source::Span;
-use crate::engine::observers::trace::TraceStep;
+use crate::engine::observers::trace::{StepEnd, TraceStep};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tree {
@@ -86,7 +86,7 @@ impl Tree {
             TreeColumn {
                 name: match barrier {
                     _ if phase == 0 => "start".into(),
-                    None if phase + 1 == flow.phases.len() => "end".into(),
+                    None if step.is_some_and(|step| step.end == StepEnd::Barrier) && phase + 1 == flow.phases.len() => "end".into(),
                     _ => step_name(&flow.trace.steps[..phase]),
                 },
                 barrier,
@@ -130,9 +130,13 @@ impl TreeColumn {
 
 /// What ends the last of `steps`. Barriers and shuffles are numbered apart.
 fn step_name(steps: &[TraceStep]) -> String {
-    let is_shuffle = steps.last().is_some_and(|step| step.is_shuffle);
-    let number = steps.iter().filter(|step| step.is_shuffle == is_shuffle).count();
-    format!("{} {number}", if is_shuffle { "shuffle" } else { "barrier" })
+    let end = steps.last().map_or(StepEnd::Barrier, |step| step.end);
+    let number = steps.iter().filter(|step| step.end == end).count();
+    match end {
+        StepEnd::Barrier => format!("barrier {number}"),
+        StepEnd::Shuffle => format!("shuffle {number}"),
+        StepEnd::Launch(launch) => format!("launch {launch}"),
+    }
 }
 
 /// An array's rows, each with the places that it stands for.

@@ -201,6 +201,8 @@ fn finding(mut cause: Vec<&Conflict>, sites: &Sites) -> Finding {
         cause.iter().map(|conflict| conflict.count).sum(),
     );
 
+    finding.rival = sites.place(other.entry.site).map(|place| (other.thread, place.span.clone()));
+
     let name = |party: &RaceSide| {
         if lead.crosses_blocks() {
             who(party.thread)

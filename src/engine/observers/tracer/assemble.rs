@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use super::recorder::{Held, Recorded, RecordedAccess, TracedArray, Tracer};
 use super::shuffles;
-use crate::base::value::{Type, Value};
+use crate::base::value::Value;
 use crate::engine::checkers::flow::graph::{Graph, Tag};
 use crate::engine::checkers::reach::Reach;
-use crate::engine::observers::trace::{Array, Home, Slot, SlotAccess, Trace, TraceStep};
-use crate::engine::ptx::op::Ty;
+use crate::engine::observers::trace::{Array, Home, Slot, SlotAccess, StepEnd, Trace, TraceStep};
 use crate::engine::sim::{Site, Sites};
 
 impl Tracer {
@@ -75,7 +74,8 @@ impl Tracer {
         };
         let step = |recorded: &Recorded| TraceStep {
             barrier: recorded.barrier.and_then(span),
-            is_shuffle: recorded.is_shuffle,
+            end: if recorded.is_shuffle { StepEnd::Shuffle } else { StepEnd::Barrier },
+            moment: recorded.moment,
             accesses: recorded.accesses.iter().filter_map(access).collect(),
             slots: contents(Some(recorded)),
         };
@@ -119,16 +119,7 @@ impl TracedArray {
     }
 
     fn describe(&self) -> Array {
-        let ty = match self.ty {
-            Ty::F32 => Type::F32,
-            Ty::F64 => Type::F64,
-            Ty::Pred | Ty::U8 | Ty::S8 => Type::U8,
-            Ty::F16 => Type::F16,
-            Ty::Bf16 => Type::Bf16,
-            Ty::U16 | Ty::S16 => Type::I16,
-            Ty::U32 | Ty::S32 | Ty::F16x2 | Ty::Bf16x2 => Type::I32,
-            Ty::U64 | Ty::S64 => Type::I64,
-        };
+        let ty = self.ty.likely_element();
         let touched: BTreeSet<i64> =
             self.touched.keys().map(|&offset| offset as i64 / self.stride()).collect();
         let indices = match (self.home, touched.last()) {

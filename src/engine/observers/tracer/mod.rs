@@ -10,6 +10,7 @@ mod shuffles;
 
 use recorder::Tracer;
 
+use super::journal::JournalKeeper;
 use super::trace::{Trace, TraceTarget};
 use crate::base::finding::{Finding, Kind};
 use crate::base::value::Value;
@@ -22,6 +23,8 @@ pub struct Traced {
     pub checkers: Checkers,
     /// The checkers and the tracer are shown nothing.
     pub is_off: bool,
+    /// It watches in their place, when a run is played again.
+    pub journal: Option<Box<JournalKeeper>>,
     combine: Combine,
     tracer: Option<Tracer>,
 }
@@ -30,11 +33,15 @@ impl Observer for Traced {
     #[inline(always)]
     fn observe(&mut self, event: Event, memory: &Memory) {
         if self.is_off {
+            if let Some(journal) = &mut self.journal {
+                journal.record(event, memory);
+            }
             return;
         }
         // First, since it reads what the checkers are about to forget.
         match (event, &mut self.tracer) {
-            (Event::Issued(..) | Event::PredicateRead(..), _) | (_, None) => {}
+            (Event::PredicateRead(..), _) | (_, None) => {}
+            (Event::Issued(step, ..), Some(tracer)) => tracer.issued(step.block),
             (Event::Computed(step, compute, _), Some(tracer)) => {
                 tracer.computed(step.block, step.warp, compute)
             }
@@ -46,7 +53,13 @@ impl Observer for Traced {
     }
 
     fn needs_every_instruction(&self) -> bool {
-        self.tracer.is_some() || self.checkers.needs_every_instruction()
+        self.tracer.is_some()
+            || self.journal.as_ref().is_some_and(|journal| journal.watches_a_block())
+            || self.checkers.needs_every_instruction()
+    }
+
+    fn may_continue(&mut self, steps: u64) -> bool {
+        self.journal.as_ref().is_none_or(|it| !it.is_full() && steps < JournalKeeper::MAX_STEPS)
     }
 }
 
@@ -56,6 +69,7 @@ impl Traced {
         Traced {
             checkers: Checkers::new(combine, watched),
             is_off: false,
+            journal: None,
             combine,
             tracer: target.map(Tracer::new),
         }

@@ -35,6 +35,7 @@ pub struct Tracer {
     current: Recorded,
     has_stored_shared: bool,
     contested_so_far: usize,
+    issued: u32,
     shuffles: Shuffles,
 }
 
@@ -72,6 +73,7 @@ pub struct RecordedAccess {
 pub struct Recorded {
     pub barrier: Option<Site>,
     pub is_shuffle: bool,
+    pub moment: u32,
     pub accesses: Vec<RecordedAccess>,
     pub contested: FxHashSet<(RegionId, i64)>,
     /// By array and offset, for the elements that had been touched.
@@ -97,6 +99,10 @@ impl Tracer {
 
     fn is_followed(&self, block: BlockId, warp: usize) -> bool {
         self.is_target(block) && self.target.warp == warp
+    }
+
+    pub fn issued(&mut self, block: BlockId) {
+        self.issued += u32::from(self.is_target(block));
     }
 
     #[inline(never)]
@@ -162,7 +168,7 @@ impl Tracer {
     }
 
     fn end_step(&mut self, barrier: Option<Site>, memory: &Memory, flow: &Dataflow) {
-        let mut step = Recorded { barrier, ..std::mem::take(&mut self.current) };
+        let mut step = Recorded { barrier, moment: self.issued, ..std::mem::take(&mut self.current) };
         self.has_stored_shared = false;
         if self.steps.len() == MAX_STEPS {
             self.truncated = true;

@@ -20,6 +20,8 @@ pub struct Fetch {
     /// The last launch before it.
     pub launch: Option<usize>,
     pub(super) region: RegionId,
+    /// Its values' numbers, among all that the host has read.
+    numbers: Vec<Range<usize>>,
     /// Whether the values' type is known, and not guessed.
     pub(super) is_typed: bool,
     /// Otherwise it lay in memory that the host shares, and may be a kernel's scratch.
@@ -42,6 +44,17 @@ pub struct Fetch {
 pub struct FetchPart {
     fetch: usize,
     first: usize,
+}
+
+impl Fetch {
+    /// The numbers of its values. Of one value's parts, those that the host never read are left out.
+    pub(super) fn outputs(&self, is_one_value: bool) -> Vec<Range<usize>> {
+        if !is_one_value || self.is_read.is_empty() {
+            return self.numbers.clone();
+        }
+        let all = self.numbers.iter().cloned().flatten().zip(&self.is_read);
+        all.filter(|(_, is_read)| **is_read).map(|(number, _)| number..number + 1).collect()
+    }
 }
 
 impl ResultRecord {
@@ -74,7 +87,7 @@ impl ResultRecord {
         let likely = [self.uploads[0].values.ty, Type::U32].into_iter().find(fits);
         let ty = declared.or(likely).unwrap_or(Type::U8);
         let access = HostAccess { region: array.region, bytes: bytes.clone(), ty };
-        let fetched = simulator.fetched(&access);
+        let (fetched, numbers) = simulator.fetched(&access);
         let reads_matter = self.op.is_some_and(|op| !is_copy || !op.is_elementwise());
 
         // The rows of a pitched array, or partial results that are fetched one by one, are one fetch.
@@ -87,6 +100,7 @@ impl ResultRecord {
         {
             let first = last.fetched.values.len();
             last.fetched.append(fetched);
+            last.numbers.push(numbers);
             FetchPart { fetch: count - 1, first }
         } else if let Some(fetch) = self.fetches.iter().rposition(|known| known.fetched == fetched)
         {
@@ -101,6 +115,7 @@ impl ResultRecord {
                 place: place.clone(),
                 launch: self.launch,
                 region: array.region,
+                numbers: vec![numbers],
                 is_typed: declared.is_some(),
                 is_copy,
                 is_read: Vec::new(),

@@ -26,11 +26,13 @@ pub use fetches::FetchPart;
 pub use lineage::Suspect;
 pub use record::{KnownArray, LaunchSizes, ResultRecord};
 
+use itertools::Itertools;
+
 use super::ResultCheck;
 use crate::base::finding::Kind;
 use crate::device::Simulator;
 use crate::engine::checkers::Correctness;
-use crate::reduction::{Answer, Op};
+use crate::reduction::{Answer, AnswerShape, Op, Run};
 use readings::Comparison;
 use sources::Comparer;
 
@@ -42,22 +44,60 @@ fn counts_inputs(op: Option<Op>) -> bool {
     !op.is_some_and(|op| op.is_index() || op.is_elementwise())
 }
 
-/// Leaves the simulator focused on the suspect, if there is one.
+/// Leaves the simulator focused on the suspect, if there is one. The run has the result alone, and is
+/// made only if its working can be shown.
 pub fn judge<'a>(
     record: &'a mut ResultRecord,
     simulator: &mut Simulator,
-) -> (ResultCheck, Option<Suspect<'a>>) {
+) -> (ResultCheck, Option<Suspect<'a>>, Option<Run>) {
     let flow = simulator.dataflow();
     record.close(flow);
     let record = &*record;
     let traced = lineage::Traces::of(record, flow);
     let suspect = traced.as_ref().filter(|_| counts_inputs(record.op)).and_then(|it| it.suspect());
     let Some(op) = record.op else {
-        return (ResultCheck::NotAsked, suspect.inspect(|suspect| suspect.focus(flow)));
+        suspect.iter().for_each(|suspect| suspect.focus(flow));
+        return (ResultCheck::NotAsked, suspect, delivered(record, simulator, None));
     };
     let is_followed = traced.as_ref().is_some_and(lineage::Traces::reaches_a_fetch);
-    let comparer = Comparer::new(op, record, traced.as_ref(), flow.greatest_depth());
-    let (wrong, claimed) = match comparer.verdict() {
+    let verdict = Comparer::new(op, record, traced.as_ref(), flow.greatest_depth()).verdict();
+    let run = delivered(record, simulator, Some(&verdict));
+    let (check, suspect) = settle(op, verdict, suspect, is_followed, simulator);
+    let correct = check != ResultCheck::Wrong;
+    (check, suspect, run.map(|run| Run { correct, ..run }))
+}
+
+/// The result that was compared, or else the last that the host fetched.
+fn delivered(
+    record: &ResultRecord,
+    simulator: &mut Simulator,
+    verdict: Option<&(Comparison, Option<Suspect>)>,
+) -> Option<Run> {
+    let last = record.fetches.iter().rfind(|it| it.fetched.has_data() && !it.is_input);
+    let last = last.or(record.fetches.last()).filter(|_| simulator.has_tape())?;
+    let (result, reference) = match verdict {
+        Some((Comparison::Right(reading) | Comparison::Wrong(reading), _)) => {
+            (reading.result.clone(), Some(&reading.reference))
+        }
+        _ => (Answer { values: last.fetched.values.clone(), shape: AnswerShape::List }, None),
+    };
+    let claimed = verdict.and_then(|(_, claimed)| claimed.as_ref());
+    let fetches = claimed.map_or(vec![last], |claimed| claimed.fetches.clone());
+    let outputs = fetches.iter().flat_map(|fetch| fetch.outputs(result.scalar().is_some()));
+    simulator.choose_outputs(outputs.sorted_by_key(|numbers| numbers.start).collect());
+    Run::of_outcome("sim", "", reference, Ok(result)).ok()
+}
+
+/// Weighs a comparison against what lineage suspects.
+fn settle<'a>(
+    op: Op,
+    verdict: (Comparison, Option<Suspect<'a>>),
+    suspect: Option<Suspect<'a>>,
+    is_followed: bool,
+    simulator: &mut Simulator,
+) -> (ResultCheck, Option<Suspect<'a>>) {
+    let flow = simulator.dataflow();
+    let (wrong, claimed) = match verdict {
         (Comparison::Wrong(wrong), Some(claimed)) => (wrong, claimed),
         (Comparison::Right(right), _) => {
             // A right histogram has counted everything, whatever path the counts took.

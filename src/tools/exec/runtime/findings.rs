@@ -48,9 +48,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let ran_whole = has_exited && !has_failed_launch && !self.errors.any_ignored();
         let op = self.options.op;
         let cannot_tell =
-            |why: &str| (ResultCheck::CannotTell { why: why.into(), is_followed: false }, None);
-        let (result, suspect) = match op {
-            None if !ran_whole || is_unwaited => (ResultCheck::NotAsked, None),
+            |why: &str| (ResultCheck::CannotTell { why: why.into(), is_followed: false }, None, None);
+        let (result, suspect, delivered) = match op {
+            None if !ran_whole || is_unwaited => (ResultCheck::NotAsked, None, None),
             Some(_) if self.launches.count == 0 => cannot_tell("no kernel ran"),
             _ if ran_whole => result::judge(&mut self.record, &mut self.simulator),
             _ => cannot_tell("the program did not run to its end"),
@@ -140,6 +140,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             repeats: self.launches.repeats,
             records: diagnosis.launches,
             trace: diagnosis.trace,
+            tape: diagnosis.tape,
+            delivered,
             traffic: self.traffic.finish(),
             unread_input,
             steps: self.launches.steps,

@@ -91,6 +91,7 @@ impl<'a> ProgramTrials<'a> {
             printed: String::from_utf8_lossy(aside).into_owned(),
             findings: ran.findings,
             trace: ran.trace,
+            tape: ran.tape,
             sources: ran.sources,
             schedule: trial.schedule,
             ..run

@@ -6,6 +6,7 @@ use crate::base::words::{counted, listed, plain};
 use crate::reduction::{Answer, Run};
 use crate::tools::exercise::replay::TrialReplay;
 use crate::tools::exercise::{FailedTrial, MainOutput, TrialRun};
+use crate::tools::trace;
 use crate::view::command::Replay;
 use crate::view::finding::render_all;
 use crate::view::style::{BAD, BOLD, COMMAND, DIM, GOOD, paint, wrapped_to};
@@ -54,6 +55,7 @@ pub fn account(
     let blocks = [
         heading(name, trial_run) + &outcome(trial_run, overspent),
         findings(run, fullness),
+        trace::explanation(run),
         counts(run, overspent),
         printed(run, fullness),
     ];
@@ -85,6 +87,7 @@ pub fn replayed(replay: &TrialReplay, picture: &str, is_terminal: bool) -> Strin
         picture.to_owned(),
         heading(&name, trial_run) + &outcome(trial_run, overspent),
         findings(run, Fullness::WHOLE),
+        trace::explanation(run),
         counts(run, overspent),
         verdict,
     ])

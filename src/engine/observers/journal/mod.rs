@@ -1,0 +1,196 @@
+//! Every value that a run made, each with the values that it was made from.
+//!
+//! Lineage says whether an input arrives. A journal keeps the numbers as well, at 40 bytes for each
+//! lane of each instruction, so it is made only by playing a run again. Registers and local memory
+//! just pass values on, and have no records.
+//!
+//! A journal of a whole run leaves out the indices. One of a few *watched* blocks has them too.
+
+mod keeper;
+mod writers;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use keeper::JournalKeeper;
+
+use crate::base::finding::ThreadId;
+use crate::base::value::Column;
+use crate::engine::ptx::op::{Code, Ty};
+use crate::engine::ptx::program::Place;
+use crate::engine::sim::{Site, Sites};
+
+/// A record's place in the journal. What it was made from comes earlier.
+pub type ValueId = u32;
+
+/// Stands for no value.
+pub const NO_VALUE: ValueId = 0;
+
+#[derive(Default)]
+pub struct Journal {
+    pub records: Vec<ValueRecord>,
+    pub arrays: Vec<JournalArray>,
+    /// The elements that the host read as its result.
+    pub outputs: Vec<ValueId>,
+    /// The comparisons of data that decided a branch, in order.
+    pub tests: Vec<ValueId>,
+    /// Of the watched blocks, in the order in which they ran.
+    pub visits: Vec<Visit>,
+    /// Each launch's kernel, and the threads in its blocks.
+    pub launches: Vec<(String, u32)>,
+    pub sites: Sites,
+    /// The launch and the index of each block that ran.
+    blocks: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ValueRecord {
+    pub making: Making,
+    pub bits: u64,
+    /// PTX moves floats as plain bits, so this is the best that its makers and users show.
+    pub ty: Ty,
+    /// It depends on something that was in memory.
+    pub is_data: bool,
+    /// It only ever chooses an address or a branch.
+    pub is_index: bool,
+    /// It is an address, or a distance in bytes, which the source never shows.
+    pub is_address: bool,
+    pub site: Site,
+    /// Its block's place in the journal's list, and its thread in the low bits.
+    maker: u32,
+}
+
+const THREAD_BITS: u32 = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Making {
+    Constant,
+    /// The host put it there as data.
+    Input(Cell),
+    /// A multiply-add counts as its two parts, and an atomic as a load, an operation and a store.
+    Computed(Code, [ValueId; 3]),
+    /// By a vote, or by loading several values as one. More than two make a chain.
+    Derived([ValueId; 2]),
+    /// `value` is missing if no kernel and no input put it there, and `index` unless data chose it.
+    Loaded { cell: Cell, value: ValueId, index: ValueId },
+    Stored { cell: Cell, value: ValueId, index: ValueId },
+    Shuffled { lane: u8, value: ValueId },
+}
+
+/// An element of one of the journal's arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cell {
+    pub array: u32,
+    pub element: i32,
+}
+
+/// An allocation, a variable, or one block's copy of a shared array.
+pub struct JournalArray {
+    pub name: Arc<str>,
+    pub is_shared: bool,
+    /// The values that the host last gave it as data, from this element on.
+    pub input: Option<(usize, Column)>,
+}
+
+/// Some lanes of a warp, running instructions of one line with nothing in between.
+pub struct Visit {
+    pub site: Site,
+    /// The warp's lane 0.
+    pub first: ThreadId,
+    pub mask: u32,
+    pub records: Range<ValueId>,
+    /// The instructions that its block had issued before it.
+    pub moment: u32,
+    pub end: Option<VisitEnd>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VisitEnd {
+    Branch,
+    Barrier,
+    Exit,
+}
+
+impl std::ops::Index<ValueId> for Journal {
+    type Output = ValueRecord;
+
+    fn index(&self, id: ValueId) -> &ValueRecord {
+        &self.records[id as usize]
+    }
+}
+
+impl Journal {
+    /// `None` for the host's values, and for constants.
+    pub fn thread(&self, id: ValueId) -> Option<ThreadId> {
+        let ValueRecord { site, maker, .. } = self[id];
+        let &(launch, block) = self.blocks.get((maker >> THREAD_BITS) as usize)?;
+        (site != Site::HOST).then_some(ThreadId { launch, block, thread: maker % (1 << THREAD_BITS) })
+    }
+
+    pub fn place(&self, id: ValueId) -> Option<&Place> {
+        self.sites.place(self[id].site)
+    }
+
+    /// True too if `id` has no line of its own, as in a library's function.
+    pub fn is_on_line_of(&self, id: ValueId, other: ValueId) -> bool {
+        match (self.place(id), self.place(other)) {
+            (Some(a), Some(b)) => a.span.same_line(&b.span) && a.caller == b.caller,
+            (own, _) => own.is_none(),
+        }
+    }
+
+    /// The record that first had this value, before it was stored, loaded or shuffled.
+    pub fn origin(&self, mut id: ValueId) -> ValueId {
+        while let Some(value) = self[id].making.carried() {
+            id = value;
+        }
+        id
+    }
+
+    /// Of a `Code::Select`.
+    pub fn chosen(&self, [yes, no, test]: [ValueId; 3]) -> ValueId {
+        if self[test].bits & 1 != 0 { yes } else { no }
+    }
+
+    /// What a value depends on, but for indices and constants. A choice by index does not depend on
+    /// what it passed over.
+    pub fn sources(&self, id: ValueId) -> impl DoubleEndedIterator<Item = ValueId> {
+        let all = match self[id].making {
+            Making::Computed(Code::Select, operands @ [.., test]) if !self[test].is_data => {
+                [self.chosen(operands), test, NO_VALUE]
+            }
+            making => making.operands(),
+        };
+        all.into_iter().filter(|&it| !self[it].is_index && self[it].making != Making::Constant)
+    }
+}
+
+impl Making {
+    pub fn operands(self) -> [ValueId; 3] {
+        match self {
+            Making::Constant | Making::Input(_) => [NO_VALUE; 3],
+            Making::Computed(_, operands) => operands,
+            Making::Derived([a, b]) => [a, b, NO_VALUE],
+            Making::Loaded { value, index, .. } | Making::Stored { value, index, .. } => {
+                [value, index, NO_VALUE]
+            }
+            Making::Shuffled { value, .. } => [value, NO_VALUE, NO_VALUE],
+        }
+    }
+
+    /// The value that it only moves.
+    pub fn carried(self) -> Option<ValueId> {
+        let moves =
+            matches!(self, Making::Loaded { .. } | Making::Stored { .. } | Making::Shuffled { .. });
+        Some(self.operands()[0]).filter(|&value| moves && value != NO_VALUE)
+    }
+
+    pub fn cell(self) -> Option<Cell> {
+        match self {
+            Making::Input(cell) | Making::Loaded { cell, .. } | Making::Stored { cell, .. } => {
+                Some(cell)
+            }
+            _ => None,
+        }
+    }
+}

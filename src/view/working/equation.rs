@@ -1,0 +1,140 @@
+//! One step of a working: what one thread did on one line to make one value.
+
+use super::library::{Likeness, recognise};
+use crate::engine::observers::journal::{Cell, Journal, Making, NO_VALUE, ValueId};
+use crate::engine::ptx::op::Code;
+
+/// A longer formula is cut into several steps.
+const MAX_OPERATIONS: usize = 10;
+
+pub struct Equation {
+    pub result: ValueId,
+    pub term: Term,
+    /// The records of the steps that this one takes its operands from.
+    pub sources: Vec<ValueId>,
+    pub calls_library: bool,
+}
+
+pub enum Term {
+    Number(ValueId),
+    /// This line reads it from there.
+    Element(ValueId, Cell),
+    /// This line shuffles it from there.
+    Lane(ValueId, u8),
+    Apply(Operation, ValueId, Vec<Term>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Instruction(Code),
+    Function(&'static str),
+}
+
+struct EquationBuilder<'a> {
+    journal: &'a Journal,
+    result: ValueId,
+    sources: Vec<ValueId>,
+    /// Those that enclose the term in hand.
+    enclosing: Vec<Operation>,
+    operations: usize,
+    calls_library: bool,
+}
+
+impl Equation {
+    pub fn of(journal: &Journal, result: ValueId) -> Equation {
+        let (sources, enclosing) = Default::default();
+        let mut builder =
+            EquationBuilder { journal, result, sources, enclosing, operations: 0, calls_library: false };
+        let term = match journal[result].making {
+            Making::Stored { value, index, .. } => {
+                builder.take_from(index);
+                builder.term(value)
+            }
+            _ => builder.term(result),
+        };
+        let EquationBuilder { sources, calls_library, .. } = builder;
+        Equation { result, term, sources, calls_library }
+    }
+
+    /// Whether it only carries a value from one place to another.
+    pub fn is_move(&self) -> bool {
+        !matches!(self.term, Term::Apply(..))
+    }
+}
+
+impl EquationBuilder<'_> {
+    fn take_from(&mut self, id: ValueId) {
+        let record = &self.journal[id];
+        match record.making {
+            Making::Constant | Making::Input(_) => {}
+            _ if record.is_index || self.sources.contains(&id) => {}
+            _ => self.sources.push(id),
+        }
+    }
+
+    fn elsewhere(&mut self, id: ValueId) -> Term {
+        if id != self.result {
+            self.take_from(id);
+        }
+        Term::Number(id)
+    }
+
+    fn term(&mut self, id: ValueId) -> Term {
+        let journal = self.journal;
+        let is_own = journal.is_on_line_of(id, self.result)
+            && journal.thread(id) == journal.thread(self.result)
+            && (!journal[id].is_index || journal[self.result].is_index);
+        let (operation, operands) = match journal[id].making {
+            _ if !is_own => return self.elsewhere(id),
+            Making::Constant | Making::Input(_) | Making::Stored { .. } => return self.elsewhere(id),
+            Making::Loaded { cell, value, index } => {
+                self.parts(value).into_iter().chain([index]).for_each(|it| self.take_from(it));
+                return Term::Element(id, cell);
+            }
+            Making::Shuffled { lane, value } => {
+                self.take_from(value);
+                return Term::Lane(id, lane);
+            }
+            Making::Derived(operands) => {
+                (Operation::Function("f"), operands.map(|it| self.parts(it)).concat())
+            }
+            Making::Computed(code, operands) => match recognise(journal, id) {
+                Some((Likeness::Identity, argument)) => return self.term(argument),
+                Some((Likeness::Shuffle(lane), argument)) => {
+                    self.take_from(argument);
+                    return Term::Lane(argument, lane);
+                }
+                Some((Likeness::Function(name), argument)) => {
+                    self.calls_library = true;
+                    (Operation::Function(name), vec![argument])
+                }
+                None => (Operation::Instruction(code), operands.to_vec()),
+            },
+        };
+        // An operation within its like is most often the turn before, of a loop.
+        let is_earlier_turn = self.enclosing.first() == Some(&operation) && journal[id].is_data;
+        if is_earlier_turn || self.operations >= MAX_OPERATIONS {
+            return self.elsewhere(id);
+        }
+        self.operations += 1;
+        self.enclosing.push(operation);
+        let is_choice = operation == Operation::Instruction(Code::Select);
+        let term = |operand| match is_choice && journal.sources(id).all(|it| it != operand) {
+            true => Term::Number(operand),
+            false => self.term(operand),
+        };
+        let terms = operands.into_iter().filter(|&it| it != NO_VALUE).map(term).collect();
+        self.enclosing.pop();
+        Term::Apply(operation, id, terms)
+    }
+
+    /// The values that a chain gathers.
+    fn parts(&self, id: ValueId) -> Vec<ValueId> {
+        match self.journal[id].making {
+            Making::Derived([first, second]) if second != NO_VALUE => {
+                [self.parts(first), vec![second]].concat()
+            }
+            _ => vec![id],
+        }
+    }
+}

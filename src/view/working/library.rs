@@ -1,0 +1,122 @@
+//! Finds library functions in a journal. A compiler leaves `expf` as ten instructions on the caller's
+//! line, so it is known by its shape and by its value: they all come from one number, and give its
+//! exponential.
+
+use std::collections::BTreeSet;
+
+use crate::engine::observers::journal::{Journal, Making, ValueId};
+use crate::engine::ptx::op::Code;
+use crate::base::value::Value;
+
+const FUNCTIONS: [(&str, fn(f64) -> f64); 9] = [
+    ("exp", libm::exp),
+    ("log", libm::log),
+    ("tanh", libm::tanh),
+    ("exp2", libm::exp2),
+    ("log2", libm::log2),
+    ("log10", libm::log10),
+    ("log1p", libm::log1p),
+    ("sin", libm::sin),
+    ("cos", libm::cos),
+];
+/// The instructions of the longest function, and of the shortest that need not have a name.
+const LONGEST: usize = 150;
+const SHORTEST_UNNAMED: usize = 8;
+
+/// What some instructions come to, for one argument.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    Function(&'static str),
+    /// They take it apart, shuffle each half from this lane, and join the halves.
+    Shuffle(u8),
+    /// They leave it as it was.
+    Identity,
+}
+
+/// The records between a result and an argument from which alone they all come.
+#[derive(Clone, Copy, Default)]
+struct Cone {
+    argument: ValueId,
+    size: usize,
+    /// Those of the hardware's own approximations.
+    approximations: usize,
+    has_bit_tricks: bool,
+    has_arithmetic: bool,
+    lane: Option<u8>,
+}
+
+/// What the record `result` is of which argument, unless it is best shown as it stands.
+pub fn recognise(journal: &Journal, result: ValueId) -> Option<(Likeness, ValueId)> {
+    let cones = cones(journal, result);
+    let is_same = |cone: &&Cone| {
+        let [a, b] = [result, cone.argument].map(|id| journal[id]);
+        let is_cast = cone.size == 1 && matches!(a.making, Making::Computed(Code::Convert { .. }, _));
+        (!cone.has_arithmetic && a.ty.bytes() == b.ty.bytes() && a.bits == b.bits && cone.size > 1)
+            || (is_cast && number(journal, result) == number(journal, cone.argument))
+    };
+    if let Some(cone) = cones.iter().find(is_same) {
+        return Some((cone.lane.map_or(Likeness::Identity, Likeness::Shuffle), cone.argument));
+    }
+    named(journal, result, &cones).or_else(|| {
+        let cone = cones.first().filter(|it| it.is_library() && it.size >= SHORTEST_UNNAMED)?;
+        let mut inner = (cone.argument + 1..result).rev().filter(|&id| {
+            journal.thread(id) == journal.thread(result)
+        });
+        let hides_a_name = inner.any(|id| named(journal, id, &self::cones(journal, id)).is_some());
+        (!hides_a_name).then_some((Likeness::Function("f"), cone.argument))
+    })
+}
+
+fn named(journal: &Journal, result: ValueId, cones: &[Cone]) -> Option<(Likeness, ValueId)> {
+    let is_float = |id: ValueId| journal[id].ty.is_float();
+    let cones = cones.iter().filter(|it| it.is_library() && is_float(it.argument) && is_float(result));
+    let wanted = number(journal, result);
+    FUNCTIONS.iter().find_map(|&(name, function)| {
+        let cone = cones.clone().find(|cone| {
+            let value = function(number(journal, cone.argument));
+            let is_near = (value - wanted).abs() <= 1e-4 * value.abs() + 1e-37;
+            let overflows = wanted == f64::INFINITY && value > f32::MAX.into();
+            (is_near && value.is_finite()) || value == wanted || overflows || (value.is_nan() && wanted.is_nan())
+        })?;
+        Some((Likeness::Function(name), cone.argument))
+    })
+}
+
+impl Cone {
+    fn is_library(&self) -> bool {
+        self.size > 1 && self.lane.is_none() && (self.approximations, self.has_bit_tricks) != (0, false) && self.approximations < 2
+    }
+}
+
+/// The smallest first. They keep to the result's line.
+fn cones(journal: &Journal, result: ValueId) -> Vec<Cone> {
+    let mut cones = Vec::new();
+    let mut cone = Cone::default();
+    let mut frontier = BTreeSet::from([result]);
+    while let Some(id) = frontier.pop_last().filter(|_| cone.size < LONGEST) {
+        if frontier.is_empty() && id != result {
+            cones.push(Cone { argument: id, ..cone });
+        }
+        match journal[id].making {
+            _ if !journal.is_on_line_of(id, result) => break,
+            Making::Shuffled { lane, .. } => cone.lane = Some(lane),
+            Making::Computed(code, [first, ..]) => {
+                use Code::{And, Convert, Cos, Ex2, Lg2, Or, Pack, Prmt, Shl, Shr, Sin, Unpack};
+                let is_bitwise = matches!(code, And | Or | Shl | Shr | Prmt | Pack | Unpack { .. });
+                let is_cast = matches!(code, Convert { .. });
+                let takes_bits = is_bitwise || !(is_cast || journal[id].ty.is_float() || journal[id].ty.bits() == 1);
+                cone.approximations += usize::from(matches!(code, Ex2 | Lg2 | Sin | Cos));
+                cone.has_bit_tricks |= takes_bits && journal[first].ty.is_float();
+                cone.has_arithmetic |= !(is_bitwise || is_cast);
+            }
+            _ => break,
+        }
+        cone.size += 1;
+        frontier.extend(journal.sources(id));
+    }
+    cones
+}
+
+fn number(journal: &Journal, id: ValueId) -> f64 {
+    Value::from_bits(journal[id].ty.likely_element(), journal[id].bits).to_f64()
+}

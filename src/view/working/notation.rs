@@ -1,0 +1,209 @@
+//! How an equation is written: `s[0] = s[0] + s[4] = 3 + 5 = 8`.
+
+use super::equation::{Equation, Operation, Term};
+use crate::base::digits::rounded;
+use crate::base::value::{Type, Value};
+use crate::engine::observers::journal::{Cell, Journal, Making, ValueId};
+use crate::engine::ptx::op::{Code, Relation, Ty};
+
+pub const USUAL_DIGITS: usize = 4;
+/// Of a vote's 32.
+const MAX_ARGUMENTS: usize = 4;
+
+/// Some text, and the record whose value it is.
+pub type Piece = (String, Option<ValueId>);
+
+#[derive(Clone, Copy)]
+pub struct Notation<'a> {
+    pub journal: &'a Journal,
+    digits: usize,
+    is_unsigned: bool,
+}
+
+/// How tightly an operator binds, the loosest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Tightness {
+    Choice,
+    Bitwise,
+    Comparison,
+    Sum,
+    Product,
+    Call,
+}
+
+impl<'a> Notation<'a> {
+    pub fn new(journal: &'a Journal, digits: usize) -> Notation<'a> {
+        let mut inputs = journal.arrays.iter().filter_map(|array| array.input.as_ref());
+        let is_unsigned = inputs.next().is_some_and(|(_, values)| values.ty.is_unsigned());
+        Notation { journal, digits, is_unsigned }
+    }
+
+    pub fn number(&self, value: Value) -> String {
+        rounded(value, self.digits)
+    }
+
+    pub fn value(&self, id: ValueId) -> Value {
+        let record = &self.journal[id];
+        let ty = match record.ty.likely_element() {
+            Type::I32 if self.is_unsigned => Type::U32,
+            Type::I64 if self.is_unsigned => Type::U64,
+            likely => likely,
+        };
+        Value::from_bits(ty, record.bits)
+    }
+
+    pub fn text(&self, id: ValueId) -> String {
+        let bits = self.journal[id].bits;
+        let pair = |ty| {
+            let [low, high] = [bits, bits >> 16].map(|bits| self.number(Value::from_bits(ty, bits)));
+            format!("({low}, {high})")
+        };
+        match self.journal[id].ty {
+            Ty::Pred => (bits != 0).to_string(),
+            Ty::F16x2 => pair(Type::F16),
+            Ty::Bf16x2 => pair(Type::Bf16),
+            _ => self.number(self.value(id)),
+        }
+    }
+
+    pub fn element(&self, cell: Cell) -> String {
+        format!("{}[{}]", self.journal.arrays[cell.array as usize].name, cell.element)
+    }
+
+    /// By the names of what it reads, if it reads anything; then by their values; then its result.
+    pub fn equation(&self, equation: &Equation) -> Vec<Piece> {
+        let [named, numbers] = [true, false].map(|is_named| {
+            let mut writer = TermWriter { notation: self, is_named, pieces: Vec::new() };
+            writer.term(&equation.term, Tightness::Choice);
+            writer.pieces
+        });
+        let result = &self.journal[equation.result];
+        let mut sides = Vec::new();
+        if let Making::Stored { cell, .. } = result.making {
+            sides.push(vec![(self.element(cell), None)]);
+        }
+        sides.extend((named != numbers).then_some(named));
+        let outcome = self.text(equation.result);
+        let is_told = matches!(&numbers[..], [(only, _)] if *only == outcome);
+        sides.push(numbers);
+        let mut pieces = sides.join(&(" = ".to_owned(), None));
+        if !is_told {
+            let sign = if result.ty == Ty::Pred { "is" } else { "=" };
+            pieces.push((format!(" {sign} {outcome}"), None));
+        }
+        pieces
+    }
+}
+
+struct TermWriter<'a> {
+    notation: &'a Notation<'a>,
+    is_named: bool,
+    pieces: Vec<Piece>,
+}
+
+impl TermWriter<'_> {
+    fn put(&mut self, text: &str) {
+        self.pieces.push((text.to_owned(), None));
+    }
+
+    /// In brackets, if it binds less tightly than `least`.
+    fn term(&mut self, term: &Term, least: Tightness) {
+        use Operation::{Function, Instruction};
+        let (operation, result, operands) = match *term {
+            Term::Element(_, cell) if self.is_named => return self.put(&self.notation.element(cell)),
+            Term::Lane(_, lane) if self.is_named => return self.put(&format!("lane {lane}")),
+            Term::Number(id) | Term::Element(id, _) | Term::Lane(id, _) => {
+                return self.pieces.push((self.notation.text(id), Some(id)));
+            }
+            Term::Apply(operation, result, ref operands) => (operation, result, &operands[..]),
+        };
+        let (symbol, tightness) = match operation {
+            Instruction(code) => symbol(code, self.notation.journal[result].ty),
+            Function(name) => (name, Tightness::Call),
+        };
+        let brackets = if tightness < least { ["(", ")"] } else { ["", ""] };
+        self.put(brackets[0]);
+        match (tightness, operands) {
+            (Tightness::Choice, [yes, no, test]) => {
+                for (term, sign) in [(test, " ? "), (yes, " : "), (no, "")] {
+                    self.term(term, Tightness::Bitwise);
+                    self.put(sign);
+                }
+            }
+            (Tightness::Call, _) => {
+                self.put(&format!("{symbol}("));
+                for (place, operand) in operands.iter().take(MAX_ARGUMENTS).enumerate() {
+                    self.put(if place > 0 { ", " } else { "" });
+                    self.term(operand, Tightness::Choice);
+                }
+                self.put(if operands.len() > MAX_ARGUMENTS { ", …)" } else { ")" });
+            }
+            (_, [left, right]) => {
+                // No reader remembers how tightly `&` and `<<` bind.
+                let is_bitwise = tightness == Tightness::Bitwise;
+                let tighter = match tightness {
+                    Tightness::Comparison => Tightness::Sum,
+                    Tightness::Sum => Tightness::Product,
+                    _ => Tightness::Call,
+                };
+                self.term(left, if is_bitwise { tighter } else { tightness });
+                self.put(&format!(" {symbol} "));
+                self.term(right, tighter);
+            }
+            _ => {
+                self.put(symbol);
+                operands.iter().for_each(|operand| self.term(operand, Tightness::Call));
+            }
+        }
+        self.put(brackets[1]);
+    }
+}
+
+fn symbol(code: Code, result: Ty) -> (&'static str, Tightness) {
+    use Tightness::{Bitwise, Call, Choice, Comparison, Product, Sum};
+    let is_logic = result == Ty::Pred;
+    match code {
+        Code::Select => ("?", Choice),
+        Code::And => (if is_logic { "&&" } else { "&" }, Bitwise),
+        Code::Or => (if is_logic { "||" } else { "|" }, Bitwise),
+        Code::Xor => ("^", Bitwise),
+        Code::Shl => ("<<", Bitwise),
+        Code::Shr => (">>", Bitwise),
+        Code::Compare(relation) => (comparison(relation), Comparison),
+        Code::Add => ("+", Sum),
+        Code::Sub => ("-", Sum),
+        Code::Mul | Code::MulWide | Code::Mul24 => ("×", Product),
+        Code::Div => ("/", Product),
+        Code::Rem => ("%", Product),
+        Code::Rcp => ("1 / ", Product),
+        Code::Neg => ("-", Call),
+        Code::Not => (if is_logic { "!" } else { "~" }, Call),
+        Code::Convert { .. } => (result.likely_element().name(), Call),
+        Code::MulHi => ("mulhi", Call),
+        Code::Abs => ("abs", Call),
+        Code::Min => ("min", Call),
+        Code::Max => ("max", Call),
+        Code::Sqrt => ("sqrt", Call),
+        Code::Rsqrt => ("rsqrt", Call),
+        Code::Ex2 => ("exp2", Call),
+        Code::Lg2 => ("log2", Call),
+        Code::Sin => ("sin", Call),
+        Code::Cos => ("cos", Call),
+        Code::Tanh => ("tanh", Call),
+        Code::Popc => ("popc", Call),
+        _ => ("f", Call),
+    }
+}
+
+fn comparison(Relation { less, equal, greater, unordered }: Relation) -> &'static str {
+    match (less, equal, greater) {
+        (true, false, false) => "<",
+        (true, true, false) => "<=",
+        (false, true, false) => "==",
+        (false, true, true) => ">=",
+        (false, false, true) => ">",
+        (true, false, true) => "!=",
+        _ if unordered => "unordered with",
+        _ => "ordered with",
+    }
+}
