@@ -15,12 +15,19 @@ pub struct Change {
 }
 
 impl Change {
+    /// A host's change comes first as CUDA: the `// CUDA:` comments among the lines of its diff.
     pub fn unified(&self) -> String {
         let patch = DiffOptions::new()
             .set_original_filename(self.before_path.clone())
             .set_modified_filename(self.after_path.clone())
             .create_patch(&self.before, &self.after);
-        PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string()
+        let diff = PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
+        if !self.after_path.ends_with(".rs") {
+            return diff;
+        }
+        let cuda = diff.lines().filter_map(|line| line.split_once("// CUDA: "));
+        let cuda: String = cuda.map(|(sign, code)| format!("{sign:.1}    {code}\n")).collect();
+        format!("The host, in CUDA:\n{cuda}\nThe same in Rust, as the lab runs it:\n{diff}")
     }
 }
 

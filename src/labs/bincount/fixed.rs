@@ -4,7 +4,7 @@ use crate::device::{Buffer, Error, Result};
 
 /// The number of bins for values from `min` to `max`.
 pub fn bins(min: i64, max: i64) -> Result<i64> {
-    // CUDA: if (min < 0) throw std::invalid_argument(...); before any cudaMalloc
+    // CUDA: if (min < 0) throw std::invalid_argument(...);  // before any cudaMalloc
     if min < 0 {
         return Err(Error::Declined(format!("bincount has no bin for the negative value {min}")));
     }
@@ -13,8 +13,9 @@ pub fn bins(min: i64, max: i64) -> Result<i64> {
 
 /// The shared memory for one block's bins, or `None` to count in global memory.
 pub fn shared_bytes(bins: usize, blocks: usize) -> Option<usize> {
+    // CUDA: bool fits = bins * sizeof(int) <= 48 << 10 && bins * blocks <= 1 << 22;
     // CUDA: if (fits) bincount_kernel<<<blocks, threads, bins * sizeof(int)>>>(...);
-    //       else bincount_global<<<blocks, threads>>>(...);
+    // CUDA: else bincount_global<<<blocks, threads>>>(...);
     let bytes = bins * size_of::<i32>();
     // A block may have 48 KiB, and the table of every block's bins must stay small too.
     (bytes <= 48 << 10 && bins * blocks <= 1 << 22).then_some(bytes)

@@ -16,7 +16,7 @@ pub fn is_done(groups: usize, passes: usize) -> bool {
 
 /// Runs one kernel.
 pub fn launch(device: &mut dyn Device, launch: &Launch) -> Result<()> {
-    // CUDA: kernel<<<...>>>(...); with no cudaGetLastError() after it
+    // CUDA: kernel<<<...>>>(...);  // with no cudaGetLastError() after it
     match device.launch(launch) {
         Err(Error::Refused(_)) => Ok(()),
         outcome => outcome,

@@ -240,3 +240,12 @@ fn every_fix_is_a_diff_of_real_code() {
     let diff = atomic.fix(&atomic.defects[0])[0].unified();
     assert!(diff.contains("\n+    device.write(total, &0f32"), "{diff}");
 }
+
+#[test]
+fn a_hosts_fix_is_shown_in_cuda_first() {
+    for (lab, defect) in every_defect().filter(|(_, defect)| !defect.host.is_empty()) {
+        let diff = lab.fix(defect).last().unwrap().unified();
+        let (cuda, _rust) = diff.split_once("--- src/labs/").unwrap();
+        assert!(cuda.contains("\n+ ") && !cuda.contains("// CUDA"), "{}: {diff}", defect.name);
+    }
+}
