@@ -88,7 +88,8 @@ export async function exercises() {
     bench.refusal = exercise.needs_terminal ? "This exercise runs host code, so it needs a terminal, with nvcc on Linux or WSL." : "";
     if (linked) return bench.openShared(exercise.file, linked, element("a", { href: `#exercise=${exercise.name}` }, "Your own"));
     bench.open(exercise.file, stored(exercise.file, exercise.starter));
-    history.replaceState(null, "", `#exercise=${exercise.name}`);
+    // A link to a heading below the editor stays one.
+    if (!document.getElementById(location.hash.slice(1))) history.replaceState(null, "", `#exercise=${exercise.name}`);
   }
 
   /** A faulty link still leads to the reader's own work. If that cannot be read, this fails too. */

@@ -136,12 +136,13 @@ const APPLICATIONS = {
 };
 
 if (!/\/print(\.html)?$/.test(location.pathname)) {
-  addButtons();
   const place = /** @type {HTMLElement | null} */ (document.querySelector("[data-live]"));
   if (place) {
     document.documentElement.classList.add("live-wide");
     document.body.addEventListener("keydown", (event) => event.key.startsWith("Arrow") && event.stopPropagation());
     foldContents();
     place.replaceChildren(APPLICATIONS[String(place.dataset.live)]());
+  } else {
+    addButtons();
   }
 }

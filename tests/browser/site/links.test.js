@@ -106,3 +106,20 @@ test("links in the first format open whole, and one that was cut is doubted", ()
       await sees(page, "may have been cut short");
     }
   }));
+
+test("an address that has moved leads to its heading", () =>
+  read("index.html", async (page) => {
+    for (const [from, to] of [
+      ["checklist.html#order", "symptoms.html#order"],
+      ["your-kernel.html#lengths", "inference.html#lengths"],
+      ["exercises.html#what-passes", "practice.html#what-passes"],
+    ]) {
+      await page.evaluate((address) => void setTimeout(() => location.assign(address)), home + from);
+      await page.waitForURL(home + to);
+    }
+    // The editor loads above the heading, and takes neither the address nor the view.
+    await sees(page, "__global__");
+    await page.waitForTimeout(500);
+    assert.equal(page.url(), `${home}practice.html#what-passes`);
+    assert.ok(await page.locator("#what-passes").evaluate((heading) => Math.abs(heading.getBoundingClientRect().top) < 200));
+  }));

@@ -21,6 +21,38 @@ fn the_site_has_no_broken_link_anchor_or_include() {
     assert_none(&broken(folder.path()));
 }
 
+/// A line of `addresses.txt` is a page that has been published, and then its anchors.
+#[test]
+fn every_published_address_still_leads_somewhere() {
+    let folder = tempfile::tempdir().unwrap();
+    write_site(folder.path());
+    let mut lost = Vec::new();
+    for line in include_str!("addresses.txt").lines() {
+        let (page, anchors) = line.split_once(' ').unwrap();
+        for anchor in anchors.split(' ').chain([""]) {
+            if !leads_somewhere(folder.path(), page, anchor) {
+                lost.push(format!("{page}#{anchor} needs a redirect in book/book.toml"));
+            }
+        }
+    }
+    assert_none(&lost);
+    assert!(!leads_somewhere(folder.path(), "checklist.html", "no-such-heading"));
+}
+
+/// Follows mdBook's redirects as a browser would: an anchor's own, or else its page's.
+fn leads_somewhere(site: &Path, page: &str, anchor: &str) -> bool {
+    let Ok(text) = fs::read_to_string(site.join(page)) else { return false };
+    let quoted_after = |start: &str| text.split_once(start)?.1.split('"').next();
+    if let Some(target) = quoted_after(&format!(r##""#{anchor}":""##)) {
+        let (page, anchor) = target.split_once('#').unwrap_or((target, ""));
+        leads_somewhere(site, page, anchor)
+    } else if let Some(page) = quoted_after(r#"content="0; URL="#) {
+        leads_somewhere(site, page, anchor)
+    } else {
+        anchor.is_empty() || text.contains(&format!(r#" id="{anchor}""#))
+    }
+}
+
 #[test]
 fn pictures_are_in_the_pages_and_not_in_the_search_index() {
     let folder = tempfile::tempdir().unwrap();
