@@ -19,7 +19,7 @@ fn every_lab_and_defect_has_a_diff() {
         for flags in only.chain([String::new()]) {
             let command = format!("diff {} {flags}", lab.name);
             let text = run(&command).success();
-            assert!(text.starts_with("--- ") && text.contains("\n@@ "), "{command}: {text}");
+            assert!(text.contains("\n+++ ") && text.contains("\n@@ "), "{command}: {text}");
             let json = run(&format!("{command} --json")).json();
             let files = json["files"].as_array().unwrap().iter();
             assert_eq!(files.map(|file| file["diff"].as_str().unwrap()).collect::<String>(), text);
