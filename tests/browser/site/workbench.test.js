@@ -185,3 +185,14 @@ test("the engine is at most 2 MB", () => {
   assert.equal(sizes.length, 2);
   assert.ok(sizes[0] + sizes[1] <= 2e6, `${sizes} bytes; web/build --quick makes a larger one`);
 });
+
+test("a page with an editor leads on to the next chapter", () =>
+  read(
+    "practice.html",
+    async (page) => {
+      await sees(page, "__global__");
+      await page.locator("a[rel~=next]:visible").click();
+      await page.waitForURL(`${home}dot.html`);
+    },
+    { viewport: { width: 1800, height: 900 } },
+  ));
