@@ -200,13 +200,19 @@ impl CheckFlags {
         Ok(request)
     }
 
+    pub(super) fn compile_options(&self) -> compiler::CompileOptions {
+        let KernelArgs { defines, include_dirs, arch, .. } = self.kernel.clone();
+        compiler::CompileOptions { defines, include_dirs, arch, ..Default::default() }
+    }
+
     fn compile(&self, path: &Path, request: &CheckRequest) -> anyhow::Result<Subject> {
         let _spinner = terminal::spinner("compiling");
-        let KernelArgs { defines, include_dirs, arch, .. } = self.kernel.clone();
-        let options =
-            compiler::CompileOptions { defines, include_dirs, arch, ..Default::default() };
+        let options = self.compile_options();
         let mut subject = if path.extension().is_some_and(|extension| extension == "ptx") {
-            anyhow::ensure!(arch.is_none(), "a .ptx file is compiled already; leave out --arch");
+            anyhow::ensure!(
+                options.arch.is_none(),
+                "a .ptx file is compiled already; leave out --arch"
+            );
             let compiled = compiler::read_ptx(path)?;
             Subject::from_ptx(compiled.ptx, compiled.sources)?
         } else {

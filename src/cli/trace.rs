@@ -1,8 +1,10 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
 use strum::VariantNames;
 
 use super::check::KernelArgs;
@@ -13,25 +15,25 @@ use crate::base::dims::Dims;
 use crate::base::words::{plain, quoted_list};
 use crate::labs;
 use crate::labs::{Flags, Lab, LabProgram, Problem, Settings, Variant};
-use crate::reduction::Op;
-use crate::tools::check::{CheckRequest, Examination, KernelReport};
+use crate::tools::check::CheckRequest;
 use crate::tools::trace;
-use crate::tools::trace::TraceRequest;
+use crate::tools::trace::{OutputName, Rerunnable, TraceRequest, TracedOutput};
 use crate::view::profile::ChartKind;
-use crate::view::trace::{Arrays, Scene, page};
+use crate::view::trace::{Arrays, Pace, Scene};
+use crate::view::working::Thoroughness;
 
 const MAX_BLOCK_SIZES: usize = 8;
 
 const EXAMPLES: &str = "\
 Examples:
-  lab trace tree --block 12             see a third of the input get lost
-  lab trace variance --svg race.svg     a large run: the block and slots that matter
+  lab trace tree --block 12                      see a third of the input get lost
   lab trace tree --blocks 8,12,96 --html tree.html
-  lab trace reduce --launch 1           the second pass
-  lab trace mine.cu --op sum --block 16
-  lab trace mine.cu --op sum --show banks";
+  lab trace reduce --launch 1 --svg pass.svg     the second pass
+  lab trace mine.cu --op sum --html steps.html   step through it, line by line
+  lab trace mine.cu --op softmax --output 1,5    how row 1, column 5 was made
+  lab trace program.cu --launch 2                a file with a `main` runs whole";
 
-/// Draw the reduction tree from a real execution
+/// Draw a real execution, step through it, or show how one output was made
 ///
 /// The picture shows one block on the simulator: a column for each barrier or shuffle, and an
 /// edge from each slot that a thread read to the slot that it wrote.
@@ -44,9 +46,16 @@ pub struct Args {
     /// Draw the tree in this file; - is standard output
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
-    /// Write a page that steps through the barriers, with a lab's fixed version beside it
+    /// Write a page that steps by line or by barrier, with a lab's fixed version beside it
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// List the whole working of this output, and draw its way from launch to launch
+    #[arg(long, value_name = "I|ROW,COLUMN|NAME[I]")]
+    #[arg(conflicts_with_all = ["show", "blocks", "launch", "block_index", "array"])]
+    output: Option<OutputName>,
+    /// Leave out the result, the findings and their marks, for a prediction
+    #[arg(long)]
+    no_verdict: bool,
     /// In place of the tree: which lanes work at each step, or the worst request's banks or sectors
     #[arg(long, value_name = "lanes|banks|sectors", hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(ChartKind::VARIANTS).try_map(|name| name.parse::<ChartKind>()))]
@@ -78,6 +87,9 @@ pub struct Args {
     flags: Box<check::CheckFlags>,
     #[command(flatten)]
     version: VariantArgs,
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    program: super::exec::TracedProgramArgs,
 }
 
 impl Args {
@@ -153,22 +165,53 @@ impl Args {
         self.flags.request()
     }
 
-    fn files_read(&self) -> [Option<&Path>; 4] {
-        [
-            Some(&self.subject),
+    fn files_read(&self) -> Vec<Option<&Path>> {
+        let given = [
             self.version.source.as_deref(),
             self.flags.input.input.as_deref(),
             self.flags.model.as_deref(),
-        ]
+        ];
+        let given = given.into_iter().chain([Some(&*self.subject)]);
+        #[cfg(target_os = "linux")]
+        let given = given.chain(self.program.files.iter().map(|file| Some(&**file)));
+        given.collect()
     }
 
-    fn request(&self) -> TraceRequest<'static> {
-        TraceRequest { launch: self.launch, block: self.block_index, ..TraceRequest::default() }
+    fn title(&self) -> String {
+        format!("lab trace {}", self.subject.display())
     }
 
-    fn arrays(&self, op: Option<Op>) -> Arrays<'_> {
-        if self.array.is_empty() { Arrays::Telling(op) } else { Arrays::Named(&self.array) }
+    fn is_printed(&self) -> bool {
+        self.svg.is_none() && self.html.is_none()
     }
+
+    fn scene(&self, subject: &Rerunnable, request: TraceRequest) -> anyhow::Result<Scene> {
+        let arrays = if self.array.is_empty() {
+            Arrays::Telling(subject.op)
+        } else {
+            Arrays::Named(&self.array)
+        };
+        Ok(self.finished(subject.scene(request, arrays)?))
+    }
+
+    fn finished(&self, mut scene: Scene) -> Scene {
+        if self.no_verdict {
+            scene.withhold_verdict();
+        }
+        scene
+    }
+}
+
+/// What to draw at one block size, and what a page shows beside it.
+struct Pairing {
+    subject: Rerunnable<'static>,
+    partner: Option<Rerunnable<'static>>,
+}
+
+struct Renderings {
+    text: String,
+    svg: String,
+    html: Option<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
@@ -187,26 +230,26 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         Err(_) if args.subject.extension().is_some() || args.subject.is_file() => None,
         Err(refusal) => bail!("{refusal}"),
     };
-    if let Some(kind) = args.show {
-        return draw_chart(&args, lab, kind, &files);
-    }
-    let (scenes, partners) = match lab {
-        Some(lab) => trace_lab(&args, lab)?,
-        None => (trace_file(&args, &args.subject)?, Vec::new()),
+    let pairings = match lab {
+        Some(lab) => of_lab(&args, lab)?,
+        None => of_file(&args)?,
     };
+    let spinner = terminal::spinner("simulating");
+    let pictures = match (args.show, &args.output) {
+        (Some(kind), _) => {
+            let chart = pairings[0].subject.chart(kind, args.launch)?;
+            Renderings { text: chart.to_text(), svg: chart.to_svg(), html: None }
+        }
+        (_, Some(output)) => draw_output(&args, &pairings[0].subject, output)?,
+        _ => draw_blocks(&args, &pairings, if lab.is_some() { Pace::Barrier } else { Pace::Line })?,
+    };
+    drop(spinner);
 
-    if let Some(path) = &args.svg {
-        files.save(path, &scenes[0].to_svg())?;
-    }
-    if let Some(path) = &args.html {
-        files
-            .save(path, &page(&format!("lab trace {name}"), &[&scenes[..], &partners].concat()))?;
-    }
-    if args.svg.is_none() && args.html.is_none() {
-        let pictures: Vec<String> =
-            scenes.iter().map(|scene| scene.to_text(terminal::width())).collect();
-        terminal::print(pictures.join("\n"))?;
-        if std::io::stdout().is_terminal() && !scenes[0].arrays.is_empty() {
+    args.svg.iter().try_for_each(|path| files.save(path, &pictures.svg))?;
+    args.html.iter().zip(pictures.html).try_for_each(|(path, page)| files.save(path, &page))?;
+    if args.is_printed() {
+        terminal::print(pictures.text)?;
+        if std::io::stdout().is_terminal() && args.show.is_none() {
             terminal::note(
                 "add --html FILE to step through this beside the source, or --svg FILE to keep it",
             );
@@ -215,78 +258,90 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     Ok(Status::Done)
 }
 
-/// With no lab, the subject is a file.
-fn draw_chart(
-    args: &Args,
-    lab: Option<&'static Lab>,
-    kind: ChartKind,
-    files: &Files,
-) -> anyhow::Result<Status> {
-    let chart = if let Some(lab) = lab {
-        let (program, settings) = args.program_and_settings(lab)?;
-        let _spinner = terminal::spinner("simulating");
-        let problem = Problem::new(lab, &settings)?;
-        trace::chart_of_lab(&program, &problem, args.flags.schedule, kind, args.launch)?
-    } else {
-        let examination = args.flags.examine(&args.subject, &args.check_request()?)?;
-        let file = args.subject.display().to_string();
-        note_choice(&examination, trace::worst(&examination));
-        trace::chart_of_kernel(&file, trace::worst(&examination), kind, args.launch)?
+fn draw_blocks(args: &Args, pairings: &[Pairing], pace: Pace) -> anyhow::Result<Renderings> {
+    let request = TraceRequest { launch: args.launch, block: args.block_index, beside: None };
+    let scenes = pairings.iter().map(|pairing| args.scene(&pairing.subject, request));
+    let mut scenes = scenes.collect::<anyhow::Result<Vec<_>>>()?;
+    let text = scenes.iter().map(|scene| scene.to_text(terminal::width())).join("\n");
+    for (place, pairing) in pairings.iter().enumerate() {
+        let Some(partner) = &pairing.partner else { continue };
+        let beside = TraceRequest { beside: Some(&scenes[place].run), ..TraceRequest::default() };
+        scenes.push(partner.scene(beside, Arrays::Like(&scenes[place]))?);
+    }
+    let html = args.html.as_ref().map(|_| trace::stepper(&args.title(), &scenes, pace, None));
+    Ok(Renderings { text, svg: scenes[0].to_svg(), html })
+}
+
+/// Its page steps through the block that stores it.
+fn draw_output(args: &Args, subject: &Rerunnable, name: &OutputName) -> anyhow::Result<Renderings> {
+    let run = subject.taped()?;
+    let output = TracedOutput::new(&run, name)?;
+    let working = args.is_printed().then(|| output.working(&run, Thoroughness::Whole).text());
+    let page = |_| {
+        let landmark = output.landmark();
+        let (launch, block) =
+            landmark.as_ref().map(|it| (it.sides[0].0.launch, it.sides[0].0.block)).unzip();
+        let scene = args.scene(subject, TraceRequest { launch, block, beside: None })?;
+        anyhow::Ok(trace::stepper(&args.title(), &[scene], Pace::Line, landmark.as_ref()))
     };
-    match &args.svg {
-        Some(path) => files.save(path, &chart.to_svg())?,
-        None => terminal::print(chart.to_text())?,
-    }
-    Ok(Status::Done)
+    let html = args.html.as_ref().map(page).transpose()?;
+    let scene = args.finished(output.scene(subject.title.clone(), run));
+    let text = format!("{}\n{}", scene.to_text(terminal::width()), working.unwrap_or_default());
+    Ok(Renderings { text, svg: scene.to_svg(), html })
 }
 
-fn note_choice(examination: &Examination, drawn: &KernelReport) {
-    if examination.reports.len() > 1 {
-        let kernels = quoted_list(examination.reports.iter().map(|report| &report.kernel));
-        let note = format!("drawing `{}`; --kernel chooses among {kernels}", drawn.kernel);
-        terminal::note(plain(&note));
-    }
-}
-
-/// A scene for each block size, and for a page, the fixed program's scenes too.
-fn trace_lab(args: &Args, lab: &'static Lab) -> anyhow::Result<(Vec<Scene>, Vec<Scene>)> {
+fn of_lab(args: &Args, lab: &'static Lab) -> anyhow::Result<Vec<Pairing>> {
+    #[cfg(target_os = "linux")]
+    ensure!(
+        args.program.is_empty(),
+        "further files and arguments go with a whole program, not with a lab"
+    );
     let (program, settings) = args.program_and_settings(lab)?;
-    let partner = if args.html.is_some() { trace::partner(&program) } else { None };
-
-    let _spinner = terminal::spinner("simulating");
-    let mut scenes = Vec::new();
-    let mut partners = Vec::new();
-    for block in args.block_sizes() {
+    let has_partner = args.html.is_some() && !args.no_verdict && args.output.is_none();
+    let partner = trace::partner(&program).filter(|_| has_partner);
+    let pairing = |block: Option<u32>| {
         let flags = Flags { block: block.or(settings.flags.block), ..settings.flags };
-        let problem = Problem::new(lab, &Settings { flags, ..settings.clone() })?;
-        let (scene, beside) = trace::of_lab(
-            &program,
-            partner.as_ref(),
-            &problem,
-            args.flags.schedule,
-            args.request(),
-            args.arrays(None),
-        )?;
-        partners.extend(beside);
-        scenes.push(scene);
-    }
-    Ok((scenes, partners))
+        let problem = Rc::new(Problem::new(lab, &Settings { flags, ..settings.clone() })?);
+        let on_problem =
+            |program| Rerunnable::of_lab(program, problem.clone(), args.flags.schedule);
+        Ok(Pairing {
+            subject: on_problem(program.clone()),
+            partner: partner.clone().map(on_problem),
+        })
+    };
+    args.block_sizes().into_iter().map(pairing).collect()
 }
 
-/// A scene for each block size, of the case that `lab check` would report.
-fn trace_file(args: &Args, path: &Path) -> anyhow::Result<Vec<Scene>> {
+/// A whole program's own run, or else the case that `lab check` would report.
+fn of_file(args: &Args) -> anyhow::Result<Vec<Pairing>> {
     let request = args.check_request()?;
-    let file = path.display().to_string();
-    let mut scenes = Vec::new();
+    #[cfg(target_os = "linux")]
+    if let Some(subject) =
+        args.program.build(&args.subject, &args.flags, &request, !args.blocks.is_empty())?
+    {
+        return Ok(vec![Pairing { subject, partner: None }]);
+    }
+    let mut pairings = Vec::new();
     for block in args.block_sizes() {
         let request =
             CheckRequest { block: block.map(Dims::from).or(request.block), ..request.clone() };
-        let examination = args.flags.examine(path, &request)?;
+        let examination = args.flags.examine(&args.subject, &request)?;
         let report = trace::worst(&examination);
-        if scenes.is_empty() {
-            note_choice(&examination, report);
+        if pairings.is_empty() && examination.reports.len() > 1 {
+            let kernels = quoted_list(examination.reports.iter().map(|report| &report.kernel));
+            terminal::note(plain(&format!(
+                "drawing `{}`; --kernel chooses among {kernels}",
+                report.kernel
+            )));
         }
-        scenes.push(trace::of_kernel(&file, report, args.request(), args.arrays(report.op))?);
+        // A chart counts work, of which a small case has too little.
+        let is_size_open =
+            request.fixed_size().is_none() && request.grid.is_none() && args.show.is_none();
+        let small =
+            is_size_open.then(|| trace::small_case(report, request.block.is_none())).flatten();
+        let case = small.unwrap_or_else(|| report.shown().clone());
+        let subject = Rerunnable::of_kernel(args.subject.display().to_string(), case);
+        pairings.push(Pairing { subject, partner: None });
     }
-    Ok(scenes)
+    Ok(pairings)
 }

@@ -6,7 +6,8 @@ use reduction_lab::base::finding::Label;
 use reduction_lab::compiler::Unit;
 use reduction_lab::tools::exercise::progress::FileState;
 use reduction_lab::tools::exercise::{self, Exercise, Runner, Verdict, built_in, page};
-use reduction_lab::view::trace::{self, Scene};
+use reduction_lab::tools::trace;
+use reduction_lab::view::trace::{Pace, Scene};
 use reduction_lab::view::{profile, style};
 use serde::{Deserialize, Serialize};
 
@@ -141,7 +142,7 @@ pub fn judge(name: &str, source: &str) -> Result<Report> {
         was_run: !matches!(verdict, Verdict::Rejected(_) | Verdict::Ungraded(_)),
         verdict: report::summary(summary),
         lines: report::lines(&page::account(exercise, &verdict)),
-        picture: evidence.scene.map(|scene| trace::page(name, &[scene])),
+        picture: evidence.scene.map(|scene| trace::stepper(name, &[scene], Pace::Line, None)),
         underlines: underlines.findings(findings).cost(evidence.costliest).finish(),
     })
 }
@@ -159,7 +160,7 @@ impl Evidence {
         match verdict.failures().first() {
             Some(wrong) if wrong.overspent.is_none() => {
                 let scene = runner.scene(wrong.number, Default::default()).ok();
-                Evidence { scene: scene.filter(|it| !it.arrays.is_empty()), ..Evidence::default() }
+                Evidence { scene: scene.filter(|it| it.run.trace.is_some()), ..Evidence::default() }
             }
             Some(slow) => Evidence {
                 scene: None,

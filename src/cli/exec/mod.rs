@@ -2,12 +2,16 @@
 mod console;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod traced;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 #[cfg(target_os = "linux")]
 pub use linux::run;
+#[cfg(target_os = "linux")]
+pub use traced::TracedProgramArgs;
 
 use super::options::{count, device_parser, op_parser};
 use crate::compiler::Arch;

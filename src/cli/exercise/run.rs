@@ -11,8 +11,8 @@ use crate::compiler::{self, Unit};
 use crate::tools::exercise::assignment::AssignmentFolder;
 use crate::tools::exercise::examiner::{AnswerFile, Examiner, Trust};
 use crate::tools::exercise::{Exercise, page, stopwatch};
-use crate::tools::trace::TraceRequest;
-use crate::view::trace;
+use crate::tools::trace::{self, TraceRequest};
+use crate::view::trace::Pace;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
 
-    /// Write a page that steps through the picture
+    /// Write a page that steps through the trial, line by line
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 }
@@ -99,7 +99,8 @@ fn rerun(
     if args.svg.is_some() || args.html.is_some() {
         let scene = replay.scene.clone().ok_or_else(|| anyhow!("it launches nothing to draw"))?;
         args.svg.iter().try_for_each(|path| pictures.save(path, &scene.to_svg()))?;
-        let steps = || trace::page(&exercise.name, std::slice::from_ref(&scene));
+        let steps =
+            || trace::stepper(&exercise.name, std::slice::from_ref(&scene), Pace::Line, None);
         args.html.iter().try_for_each(|path| pictures.save(path, &steps()))?;
     } else if let Some(scene) = &replay.scene {
         picture = scene.to_text(terminal::width());

@@ -106,7 +106,9 @@ impl Tape {
                 HostDeed::Allocate(ref name, bytes) => {
                     memory.add(name.clone(), Storage::Buffer, bytes);
                 }
-                HostDeed::Map(region, base, ref nearest) => memory.map(region, base, nearest.clone()),
+                HostDeed::Map(region, base, ref nearest) => {
+                    memory.map(region, base, nearest.clone())
+                }
                 HostDeed::Unmap(region) => memory.unmap(region),
                 HostDeed::Free(region) => memory.free(region),
                 HostDeed::Initialise(ref module) => {

@@ -106,6 +106,14 @@ pub struct Slot {
 impl Slot {
     /// With nothing wrong with it.
     pub fn holding(value: Value) -> Slot {
-        Slot { value, unwritten: false, junk: false, foreign: false, dropped: false, doubled: false, contested: false }
+        Slot {
+            value,
+            unwritten: false,
+            junk: false,
+            foreign: false,
+            dropped: false,
+            doubled: false,
+            contested: false,
+        }
     }
 }

@@ -142,8 +142,14 @@ impl<O: Observer> Interpreter<'_, O> {
     ) {
         let exchange = parts[0].collective.exchange;
         let present = parts.iter().fold(0, |mask, part| mask | part.mask);
-        let mut warp_op =
-            WarpCollective { exchange, parts, named, live: warp.live, sources: [0; WARP_SIZE], results: [0; WARP_SIZE] };
+        let mut warp_op = WarpCollective {
+            exchange,
+            parts,
+            named,
+            live: warp.live,
+            sources: [0; WARP_SIZE],
+            results: [0; WARP_SIZE],
+        };
         let (mut values, mut flags): (Row, u32) = ([0; WARP_SIZE], 0);
         let givers = if exchange == Exchange::Sync { &[] } else { parts };
         for part in givers {

@@ -27,4 +27,4 @@ pub use error::{Error, Unclear};
 pub use examination::{Examination, SkipReason, Skipped, examine};
 pub use report::KernelReport;
 pub use request::CheckRequest;
-pub use subject::Subject;
+pub use subject::{Subject, has_main};

@@ -45,7 +45,7 @@ pub struct CheckRequest {
 
 impl CheckRequest {
     /// The input's size, if a flag or the data settles it.
-    pub(super) fn fixed_size(&self) -> Option<Dims> {
+    pub fn fixed_size(&self) -> Option<Dims> {
         let n = self.n.or(self.input.as_ref().map(|table| table.rows()));
         self.size.or(n.map(|n| Dims::from(n as u32)))
     }
@@ -58,6 +58,25 @@ impl CheckRequest {
     /// Whether there is anything to compare a result with.
     pub fn judges_value(&self) -> bool {
         self.op.is_some() || self.reference.is_some()
+    }
+
+    /// Whether it says anything of the launch or the data, which a whole program makes for itself.
+    pub fn describes_launch(&self) -> bool {
+        let given = [
+            self.reference.is_some(),
+            self.kernel.is_some(),
+            self.ty.is_some(),
+            !self.args.is_empty(),
+            self.block.is_some(),
+            self.shared.is_some(),
+            self.out_init.is_some(),
+            self.bins.is_some(),
+            self.data.is_some(),
+            self.seed.is_some(),
+            self.dim.is_some(),
+            self.model.is_some(),
+        ];
+        self.replaces_launch() || given.contains(&true)
     }
 
     /// Whether it asks for another launch than the file's own.

@@ -27,6 +27,11 @@ pub struct Subject {
     pub(super) repairs: Arc<Repairs>,
 }
 
+/// Whether a file is a whole program.
+pub fn has_main(unit: &Unit, options: &CompileOptions) -> bool {
+    CppSource::read(unit, options).has_call("main")
+}
+
 impl Subject {
     /// Compiles a file for the architecture in `options`, or else for each that it tells apart.
     pub fn compile(

@@ -7,8 +7,8 @@ use crate::base::finding::{Kind, Severity};
 use crate::base::words::{counted, counted_as, listed, plain, quoted_list};
 use crate::reduction::{Hardware, Op, Policy};
 use crate::tools::trace;
-use crate::view::working::Working;
 use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, WIDTH, columns, paint, wrapped};
+use crate::view::working::Working;
 use crate::view::{finding, profile};
 
 /// The most lines of each side that are shown where a GPU printed something else.

@@ -9,8 +9,7 @@ use crate::base::finding::Label;
 use crate::base::value::Column;
 use crate::base::words::counted;
 use crate::device::LaunchRecord;
-use crate::engine::observers::Instrument;
-use crate::tools::trace::{TraceRequest, record};
+use crate::tools::trace::{Rerunnable, TraceRequest};
 use crate::view::trace::{Arrays, Scene};
 
 pub struct TrialReplay {
@@ -73,13 +72,12 @@ impl Runner<'_> {
 
     /// A picture of one block in a trial.
     pub fn scene(&self, number: usize, block: TraceRequest) -> anyhow::Result<Scene> {
-        let traced = |target| {
-            let trial_run = (self.run)(number, Some(Instrument::Trace(target)));
-            Ok(trial_run.map_err(|why| anyhow!(why.message()))?.run)
+        let op = self.exercise.harness.task().and_then(|task| task.op);
+        let run = |instrument| {
+            Ok((self.run)(number, Some(instrument)).map_err(|why| anyhow!(why.message()))?.run)
         };
-        let run = record(traced, block)?;
-        let threads = run.trace.as_ref().map_or(0, |trace| trace.threads);
-        let arrays = Arrays::Settled(self.exercise.harness.task().and_then(|task| task.op));
-        Scene::new(format!("{} · trial {number}", self.file), threads, run, arrays)
+        let title = format!("{} · trial {number}", self.file);
+        Rerunnable { title, block: None, op, main_kernel: "", run: Box::new(run) }
+            .scene(block, Arrays::Settled(op))
     }
 }

@@ -1,42 +1,92 @@
-//! `lab trace`: picks the block that matters, records it and makes it a scene.
+//! `lab trace`: runs something again, to draw one of its blocks or to follow one of its outputs.
 
 mod output;
 mod record;
 
-pub use output::{OutputName, explain, explanation};
-pub use record::{TraceRequest, record};
+pub use output::{OutputName, TracedOutput, explain, explanation};
+pub use record::TraceRequest;
+use record::record;
 
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use crate::base::dims::Dims;
 use crate::base::words::counted;
 use crate::engine::observers::Instrument;
+use crate::engine::observers::trace::TraceTarget;
+use crate::engine::sim::WARP_SIZE;
 use crate::labs::{LabProgram, Problem, Variant};
-use crate::reduction::Run;
+use crate::reduction::launch::{CaseRun, LaunchSpec};
+use crate::reduction::{Op, Run};
 use crate::tools::check::{Examination, KernelReport};
 use crate::view::profile::{Chart, ChartKind};
 use crate::view::run::title;
-use crate::view::trace::{Arrays, Scene};
+use crate::view::trace::{self, Arrays, Landmark, Pace, Scene};
 
-/// A scene of `program`, and one of `partner` that shows the same block if it has no fault.
-pub fn of_lab(
-    program: &LabProgram,
-    partner: Option<&LabProgram>,
-    problem: &Problem,
-    schedule: Option<u64>,
-    request: TraceRequest,
-    arrays: Arrays,
-) -> anyhow::Result<(Scene, Option<Scene>)> {
-    let draw = |program: &LabProgram, request: TraceRequest, arrays: Arrays| {
-        let simulate =
-            |target| Ok(program.simulate(problem, schedule, Some(Instrument::Trace(target)))?);
-        let mut run = record(simulate, TraceRequest { subject: program.lab.name, ..request })?;
-        if let Some(file) = program.source_name() {
-            run.variant = file.to_owned();
+/// A lab, a kernel's case, a trial or a whole program: whatever does the same each time that it runs.
+pub struct Rerunnable<'a> {
+    pub title: String,
+    /// The block size that was asked for, if any was.
+    pub block: Option<u32>,
+    pub op: Option<Op>,
+    /// With no fault to go by, a kernel with this in its name is preferred to its helpers.
+    pub main_kernel: &'a str,
+    pub run: Box<dyn Fn(Instrument) -> Result<Run> + 'a>,
+}
+
+impl<'a> Rerunnable<'a> {
+    pub fn of_lab(
+        program: LabProgram,
+        problem: Rc<Problem>,
+        schedule: Option<u64>,
+    ) -> Rerunnable<'a> {
+        Rerunnable {
+            title: title(&problem, std::slice::from_ref(&program)),
+            block: Some(problem.block),
+            op: None,
+            main_kernel: program.lab.name,
+            run: Box::new(move |instrument| {
+                let run = program.simulate(&problem, schedule, Some(instrument))?;
+                Ok(Run { variant: program.source_name().map_or(run.variant, String::from), ..run })
+            }),
         }
-        Scene::new(title(problem, std::slice::from_ref(program)), problem.block, run, arrays)
-    };
-    let scene = draw(program, request, arrays)?;
-    let beside = TraceRequest { beside: Some(&scene.run), ..TraceRequest::default() };
-    let partner = partner.map(|partner| draw(partner, beside, Arrays::Like(&scene))).transpose()?;
-    Ok((scene, partner))
+    }
+
+    pub fn of_kernel(file: String, CaseRun { case, spec, .. }: CaseRun) -> Rerunnable<'a> {
+        let threads = case.block.count();
+        Rerunnable {
+            title: format!("{file} · {case} · {} a block", counted(threads, "thread")),
+            block: Some(threads as u32),
+            op: spec.op(),
+            main_kernel: "",
+            run: Box::new(move |instrument| {
+                Ok(Run { variant: file.clone(), ..spec.simulate(&case, Some(instrument))? })
+            }),
+        }
+    }
+
+    pub fn scene(&self, request: TraceRequest, arrays: Arrays) -> Result<Scene> {
+        let run =
+            record(|target| (self.run)(Instrument::Trace(target)), request, self.main_kernel)?;
+        let block = self.block.or(run.trace.as_ref().map(|trace| trace.threads)).unwrap_or(0);
+        Scene::new(self.title.clone(), block, run, arrays)
+    }
+
+    /// Of one launch's counts, or of those of the launch with the most to show.
+    pub fn chart(&self, kind: ChartKind, launch: Option<u32>) -> Result<Chart> {
+        let run = (self.run)(Instrument::Profile)?;
+        let launches = match launch {
+            Some(launch) => std::slice::from_ref(record::launch(&run, launch)?),
+            None => &run.launches,
+        };
+        Ok(Chart::new(self.title.clone(), kind, launches)?)
+    }
+
+    /// A run that has its tape, right or wrong.
+    pub fn taped(&self) -> Result<Run> {
+        (self.run)(Instrument::Trace(TraceTarget::default()))
+    }
 }
 
 /// The version to show beside `program` on a page: the fixed one, unless it is that itself.
@@ -53,51 +103,43 @@ pub fn worst(examination: &Examination) -> &KernelReport {
         .expect("an examination has a report")
 }
 
-/// A scene of the case that `lab check` reports.
-pub fn of_kernel(
-    file: &str,
-    report: &KernelReport,
-    request: TraceRequest,
-    arrays: Arrays,
-) -> anyhow::Result<Scene> {
-    let mut run = record(|target| Ok(report.rerun(Instrument::Trace(target))?), request)?;
-    run.variant = file.to_owned();
-    let threads = report.block().count();
-    Scene::new(kernel_title(file, report), threads as u32, run, arrays)
-}
-
-fn kernel_title(file: &str, report: &KernelReport) -> String {
-    let threads = counted(report.block().count(), "thread");
-    format!("{file} · {} · {threads} a block", report.shown().case)
-}
-
-/// A chart of a lab's counts: of one launch, or of that with the most to show.
-pub fn chart_of_lab(
-    program: &LabProgram,
-    problem: &Problem,
-    schedule: Option<u64>,
-    kind: ChartKind,
-    launch: Option<u32>,
-) -> anyhow::Result<Chart> {
-    let run = program.simulate(problem, schedule, Some(Instrument::Profile))?;
-    chart(title(problem, std::slice::from_ref(program)), &run, kind, launch)
-}
-
-/// A chart of the case that `lab check` reports.
-pub fn chart_of_kernel(
-    file: &str,
-    report: &KernelReport,
-    kind: ChartKind,
-    launch: Option<u32>,
-) -> anyhow::Result<Chart> {
-    let run = report.rerun(Instrument::Profile)?;
-    chart(kernel_title(file, report), &run, kind, launch)
-}
-
-fn chart(title: String, run: &Run, kind: ChartKind, launch: Option<u32>) -> anyhow::Result<Chart> {
-    let launches = match launch {
-        Some(launch) => std::slice::from_ref(record::launch(run, launch)?),
-        None => &run.launches,
+/// For a kernel with no fault, a case that is small enough to follow, if it has no fault there either.
+/// A block that is `is_block_open` may be made small too.
+pub fn small_case(report: &KernelReport, is_block_open: bool) -> Option<CaseRun> {
+    const WIDTH: u32 = 8;
+    let shown = Some(report.shown()).filter(|shown| shown.run.is_clean())?;
+    let own = shown.case.block;
+    let smaller = [WIDTH, WARP_SIZE as u32].into_iter().filter(|_| is_block_open && own.is_flat());
+    let blocks =
+        smaller.filter(|&block| (block as usize) < own.count()).map(Dims::from).chain([own]);
+    let small = |block: Dims| {
+        let spec = LaunchSpec { block, ..shown.spec.clone() };
+        let Dims([width, height, depth]) = shown.case.size;
+        // One full block, with the few elements that a thread may take at a time.
+        let widths =
+            [1, 2, 4].map(|each| width.min(each * block.0[0].min(WARP_SIZE as u32).max(WIDTH)));
+        let case = |width| spec.case(Dims([width, height.min(2), depth.min(2)]));
+        let mut runs = widths.into_iter().filter_map(|width| CaseRun::of(&spec, case(width)).ok());
+        runs.find(|it| it.run.is_clean() && !it.failed())
     };
-    Ok(Chart::new(title, kind, launches)?)
+    blocks.into_iter().find_map(small)
+}
+
+/// A page that steps through `scenes`, with a button for each finding and for `output`.
+pub fn stepper(title: &str, scenes: &[Scene], pace: Pace, output: Option<&Landmark>) -> String {
+    let with_lines = |(place, scene): (usize, &Scene)| {
+        let mut scene = scene.clone();
+        let mut landmarks = scene.landmarks();
+        let own = output.filter(|_| place == 0).cloned();
+        landmarks
+            .extend(own.or_else(|| output::first_wrong(&scene).filter(|_| landmarks.is_empty())));
+        let target = scene.run.trace.iter().map(|trace| (trace.target.launch, trace.target.block));
+        let sides = landmarks.iter().flat_map(|it| &it.sides).map(|(at, _)| (at.launch, at.block));
+        let launch = target.clone().next().map(|(launch, _)| launch);
+        let watched: Vec<_> = target.chain(sides).filter(|&(own, _)| Some(own) == launch).collect();
+        let tape = scene.run.tape.as_ref().filter(|_| !watched.is_empty());
+        scene.add_lines(tape.and_then(|tape| tape.journal(&watched)).as_ref(), &landmarks);
+        scene
+    };
+    trace::page(title, &scenes.iter().enumerate().map(with_lines).collect::<Vec<_>>(), pace)
 }

@@ -10,6 +10,7 @@ use crate::base::value::Value;
 use crate::base::words::{counted, plain, quoted_list};
 use crate::engine::observers::journal::{Journal, Making, ValueId};
 use crate::reduction::{Answer, AnswerShape, Run};
+use crate::view::trace::{Landmark, Scene};
 use crate::view::working::notation::USUAL_DIGITS;
 use crate::view::working::{Sought, Thoroughness, Working};
 
@@ -29,15 +30,19 @@ impl FromStr for OutputName {
         let number = |text: &str| text.trim().parse().ok();
         let element = text.trim().strip_suffix(']').and_then(|text| text.rsplit_once('['));
         let name = match (element, text.split_once(',')) {
-            (Some((array, index)), _) => {
-                index.trim().parse().ok().map(|index| OutputName::Element(array.trim().into(), index))
-            }
-            (_, Some((row, column))) => {
-                number(row).zip(number(column)).map(|(row, column)| OutputName::RowAndColumn(row, column))
-            }
+            (Some((array, index)), _) => index
+                .trim()
+                .parse()
+                .ok()
+                .map(|index| OutputName::Element(array.trim().into(), index)),
+            (_, Some((row, column))) => number(row)
+                .zip(number(column))
+                .map(|(row, column)| OutputName::RowAndColumn(row, column)),
             _ => number(text).map(OutputName::Index),
         };
-        name.ok_or("give a number from 0, a row and a column such as 1,5, or an element such as 'out[3]'")
+        name.ok_or(
+            "give a number from 0, a row and a column such as 1,5, or an element such as 'out[3]'",
+        )
     }
 }
 
@@ -50,7 +55,7 @@ pub fn explain(run: &Run) -> Result<Option<Working>> {
     let journal = journal(run)?;
     let first = run.mismatch.map(|mismatch| OutputName::Index(mismatch.first));
     let sought = first.and_then(|first| seek(run, &journal, &first).ok());
-    Ok(sought.map(|sought| Working::new(&journal, &sought, &run.sources, Thoroughness::Brief)))
+    Ok(sought.map(|sought| TracedOutput { journal, sought }.working(run, Thoroughness::Brief)))
 }
 
 /// The same as text, for a case that could be no smaller.
@@ -58,12 +63,47 @@ pub fn explanation(run: &Run) -> String {
     explain(run).ok().flatten().map(|working| working.text()).unwrap_or_default()
 }
 
-pub fn journal(run: &Run) -> Result<Journal> {
+/// One output of a run, with all that went into it.
+pub struct TracedOutput {
+    journal: Journal,
+    sought: Sought,
+}
+
+impl TracedOutput {
+    pub fn new(run: &Run, name: &OutputName) -> Result<TracedOutput> {
+        let journal = journal(run)?;
+        Ok(TracedOutput { sought: seek(run, &journal, name)?, journal })
+    }
+
+    pub fn working(&self, run: &Run, how: Thoroughness) -> Working {
+        Working::new(&self.journal, &self.sought, &run.sources, how)
+    }
+
+    /// Its way from launch to launch.
+    pub fn scene(&self, title: String, run: Run) -> Scene {
+        Scene::across(title, run, &self.journal, &self.sought)
+    }
+
+    /// The last store of it, or of a part of it.
+    pub fn landmark(&self) -> Option<Landmark> {
+        let Sought { name, parts, .. } = &self.sought;
+        let last = parts.iter().copied().max_by_key(|&part| self.journal[part].making.carried())?;
+        Landmark::of_value(name, &self.journal, last)
+    }
+}
+
+/// For a wrong result whose findings have no place.
+pub fn first_wrong(scene: &Scene) -> Option<Landmark> {
+    let run = Some(&scene.run).filter(|run| run.findings.iter().any(|it| it.is_fault()))?;
+    TracedOutput::new(run, &OutputName::Index(run.mismatch?.first)).ok()?.landmark()
+}
+
+fn journal(run: &Run) -> Result<Journal> {
     let journal = run.tape.as_ref().and_then(|tape| tape.journal(&[]));
     journal.context("the run is too long to record every value; try a smaller input")
 }
 
-pub fn seek(run: &Run, journal: &Journal, output: &OutputName) -> Result<Sought> {
+fn seek(run: &Run, journal: &Journal, output: &OutputName) -> Result<Sought> {
     let row_len = run.tape.as_ref().and_then(|tape| tape.row_len);
     let sought = |name, parts, digits| Sought { name, parts, row_len, digits };
     let result = run.result.as_ref();
@@ -73,25 +113,45 @@ pub fn seek(run: &Run, journal: &Journal, output: &OutputName) -> Result<Sought>
             return Ok(sought(name, vec![last_store(journal, array, *index)?], USUAL_DIGITS));
         }
         (&OutputName::RowAndColumn(row, column), Some(&AnswerShape::Matrix(columns))) => {
-            anyhow::ensure!(column < columns, "there is no column {column}: a row has {columns}, from 0");
+            anyhow::ensure!(
+                column < columns,
+                "there is no column {column}: a row has {columns}, from 0"
+            );
             row.saturating_mul(columns).saturating_add(column)
         }
-        (OutputName::RowAndColumn(..), _) => bail!("the result has no rows and columns; give one number"),
+        (OutputName::RowAndColumn(..), _) => {
+            bail!("the result has no rows and columns; give one number")
+        }
         (&OutputName::Index(index), _) => index,
     };
     let result = result.with_context(|| {
-        format!("the run has no result to count in; name an element of {}, as in --output 'out[0]'", stored_arrays(journal))
+        format!(
+            "the run has no result to count in; name an element of {}, as in --output 'out[0]'",
+            stored_arrays(journal)
+        )
     })?;
     let name = result.shape.element(index);
     let count = counted(result.values.len(), result.shape.noun());
-    anyhow::ensure!(index < result.values.len(), "there is no output {index}: the result has {count}, from 0");
+    anyhow::ensure!(
+        index < result.values.len(),
+        "there is no output {index}: the result has {count}, from 0"
+    );
     let parts = parts(journal, result, index).with_context(|| {
-        format!("the host makes {name} in a way of its own; name an element of {}", stored_arrays(journal))
+        format!(
+            "the host makes {name} in a way of its own; name an element of {}",
+            stored_arrays(journal)
+        )
     })?;
-    let wanted = run.reference.as_ref().filter(|it| index < it.values.len()).map(|it| it.values.get(index));
+    let wanted =
+        run.reference.as_ref().filter(|it| index < it.values.len()).map(|it| it.values.get(index));
     let pair = wanted.map(|wanted| (wanted, result.values.get(index))).filter(|_| !run.correct);
-    let reads_alike = |&(a, b): &(Value, Value)| a != b && rounded(a, USUAL_DIGITS) == rounded(b, USUAL_DIGITS);
-    Ok(sought(name, parts, pair.filter(reads_alike).map_or(USUAL_DIGITS, |pair| digits_to_tell(&[pair]))))
+    let reads_alike =
+        |&(a, b): &(Value, Value)| a != b && rounded(a, USUAL_DIGITS) == rounded(b, USUAL_DIGITS);
+    Ok(sought(
+        name,
+        parts,
+        pair.filter(reads_alike).map_or(USUAL_DIGITS, |pair| digits_to_tell(&[pair])),
+    ))
 }
 
 /// Of the values that the host read, those that make one element of its result. A histogram's bin may
@@ -110,7 +170,8 @@ fn parts(journal: &Journal, result: &Answer, index: usize) -> Option<Vec<ValueId
         outputs.get(index..=index).map(<[_]>::to_vec),
     ];
     let is_it = |parts: &Vec<ValueId>| {
-        let number = |&id: &ValueId| Value::from_bits(journal[id].ty.element(), journal[id].bits).to_f64();
+        let number =
+            |&id: &ValueId| Value::from_bits(journal[id].ty.element(), journal[id].bits).to_f64();
         let total: f64 = parts.iter().map(number).sum();
         // A program may have printed it with fewer digits.
         let is_near = total == value || (total - value).abs() <= 1e-5 * value.abs();
@@ -126,12 +187,17 @@ fn last_store(journal: &Journal, array: &str, index: i32) -> Result<ValueId> {
     };
     let found = journal.records.iter().rposition(|record| is_it(record.making));
     found.map(|id| id as ValueId).with_context(|| {
-        format!("no thread stores `{}[{index}]`; they store to {}", plain(array), stored_arrays(journal))
+        format!(
+            "no thread stores `{}[{index}]`; they store to {}",
+            plain(array),
+            stored_arrays(journal)
+        )
     })
 }
 
 fn stored_arrays(journal: &Journal) -> String {
-    let stores = journal.records.iter().filter(|record| matches!(record.making, Making::Stored { .. }));
+    let stores =
+        journal.records.iter().filter(|record| matches!(record.making, Making::Stored { .. }));
     let cells = stores.filter_map(|record| record.making.cell());
     let names: std::collections::BTreeSet<&str> =
         cells.map(|cell| &*journal.arrays[cell.array as usize].name).collect();

@@ -20,12 +20,14 @@ pub struct TraceRequest<'a> {
     pub block: Option<u32>,
     /// A run to be compared with. With no fault of its own, this one shows the same block.
     pub beside: Option<&'a Run>,
-    /// Failing that, a kernel with this in its name is preferred to its helpers.
-    pub subject: &'a str,
 }
 
 /// The run that holds the trace that was asked for. `run` must do the same each time that it is called.
-pub fn record(run: impl Fn(TraceTarget) -> Result<Run>, request: TraceRequest) -> Result<Run> {
+pub fn record(
+    run: impl Fn(TraceTarget) -> Result<Run>,
+    request: TraceRequest,
+    main_kernel: &str,
+) -> Result<Run> {
     let guess = TraceTarget {
         launch: request.launch.unwrap_or(0),
         block: request.block.unwrap_or(0),
@@ -34,7 +36,7 @@ pub fn record(run: impl Fn(TraceTarget) -> Result<Run>, request: TraceRequest) -
     let first = run(guess)?;
     let has_tree = |run: &Run| run.trace.as_ref().is_some_and(|trace| !trace.arrays.is_empty());
     let mut fallback = None;
-    for target in candidates(&first, request)?.into_iter().take(MAX_TRIES) {
+    for target in candidates(&first, request, main_kernel)?.into_iter().take(MAX_TRIES) {
         let traced = if target == guess { first.clone() } else { run(target)? };
         if has_tree(&traced) {
             return Ok(traced);
@@ -45,7 +47,7 @@ pub fn record(run: impl Fn(TraceTarget) -> Result<Run>, request: TraceRequest) -
 }
 
 /// The blocks that fit the request, the most telling first.
-fn candidates(run: &Run, request: TraceRequest) -> Result<Vec<TraceTarget>> {
+fn candidates(run: &Run, request: TraceRequest, main_kernel: &str) -> Result<Vec<TraceTarget>> {
     let launches = &run.launches;
     if let Some(launch) = request.launch {
         self::launch(run, launch)?;
@@ -72,7 +74,7 @@ fn candidates(run: &Run, request: TraceRequest) -> Result<Vec<TraceTarget>> {
             request.launch.map_or(kernels.insert(&launch.kernel), |asked| asked == *index)
         })
         .collect();
-    openings.sort_by_key(|(_, launch)| !launch.kernel.contains(request.subject));
+    openings.sort_by_key(|(_, launch)| !launch.kernel.contains(main_kernel));
     let openings =
         openings.into_iter().map(|(launch, _)| TraceTarget { launch, block: 0, warp: 0 });
 

@@ -93,13 +93,23 @@ pub struct Phase {
 pub struct SlotFlow<'a> {
     pub trace: &'a Trace,
     pub phases: Vec<Phase>,
+    is_marked: bool,
 }
 
 impl<'a> SlotFlow<'a> {
     pub fn new(trace: &'a Trace) -> SlotFlow<'a> {
         let mut homes = BTreeMap::new();
         let phases = trace.steps.iter().map(|step| Phase::new(step, &mut homes));
-        SlotFlow { trace, phases: std::iter::once(Phase::default()).chain(phases).collect() }
+        SlotFlow {
+            trace,
+            phases: std::iter::once(Phase::default()).chain(phases).collect(),
+            is_marked: true,
+        }
+    }
+
+    /// It tells of no trouble.
+    pub fn unmarked(self) -> SlotFlow<'a> {
+        SlotFlow { is_marked: false, ..self }
     }
 
     pub fn is_inside(&self, place: SlotId) -> bool {
@@ -138,6 +148,7 @@ impl<'a> SlotFlow<'a> {
     /// Whether `place` holds inputs that go no further, since nothing ever reads them.
     pub fn is_stranded(&self, phase: usize, place: SlotId) -> bool {
         if !self.slot(phase, place).is_some_and(|slot| slot.dropped)
+            || !self.is_marked
             || self.trace.truncated
             || self.trace.arrays[place.array].is_partial
         {
@@ -164,7 +175,9 @@ impl<'a> SlotFlow<'a> {
     }
 
     pub fn mark(&self, phase: usize, place: SlotId) -> Option<Highlight> {
-        if !self.is_inside(place) {
+        if !self.is_marked {
+            return None;
+        } else if !self.is_inside(place) {
             let is_read_next =
                 self.phases.get(phase + 1).is_some_and(|next| next.consumed.contains(&place));
             let is_touched = is_read_next || self.phases[phase].written.contains(&place);
@@ -189,7 +202,8 @@ impl<'a> SlotFlow<'a> {
     /// The places where trouble starts in `phase`, as opposed to those that inherit it.
     pub fn troubles(&self, phase: usize) -> BTreeMap<Highlight, BTreeSet<SlotId>> {
         let mut troubles = BTreeMap::<Highlight, BTreeSet<SlotId>>::new();
-        let mut add = |mark, place| troubles.entry(mark).or_default().insert(place);
+        let mut add =
+            |mark, place| self.is_marked && troubles.entry(mark).or_default().insert(place);
         let now = &self.phases[phase];
         for &place in now.read.union(&now.written) {
             let before = self.slot(phase - 1, place);

@@ -9,6 +9,8 @@ use crate::engine::observers::trace::Home;
 const ALL_SLOTS: usize = 36;
 /// A sparse view has about this many.
 const SPARSE_SLOTS: usize = 16;
+/// A warp's 32 lanes would be a tangle. These many show how lane 0 gets its value.
+const SPARSE_LANES: usize = 7;
 /// A picture has room for this many arrays in global memory: two inputs and an output.
 const GLOBAL_ARRAYS: usize = 3;
 
@@ -46,12 +48,16 @@ fn shared_arrays(flow: &SlotFlow, arrays: Vec<usize>, finds_index: bool) -> Vec<
 /// The slots of `array` to draw: where trouble starts, where the result ends, and what feeds those.
 pub fn places(flow: &SlotFlow, array: usize) -> BTreeSet<SlotId> {
     let all = flow.places(array);
-    if all.len() <= ALL_SLOTS {
+    let is_lanes = flow.trace.arrays[array].home == Home::Lanes;
+    let (most, sparse) =
+        if is_lanes { (SPARSE_SLOTS, SPARSE_LANES) } else { (ALL_SLOTS, SPARSE_SLOTS) };
+    if all.len() <= most {
         return all;
     }
-    let last_used =
+    let mut last_used =
         flow.phases.iter().rev().flat_map(|phase| &phase.transfers).map(|transfer| transfer.target);
-    let result = last_used.filter(|place| place.array == array).take(1);
+    let result =
+        all.first().copied().filter(|_| is_lanes).or(last_used.find(|place| place.array == array));
     let seeds: Vec<SlotId> =
         origins(flow, |place| place.array == array).into_iter().chain(result).collect();
 
@@ -61,7 +67,7 @@ pub fn places(flow: &SlotFlow, array: usize) -> BTreeSet<SlotId> {
     let in_turn =
         (0..longest).flat_map(|rank| neighbours.iter().filter_map(move |list| list.get(rank)));
     for &place in in_turn.chain(all.iter().filter(|place| place.slot >= 0).take(6)) {
-        if chosen.len() < SPARSE_SLOTS {
+        if chosen.len() < sparse.max(seeds.len() * SPARSE_LANES).min(SPARSE_SLOTS) {
             chosen.insert(place);
         }
     }

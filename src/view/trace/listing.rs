@@ -27,7 +27,9 @@ impl Listing {
     pub fn new(scenes: &[&Scene]) -> Listing {
         let mut lines = BTreeMap::new();
         for scene in scenes {
-            let spans: BTreeSet<&Span> = scene.tree.columns.iter().flat_map(spans).collect();
+            let walked = scene.walk.iter().flat_map(|walk| &walk.steps).map(|step| &step.span);
+            let spans: BTreeSet<&Span> =
+                scene.tree.columns.iter().flat_map(spans).chain(walked).collect();
             for span in spans {
                 for line in span.line.saturating_sub(CONTEXT)..=span.line.saturating_add(CONTEXT) {
                     if let Some(text) = scene.run.sources.line(&Span { line, ..span.clone() }) {
@@ -46,10 +48,11 @@ impl Listing {
 
     /// The positions in the listing of the lines that `column` lights.
     pub fn lit(&self, column: &TreeColumn) -> BTreeSet<usize> {
-        let position = |span: &Span| {
-            self.lines.iter().position(|line| line.file == span.file && line.number == span.line)
-        };
-        spans(column).filter_map(position).collect()
+        spans(column).filter_map(|span| self.position(span)).collect()
+    }
+
+    pub fn position(&self, span: &Span) -> Option<usize> {
+        self.lines.iter().position(|line| line.file == span.file && line.number == span.line)
     }
 }
 

@@ -2,26 +2,34 @@
 //!
 //! `flow` works out where its values went, `focus` picks the slots of a
 //! large one, `story` words each step and `tree` lays them out. `text`, `svg` and `page` only draw.
+//! `walk` and `landmarks` add the steps by line that a page has, and `across` makes a trace of one
+//! value through a whole run.
 
+mod across;
 mod arrays;
 mod flow;
 mod focus;
+mod landmarks;
 mod listing;
 mod page;
-
 mod story;
 mod svg;
 mod text;
 mod tree;
+mod walk;
 
 use anyhow::{Result, bail};
 use flow::SlotFlow;
-pub use page::page;
+pub use landmarks::Landmark;
+pub use page::{Pace, page};
 use tree::Tree;
+use walk::Walk;
 
 use super::number;
-use crate::base::words::quoted_list;
-use crate::engine::observers::trace::{Home, Trace};
+use super::working::Sought;
+use crate::base::words::{listed, quoted_list};
+use crate::engine::observers::journal::Journal;
+use crate::engine::observers::trace::{Home, StepEnd, Trace};
 use crate::reduction::{Op, Run, Standing};
 
 /// The most findings that a caption lists.
@@ -39,6 +47,10 @@ pub struct Scene {
     pub arrays: Vec<String>,
     /// What the picture leaves out.
     notes: Vec<String>,
+    /// What it is of, unless that is a block.
+    subject: Option<String>,
+    has_verdict: bool,
+    walk: Option<Walk>,
 }
 
 /// Which arrays to draw.
@@ -78,7 +90,94 @@ impl Scene {
                 vec!["The block never ran, so there is no tree to draw.".into()],
             ),
         };
-        Ok(Scene { title, block, run, tree, arrays, notes })
+        Ok(Scene {
+            title,
+            block,
+            run,
+            tree,
+            arrays,
+            notes,
+            subject: None,
+            has_verdict: true,
+            walk: None,
+        })
+    }
+
+    /// One value's way from launch to launch.
+    pub fn across(title: String, run: Run, journal: &Journal, sought: &Sought) -> Scene {
+        let trace = across::trace(journal, &sought.parts);
+        let tree = Tree::new(&SlotFlow::new(&trace), &(0..trace.arrays.len()).collect::<Vec<_>>());
+        let kernels = trace.steps.iter().filter_map(|step| match step.end {
+            StepEnd::Launch(launch) => {
+                Some(format!("{launch} (`{}`)", journal.launches[launch as usize].0))
+            }
+            _ => None,
+        });
+        let subject = match trace.steps.len() {
+            0 => format!("No launch stores {}.", sought.name),
+            1 => format!(
+                "The way to {} through global memory, in launch {}.",
+                sought.name,
+                listed(kernels)
+            ),
+            _ => format!(
+                "The way to {} through global memory, in launches {}.",
+                sought.name,
+                listed(kernels)
+            ),
+        };
+        let notes = [
+            (tree.is_sparse(), "Only some of the elements are drawn."),
+            (trace.truncated, "It is made from more than could be followed."),
+        ];
+        Scene {
+            title,
+            block: 0,
+            arrays: trace.arrays.iter().map(|array| array.name.clone()).collect(),
+            run: Run { trace: Some(trace), ..run },
+            tree,
+            notes: notes.into_iter().filter(|note| note.0).map(|note| note.1.into()).collect(),
+            subject: Some(subject),
+            has_verdict: true,
+            walk: None,
+        }
+    }
+
+    /// Leaves out the outcome, the findings and every mark, so that a class can predict them.
+    pub fn withhold_verdict(&mut self) {
+        self.has_verdict = false;
+        self.run.findings.clear();
+        let Some(trace) = &self.run.trace else { return };
+        let drawn =
+            (0..trace.arrays.len()).filter(|&at| self.arrays.contains(&trace.arrays[at].name));
+        let flow = SlotFlow::new(trace).unmarked();
+        self.tree = Tree::new(&flow, &drawn.collect::<Vec<_>>());
+        self.notes.retain(|note| !note.contains("marked"));
+    }
+
+    /// Its gravest findings, as far as they lie in its launch.
+    pub fn landmarks(&self) -> Vec<Landmark> {
+        let faults = self.run.findings.iter().filter(|finding| finding.is_fault());
+        let target = self.run.trace.as_ref().map(|trace| (trace.target.launch, trace.target.block));
+        let here = faults.filter(|finding| finding.first.map(|at| (at.launch, at.block)) == target);
+        here.filter_map(Landmark::of_finding).take(MAX_FINDINGS).collect()
+    }
+
+    /// Lets a page step by line. `journal` must have watched its block, and those of `landmarks`.
+    pub fn add_lines(&mut self, journal: Option<&Journal>, landmarks: &[Landmark]) {
+        let walk = journal
+            .zip(self.run.trace.as_ref())
+            .map(|(journal, trace)| Walk::new(journal, trace, landmarks));
+        self.notes.extend(match &walk {
+            None if self.run.trace.is_some() => {
+                Some("The run is too long to step through by line.".into())
+            }
+            Some(walk) if walk.is_partial => {
+                Some("Only the lines near its ends and its findings can be stepped through.".into())
+            }
+            _ => None,
+        });
+        self.walk = walk.filter(|walk| !walk.steps.is_empty());
     }
 
     /// `None` if there is neither a reference nor a fault to judge by.
@@ -87,16 +186,19 @@ impl Scene {
             .filter(|&state| state != Standing::Clean || self.run.reference.is_some())
     }
 
-    fn outcome(&self) -> String {
-        let Run { result, reference, correct, .. } = &self.run;
+    fn outcome(&self) -> Option<String> {
+        let Run { result, reference, correct, error, .. } =
+            self.has_verdict.then_some(&self.run)?;
         let Some(result) = result else {
-            let why = self.run.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
-            return format!("No result{}.", why.trim_end_matches('.'));
+            return Some(format!(
+                "No result: {}.",
+                error.as_ref()?.to_string().trim_end_matches('.')
+            ));
         };
         let pair = result.scalar().zip(reference.as_ref().and_then(|reference| reference.scalar()));
         let digits = number::digits_to_tell(if *correct { &[] } else { pair.as_slice() });
         let shown = number::answer(result, digits);
-        match reference {
+        Some(match reference {
             None => format!("The result is {shown}."),
             Some(reference) if *correct && !result.resembles(reference) => {
                 format!("The result, {shown}, cannot be judged: rounding could explain it.")
@@ -113,7 +215,7 @@ impl Scene {
                 "The result, {shown}, is wrong: it should be {}.",
                 number::answer(reference, digits)
             ),
-        }
+        })
     }
 
     /// The gravest findings, a line each.
@@ -130,6 +232,9 @@ impl Scene {
 
     /// Which block of which launch this is.
     fn whereabouts(&self) -> Option<String> {
+        if self.subject.is_some() {
+            return self.subject.clone();
+        }
         let Trace { target, kernel, arrays, .. } = self.run.trace.as_ref()?;
         let drawn = arrays.iter().filter(|array| self.arrays.contains(&array.name));
         let homes: Vec<Home> = drawn.map(|array| array.home).collect();

@@ -1,18 +1,34 @@
-//! The stepper: one page that holds every scene whole. Its script only shows and hides.
+//! The stepper: one page that holds every scene whole. Its script works nothing out but which
+//! step is shown.
 
 use super::listing::Listing;
 use super::svg::{Drawing, TREE_STYLE};
 use super::tree::TreeColumn;
+use super::walk::Walk;
 use super::{Scene, svg};
 use crate::view::markup::{FIGURE_STYLE, compact, escape, style};
 
 const STEPPER_STYLE: &str = include_str!("../assets/stepper.css");
 const SCRIPT: &str = include_str!("../assets/stepper.js");
 
+/// How far the first press of Next goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    Barrier,
+    Line,
+}
+
 /// A page on which the reader switches among the variants and block sizes of `scenes`.
 ///
 /// The part between the anchors stands by itself, for mdBook's `{{#include FILE:stepper}}`.
-pub fn page(title: &str, scenes: &[Scene]) -> String {
+pub fn page(title: &str, scenes: &[Scene], pace: Pace) -> String {
+    let mut paces = vec!["barrier".to_owned()];
+    if scenes.iter().any(|scene| scene.walk.is_some()) {
+        paces.insert(usize::from(pace == Pace::Barrier), "line".into());
+    }
+    paces.retain(|pace| {
+        pace == "line" || scenes.iter().any(|it| it.walk.is_none() || !it.tree.rows.is_empty())
+    });
     let variants = distinct(scenes.iter().map(|scene| scene.run.variant.clone()));
     let blocks = distinct(scenes.iter().map(|scene| scene.block.to_string()));
     let mut listings = String::new();
@@ -32,7 +48,8 @@ pub fn page(title: &str, scenes: &[Scene]) -> String {
             let steps: String =
                 scene.tree.columns.iter().map(|column| step(column, &listing)).collect();
             stories += &format!("<div class=\"story\" {belongs}>\n{steps}</div>\n");
-            pictures += &format!("<div class=\"scene\" {belongs}>\n{}</div>\n", picture(scene));
+            pictures +=
+                &format!("<div class=\"scene\" {belongs}>\n{}</div>\n", picture(scene, &listing));
         }
     }
     format!(
@@ -51,17 +68,19 @@ pub fn page(title: &str, scenes: &[Scene]) -> String {
 <!-- ANCHOR: stepper -->
 <div class="lab-figure lab-stepper" role="group" aria-label="Stepper: {title}" tabindex="0">
 {style}<div class="controls">
-{variants}{blocks}<div class="stepping">
+{variants}{blocks}{paces}<div class="stepping">
 <button class="back" title="Previous step (left arrow key)">← Back</button>
 <input type="range" min="0" value="0" aria-label="Step" autocomplete="off">
 <button class="forward" title="Next step (right arrow key)">Next →</button>
 </div>
+<div class="stops" role="group" aria-label="Go to"></div>
 </div>
 <noscript><p>Stepping through this trace needs JavaScript.</p></noscript>
 <div class="panes">
 <div class="narration">
 <div aria-live="polite">
-{stories}</div>
+{stories}<div class="lanes"></div>
+</div>
 {listings}</div>
 {pictures}</div>
 <script>
@@ -75,6 +94,7 @@ pub fn page(title: &str, scenes: &[Scene]) -> String {
         style = style(&[FIGURE_STYLE, TREE_STYLE, STEPPER_STYLE]),
         variants = switch("variant", "Kernel", &variants),
         blocks = switch("block", "Threads", &blocks),
+        paces = switch("pace", "Step by", &paces),
         script = compact(SCRIPT),
     )
 }
@@ -122,8 +142,9 @@ fn step(column: &TreeColumn, listing: &Listing) -> String {
         None => format!(" {}", prose(&sentence.text)),
     });
     format!(
-        "<p data-lines=\"{}\"><b>{moment}</b>{}</p>\n",
+        "<p data-lines=\"{}\" data-phase=\"{}\"><b>{moment}</b>{}</p>\n",
         lit.join(" "),
+        column.phase,
         sentences.collect::<String>()
     )
 }
@@ -149,9 +170,20 @@ fn source(variant: &str, listing: &Listing) -> String {
     )
 }
 
-fn picture(scene: &Scene) -> String {
+/// A scene's steps by line, for the script. No text of a user's can end the element that holds it.
+fn walk_data(walk: &Walk, listing: &Listing) -> String {
+    let mut walk = walk.clone();
+    walk.steps.iter_mut().for_each(|step| step.line = listing.position(&step.span));
+    let json =
+        serde_json::json!(walk).to_string().replace('<', "\\u003c").replace("{{", "{\\u007b");
+    format!("<div class=\"memory\"></div>\n<script type=\"application/json\">{json}</script>\n")
+}
+
+fn picture(scene: &Scene, listing: &Listing) -> String {
     let paragraph = |class: &str, text: &str| format!("<p class=\"{class}\">{}</p>\n", prose(text));
-    let mut markup = paragraph(&format!("outcome {}", scene.outcome_colour()), &scene.outcome());
+    let outcome = |said: String| paragraph(&format!("outcome {}", scene.outcome_colour()), &said);
+    let mut markup = scene.outcome().map(outcome).unwrap_or_default();
+    markup.extend(scene.walk.iter().map(|walk| walk_data(walk, listing)));
     if !scene.tree.rows.is_empty() {
         let drawing = Drawing::new(&scene.tree);
         let height = drawing.height;

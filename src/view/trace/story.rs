@@ -125,7 +125,7 @@ fn name(flow: &SlotFlow, places: &BTreeSet<SlotId>) -> String {
 }
 
 /// Ascending numbers as `0–3, 8, 12`, with the middle of a long list left out.
-fn ranges(numbers: impl Iterator<Item = i64>) -> String {
+pub fn ranges(numbers: impl Iterator<Item = i64>) -> String {
     let numbers: Vec<i64> = numbers.collect();
     let runs = numbers.chunk_by(|a, b| a + 1 == *b);
     let mut parts: Vec<String> = runs.map(|run| span(run[0], run[run.len() - 1])).collect();

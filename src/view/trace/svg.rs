@@ -242,7 +242,9 @@ impl Scene {
     pub fn to_svg(&self) -> String {
         let drawing = Drawing::new(&self.tree);
         let mut figure = Figure::new(&self.title, drawing.labels_width + drawing.columns_width);
-        figure.paragraph(self.outcome_colour(), &self.outcome());
+        if let Some(outcome) = self.outcome() {
+            figure.paragraph(self.outcome_colour(), &outcome);
+        }
         for finding in self.findings() {
             figure.paragraph("", &finding);
         }

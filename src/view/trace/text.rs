@@ -28,7 +28,8 @@ impl Scene {
             format!("{}\n", paint(style, textwrap::fill(&plain(prose), options)))
         };
         let outcome = self.state().map_or(Style::new(), Standing::style);
-        let mut text = paragraph(BOLD, &self.title) + &paragraph(outcome, &self.outcome());
+        let mut text = paragraph(BOLD, &self.title);
+        text.extend(self.outcome().map(|said| paragraph(outcome, &said)));
         text.extend(self.findings().into_iter().map(|finding| paragraph(Style::new(), &finding)));
         text.extend(self.whereabouts().map(|whereabouts| paragraph(DIM, &whereabouts)));
         text += "\n";
@@ -89,7 +90,10 @@ fn bands(tree: &Tree, width: usize) -> String {
         let across =
             |line: usize| band.iter().map(|strip| strip.lines[line].as_str()).collect::<String>();
         let line = |label: &str, index| right(DIM, label, gutter) + &across(index);
-        let mut lines = vec![line("barrier", 0), line("line", 1)];
+        let mut lines = match tree.columns.iter().any(|column| column.name.starts_with("launch")) {
+            true => vec![line("", 0)],
+            false => vec![line("barrier", 0), line("line", 1)],
+        };
         // A later band has no use for the rows that an earlier one finished with.
         let is_live = |row: usize| number == 0 || band.iter().any(|strip| strip.live[row]);
         for (index, row) in tree.rows.iter().enumerate() {

@@ -34,6 +34,8 @@ pub enum RowKind {
 pub struct TreeColumn {
     /// `start`, `barrier 3`, `shuffle 2` or `end`.
     pub name: String,
+    /// The trace's steps that are over by then.
+    pub phase: usize,
     pub barrier: Option<Span>,
     /// The lines that touched shared memory.
     pub lines: BTreeSet<Span>,
@@ -86,9 +88,14 @@ impl Tree {
             TreeColumn {
                 name: match barrier {
                     _ if phase == 0 => "start".into(),
-                    None if step.is_some_and(|step| step.end == StepEnd::Barrier) && phase + 1 == flow.phases.len() => "end".into(),
+                    None if step.is_some_and(|step| step.end == StepEnd::Barrier)
+                        && phase + 1 == flow.phases.len() =>
+                    {
+                        "end".into()
+                    }
                     _ => step_name(&flow.trace.steps[..phase]),
                 },
+                phase,
                 barrier,
                 lines: accesses.filter_map(|access| access.span.clone()).collect(),
                 cells: rows

@@ -28,7 +28,8 @@ pub fn all(journal: &Journal, outputs: &[ValueId]) -> Vec<Equation> {
         while let Some(id) = pending.pop().filter(|_| steps.len() < MAX_STEPS) {
             if seen.insert(id) {
                 let step = Equation::of(journal, id);
-                pending.extend(step.sources.iter().copied().sorted());
+                pending
+                    .extend(step.sources.iter().sorted_by_key(|&&id| (journal[id].has_input, id)));
                 steps.push(step);
             }
         }
@@ -75,11 +76,22 @@ pub fn brief(journal: &Journal, steps: Vec<Equation>) -> Vec<LineSteps> {
         lines.resize_with(lines.len().max(place + 1), Vec::new);
         lines[place].push(step);
     }
+    // Most of a tree's steps may add padding to padding.
+    let is_dull = |step: &Equation| {
+        let result = &journal[step.result];
+        step.is_idle(journal) || (!result.has_input && result.bits == 0)
+    };
     let mut met = FxHashSet::default();
-    let mut ranked: Vec<_> = lines
-        .into_iter()
-        .map(|line| (!met.insert(key(journal, &line[0]).0), line[0].is_move(), line))
-        .collect();
+    let mut ranked = Vec::new();
+    for mut shown in lines {
+        let count = shown.len();
+        if count > FEWEST_FURTHER_STEPS && !shown.iter().all(is_dull) {
+            shown.retain(|step| !is_dull(step));
+        }
+        shown.sort_by_key(|step| !journal[step.result].has_input);
+        let is_repeat = !met.insert(key(journal, &shown[0]).0);
+        ranked.push((is_repeat, shown.iter().all(Equation::is_move), LineSteps { shown, count }));
+    }
     ranked.sort_by_key(|&(is_repeat, is_move, _)| (is_repeat, is_move));
     ranked.truncate(met.len().clamp(ROWS / 2, MAX_LINES));
 
@@ -88,23 +100,25 @@ pub fn brief(journal: &Journal, steps: Vec<Equation>) -> Vec<LineSteps> {
     for takes_moves in [false, true] {
         for round in 1..ROWS {
             for (quota, (_, is_move, line)) in quotas.iter_mut().zip(&ranked) {
-                let is_due = *is_move == takes_moves && round < line.len() && !(*is_move && round > 1);
+                let is_due =
+                    *is_move == takes_moves && round < line.shown.len() && !(*is_move && round > 1);
                 if is_due && room > 0 {
                     (*quota, room) = (*quota + 1, room - 1);
                 }
             }
         }
     }
-    let shorten = |(quota, (_, _, mut shown)): (usize, (bool, bool, Vec<Equation>))| {
-        let count = shown.len();
-        let chain = shown.iter().tuple_windows().take_while(|(a, b)| a.result > b.result).count();
-        if (2..=chain).contains(&quota) {
-            shown.swap(quota - 1, chain);
-        }
-        shown.truncate(quota);
-        shown.sort_by_key(|step| Reverse(step.result));
-        LineSteps { shown, count }
-    };
+    let shorten =
+        |(quota, (_, _, LineSteps { mut shown, count })): (usize, (bool, bool, LineSteps))| {
+            let chain =
+                shown.iter().tuple_windows().take_while(|(a, b)| a.result > b.result).count();
+            if (2..=chain).contains(&quota) {
+                shown.swap(quota - 1, chain);
+            }
+            shown.truncate(quota);
+            shown.sort_by_key(|step| Reverse(step.result));
+            LineSteps { shown, count }
+        };
     let lines = quotas.into_iter().zip(ranked).map(shorten);
     lines.sorted_by_key(|line| Reverse(line.shown[0].result)).collect()
 }

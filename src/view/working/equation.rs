@@ -43,8 +43,14 @@ struct EquationBuilder<'a> {
 impl Equation {
     pub fn of(journal: &Journal, result: ValueId) -> Equation {
         let (sources, enclosing) = Default::default();
-        let mut builder =
-            EquationBuilder { journal, result, sources, enclosing, operations: 0, calls_library: false };
+        let mut builder = EquationBuilder {
+            journal,
+            result,
+            sources,
+            enclosing,
+            operations: 0,
+            calls_library: false,
+        };
         let term = match journal[result].making {
             Making::Stored { value, index, .. } => {
                 builder.take_from(index);
@@ -56,9 +62,25 @@ impl Equation {
         Equation { result, term, sources, calls_library }
     }
 
+    /// Whether it leaves a value as it was, by adding 0 or the like.
+    pub fn is_idle(&self, journal: &Journal) -> bool {
+        let Term::Apply(_, _, operands) = &self.term else { return false };
+        let mut operands = operands.iter().map(|term| &journal[term.value()]);
+        operands.next().is_some_and(|first| first.bits == journal[self.result].bits)
+            && operands.all(|other| !other.has_input)
+    }
+
     /// Whether it only carries a value from one place to another.
     pub fn is_move(&self) -> bool {
         !matches!(self.term, Term::Apply(..))
+    }
+}
+
+impl Term {
+    fn value(&self) -> ValueId {
+        let (Term::Number(id) | Term::Element(id, _) | Term::Lane(id, _) | Term::Apply(_, id, _)) =
+            *self;
+        id
     }
 }
 
@@ -86,7 +108,9 @@ impl EquationBuilder<'_> {
             && (!journal[id].is_index || journal[self.result].is_index);
         let (operation, operands) = match journal[id].making {
             _ if !is_own => return self.elsewhere(id),
-            Making::Constant | Making::Input(_) | Making::Stored { .. } => return self.elsewhere(id),
+            Making::Constant | Making::Input(_) | Making::Stored { .. } => {
+                return self.elsewhere(id);
+            }
             Making::Loaded { cell, value, index } => {
                 self.parts(value).into_iter().chain([index]).for_each(|it| self.take_from(it));
                 return Term::Element(id, cell);
@@ -102,7 +126,7 @@ impl EquationBuilder<'_> {
                 Some((Likeness::Identity, argument)) => return self.term(argument),
                 Some((Likeness::Shuffle(lane), argument)) => {
                     self.take_from(argument);
-                    return Term::Lane(argument, lane);
+                    return Term::Lane(if argument == NO_VALUE { id } else { argument }, lane);
                 }
                 Some((Likeness::Function(name), argument)) => {
                     self.calls_library = true;
@@ -112,7 +136,7 @@ impl EquationBuilder<'_> {
             },
         };
         // An operation within its like is most often the turn before, of a loop.
-        let is_earlier_turn = self.enclosing.first() == Some(&operation) && journal[id].is_data;
+        let is_earlier_turn = self.enclosing.first() == Some(&operation);
         if is_earlier_turn || self.operations >= MAX_OPERATIONS {
             return self.elsewhere(id);
         }

@@ -48,11 +48,11 @@ impl<'a> Ancestry<'a> {
             match journal[id].making {
                 Making::Input(cell) => inputs.push(cell),
                 Making::Computed(Code::Sub, [from, taken, _])
-                    if journal[from].is_data && self.is_statistic(taken) =>
+                    if journal[from].has_input && self.is_statistic(taken) =>
                 {
                     pending.push(from)
                 }
-                _ => pending.extend(journal.sources(id).filter(|&it| journal[it].is_data)),
+                _ => pending.extend(journal.sources(id).filter(|&it| journal[it].has_input)),
             }
         }
         inputs.sort_unstable();
@@ -69,9 +69,11 @@ impl<'a> Ancestry<'a> {
             while let Some(id) = pending.pop_first() {
                 match journal[id].making {
                     Making::Input(cell) if found.contains(&cell) => {}
-                    Making::Input(cell) if found.iter().any(|it| it.array == cell.array) => return true,
+                    Making::Input(cell) if found.iter().any(|it| it.array == cell.array) => {
+                        return true;
+                    }
                     Making::Input(cell) => found.push(cell),
-                    _ => pending.extend(journal.sources(id).filter(|&it| journal[it].is_data)),
+                    _ => pending.extend(journal.sources(id).filter(|&it| journal[it].has_input)),
                 }
             }
             false
@@ -96,7 +98,8 @@ impl<'a> Ancestry<'a> {
                 format!("{noun}{plural} {}", some_numbers(numbers))
             };
             if let Some(len) = self.row_len(cells[0].array).filter(|_| is_one_array) {
-                let (rows, columns): (Vec<_>, Vec<_>) = elements.clone().map(|at| (at / len, at % len)).unzip();
+                let (rows, columns): (Vec<_>, Vec<_>) =
+                    elements.clone().map(|at| (at / len, at % len)).unzip();
                 let is_one_row = array.input.as_ref().is_some_and(|(_, all)| all.len() <= len);
                 if is_one_row {
                     return some("column", columns);
@@ -127,16 +130,30 @@ impl<'a> Ancestry<'a> {
                 let mut text = String::new();
                 for at in start..values.len() {
                     if text.len() > INPUT_WIDTH {
-                        return Err(format!("{text}, … ({} in all)", counted(values.len(), "value")));
+                        return Err(format!(
+                            "{text}, … ({} in all)",
+                            counted(values.len(), "value")
+                        ));
                     }
-                    text += if at == start { "" } else if at % row_len == 0 { "; " } else { ", " };
+                    text += if at == start {
+                        ""
+                    } else if at % row_len == 0 {
+                        "; "
+                    } else {
+                        ", "
+                    };
                     text += &notation.number(values.get(at));
                 }
                 Ok(text)
             };
-            let earliest = earliest.map_or(0, |cell| (cell.element as usize).saturating_sub(*first));
+            let earliest =
+                earliest.map_or(0, |cell| (cell.element as usize).saturating_sub(*first));
             let start = if listed(0).is_ok() { 0 } else { earliest / row_len * row_len };
-            let from = if first + start > 0 { format!(", from element {}", first + start) } else { String::new() };
+            let from = if first + start > 0 {
+                format!(", from element {}", first + start)
+            } else {
+                String::new()
+            };
             Some(format!("{}{from}: {}", array.name, listed(start).unwrap_or_else(|cut| cut)))
         };
         (0..).zip(&self.journal.arrays).filter_map(line).take(MAX_ARRAYS).collect()

@@ -4,20 +4,20 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::observers::journal::{Journal, Making, ValueId};
-use crate::engine::ptx::op::Code;
 use crate::base::value::Value;
+use crate::engine::observers::journal::{Journal, Making, NO_VALUE, ValueId};
+use crate::engine::ptx::op::Code;
 
-const FUNCTIONS: [(&str, fn(f64) -> f64); 9] = [
-    ("exp", libm::exp),
-    ("log", libm::log),
-    ("tanh", libm::tanh),
-    ("exp2", libm::exp2),
-    ("log2", libm::log2),
-    ("log10", libm::log10),
-    ("log1p", libm::log1p),
-    ("sin", libm::sin),
-    ("cos", libm::cos),
+/// Each with the hardware's approximation that it may rest on. Many agree at 0 or at 1.
+const FUNCTIONS: [(&str, fn(f64) -> f64, Code); 8] = [
+    ("exp", libm::exp, Code::Ex2),
+    ("exp2", libm::exp2, Code::Ex2),
+    ("log", libm::log, Code::Lg2),
+    ("log2", libm::log2, Code::Lg2),
+    ("log1p", libm::log1p, Code::Lg2),
+    ("tanh", libm::tanh, Code::Rcp),
+    ("sin", libm::sin, Code::Sin),
+    ("cos", libm::cos, Code::Cos),
 ];
 /// The instructions of the longest function, and of the shortest that need not have a name.
 const LONGEST: usize = 150;
@@ -36,10 +36,12 @@ pub enum Likeness {
 /// The records between a result and an argument from which alone they all come.
 #[derive(Clone, Copy, Default)]
 struct Cone {
+    /// Missing for a constant that is shuffled.
     argument: ValueId,
     size: usize,
-    /// Those of the hardware's own approximations.
+    /// How many of the hardware's approximations it has, and the last that ran.
     approximations: usize,
+    approximation: Option<Code>,
     has_bit_tricks: bool,
     has_arithmetic: bool,
     lane: Option<u8>,
@@ -47,21 +49,25 @@ struct Cone {
 
 /// What the record `result` is of which argument, unless it is best shown as it stands.
 pub fn recognise(journal: &Journal, result: ValueId) -> Option<(Likeness, ValueId)> {
+    if let Making::Computed(Code::Convert { .. }, [argument, ..]) = journal[result].making
+        && number(journal, result) == number(journal, argument)
+    {
+        return Some((Likeness::Identity, argument));
+    }
     let cones = cones(journal, result);
     let is_same = |cone: &&Cone| {
         let [a, b] = [result, cone.argument].map(|id| journal[id]);
-        let is_cast = cone.size == 1 && matches!(a.making, Making::Computed(Code::Convert { .. }, _));
-        (!cone.has_arithmetic && a.ty.bytes() == b.ty.bytes() && a.bits == b.bits && cone.size > 1)
-            || (is_cast && number(journal, result) == number(journal, cone.argument))
+        let is_whole = a.ty.bytes() == b.ty.bytes() && a.bits == b.bits && cone.size > 1;
+        !cone.has_arithmetic && (is_whole || (cone.argument == NO_VALUE && cone.lane.is_some()))
     };
     if let Some(cone) = cones.iter().find(is_same) {
         return Some((cone.lane.map_or(Likeness::Identity, Likeness::Shuffle), cone.argument));
     }
     named(journal, result, &cones).or_else(|| {
         let cone = cones.first().filter(|it| it.is_library() && it.size >= SHORTEST_UNNAMED)?;
-        let mut inner = (cone.argument + 1..result).rev().filter(|&id| {
-            journal.thread(id) == journal.thread(result)
-        });
+        let mut inner = (cone.argument + 1..result)
+            .rev()
+            .filter(|&id| journal.thread(id) == journal.thread(result));
         let hides_a_name = inner.any(|id| named(journal, id, &self::cones(journal, id)).is_some());
         (!hides_a_name).then_some((Likeness::Function("f"), cone.argument))
     })
@@ -69,14 +75,21 @@ pub fn recognise(journal: &Journal, result: ValueId) -> Option<(Likeness, ValueI
 
 fn named(journal: &Journal, result: ValueId, cones: &[Cone]) -> Option<(Likeness, ValueId)> {
     let is_float = |id: ValueId| journal[id].ty.is_float();
-    let cones = cones.iter().filter(|it| it.is_library() && is_float(it.argument) && is_float(result));
+    let cones =
+        cones.iter().filter(|it| it.is_library() && is_float(it.argument) && is_float(result));
     let wanted = number(journal, result);
-    FUNCTIONS.iter().find_map(|&(name, function)| {
-        let cone = cones.clone().find(|cone| {
+    FUNCTIONS.iter().find_map(|&(name, function, basis)| {
+        let cone = cones
+            .clone()
+            .filter(|cone| cone.approximation.is_none_or(|own| own == basis))
+            .find(|cone| {
             let value = function(number(journal, cone.argument));
             let is_near = (value - wanted).abs() <= 1e-4 * value.abs() + 1e-37;
             let overflows = wanted == f64::INFINITY && value > f32::MAX.into();
-            (is_near && value.is_finite()) || value == wanted || overflows || (value.is_nan() && wanted.is_nan())
+            (is_near && value.is_finite())
+                || value == wanted
+                || overflows
+                || (value.is_nan() && wanted.is_nan())
         })?;
         Some((Likeness::Function(name), cone.argument))
     })
@@ -84,7 +97,10 @@ fn named(journal: &Journal, result: ValueId, cones: &[Cone]) -> Option<(Likeness
 
 impl Cone {
     fn is_library(&self) -> bool {
-        self.size > 1 && self.lane.is_none() && (self.approximations, self.has_bit_tricks) != (0, false) && self.approximations < 2
+        self.size > 1
+            && self.lane.is_none()
+            && (self.approximations, self.has_bit_tricks) != (0, false)
+            && self.approximations < 2
     }
 }
 
@@ -101,11 +117,17 @@ fn cones(journal: &Journal, result: ValueId) -> Vec<Cone> {
             _ if !journal.is_on_line_of(id, result) => break,
             Making::Shuffled { lane, .. } => cone.lane = Some(lane),
             Making::Computed(code, [first, ..]) => {
-                use Code::{And, Convert, Cos, Ex2, Lg2, Or, Pack, Prmt, Shl, Shr, Sin, Unpack};
+                use Code::{
+                    And, Convert, Cos, Ex2, Lg2, Or, Pack, Prmt, Rcp, Shl, Shr, Sin, Unpack,
+                };
                 let is_bitwise = matches!(code, And | Or | Shl | Shr | Prmt | Pack | Unpack { .. });
                 let is_cast = matches!(code, Convert { .. });
-                let takes_bits = is_bitwise || !(is_cast || journal[id].ty.is_float() || journal[id].ty.bits() == 1);
+                let takes_bits = is_bitwise
+                    || !(is_cast || journal[id].ty.is_float() || journal[id].ty.bits() == 1);
                 cone.approximations += usize::from(matches!(code, Ex2 | Lg2 | Sin | Cos));
+                cone.approximation =
+                    cone.approximation
+                        .or(matches!(code, Ex2 | Lg2 | Sin | Cos | Rcp).then_some(code));
                 cone.has_bit_tricks |= takes_bits && journal[first].ty.is_float();
                 cone.has_arithmetic |= !(is_bitwise || is_cast);
             }
@@ -113,6 +135,9 @@ fn cones(journal: &Journal, result: ValueId) -> Vec<Cone> {
         }
         cone.size += 1;
         frontier.extend(journal.sources(id));
+        if frontier.is_empty() && cone.lane.is_some() {
+            cones.push(Cone { argument: NO_VALUE, ..cone });
+        }
     }
     cones
 }

@@ -77,7 +77,12 @@ struct WorkingStep {
 }
 
 impl Working {
-    pub fn new(journal: &Journal, sought: &Sought, sources: &Sources, how: Thoroughness) -> Working {
+    pub fn new(
+        journal: &Journal,
+        sought: &Sought,
+        sources: &Sources,
+        how: Thoroughness,
+    ) -> Working {
         let notation = Notation::new(journal, sought.digits);
         let mut ancestry = Ancestry::new(journal, sought.row_len);
         let used = ancestry.inputs(&sought.parts);
@@ -105,16 +110,20 @@ impl Working {
         let has_blocks = steps().any(|step| step.thread.block > 0);
         let spans = || self.lines.iter().filter_map(|line| line.span.as_ref());
         let margin = spans().map(|span| span.line.to_string().len()).max().unwrap_or(1);
-        let row = |number: &str, text: &str| format!("{} {text}\n", paint(DIM, format!("{number:>margin$} |")));
+        let row = |number: &str, text: &str| {
+            format!("{} {text}\n", paint(DIM, format!("{number:>margin$} |")))
+        };
         let note = |WorkingStep { thread, from, .. }: &WorkingStep| {
-            let block = if has_blocks { format!(" of block {}", thread.block) } else { String::new() };
+            let block =
+                if has_blocks { format!(" of block {}", thread.block) } else { String::new() };
             plain(&format!("thread {}{block}, from {from}", thread.thread))
         };
         let room = WIDTH - margin - "| ".len() - 6;
         let width = |step: &WorkingStep| step.equation.chars().count();
         let fits = |step: &WorkingStep, column: usize| column + note(step).chars().count() <= room;
         let longest_note = steps().map(|step| note(step).chars().count()).max().unwrap_or(0);
-        let column = steps().map(width).filter(|width| width + longest_note <= room).max().unwrap_or(0);
+        let column =
+            steps().map(width).filter(|width| width + longest_note <= room).max().unwrap_or(0);
 
         let title = format!("How {} was made, from the last step back:", plain(&self.of));
         let mut text = paint(BOLD, title) + "\n";
@@ -128,7 +137,9 @@ impl Working {
             }
             launch = &line.launch;
             let mut remarks = Vec::new();
-            if let Some(span) = line.span.as_ref().filter(|span| file.replace(&span.file) != Some(&span.file)) {
+            if let Some(span) =
+                line.span.as_ref().filter(|span| file.replace(&span.file) != Some(&span.file))
+            {
                 remarks.push(format!("in {}", plain(&span.file)));
             }
             remarks.extend(line.called_from.map(|line| format!("called from line {line}")));
@@ -146,7 +157,10 @@ impl Working {
                 let (equation, note) = (plain(&step.equation), paint(DIM, note(step)));
                 text += &match fits(step, width(step).max(column)) {
                     true => row("", &format!("  {equation:column$}   {note}")),
-                    false => row("", &format!("  {equation}")) + &row("", &format!("  {:column$}   {note}", "")),
+                    false => {
+                        row("", &format!("  {equation}"))
+                            + &row("", &format!("  {:column$}   {note}", ""))
+                    }
                 };
             }
         }
@@ -158,18 +172,31 @@ impl Working {
 }
 
 impl WorkingLine {
-    fn new(line: LineSteps, notation: &Notation, ancestry: &mut Ancestry, sources: &Sources) -> WorkingLine {
+    fn new(
+        line: LineSteps,
+        notation: &Notation,
+        ancestry: &mut Ancestry,
+        sources: &Sources,
+    ) -> WorkingLine {
         let journal = notation.journal;
         let first = line.shown[0].result;
         let place = journal.place(first);
         let source = place.and_then(|place| sources.line(&place.span)).unwrap_or_default();
-        let code = source.split_once("//").filter(|(code, _)| !code.contains('"')).map_or(source, |it| it.0);
+        let code = source
+            .split_once("//")
+            .filter(|(code, _)| !code.contains('"'))
+            .map_or(source, |it| it.0);
         let launch = journal.thread(first).filter(|_| journal.launches.len() > 1).map(|thread| {
-            format!("In launch {}, of `{}`:", thread.launch, journal.launches[thread.launch as usize].0)
+            format!(
+                "In launch {}, of `{}`:",
+                thread.launch, journal.launches[thread.launch as usize].0
+            )
         });
-        let caller = place.and_then(|place| place.caller.as_ref().filter(|it| !it.same_line(&place.span)));
+        let caller =
+            place.and_then(|place| place.caller.as_ref().filter(|it| !it.same_line(&place.span)));
         let step = |equation: &Equation| {
-            let inputs = (ancestry.work <= MAX_WORK).then(|| ancestry.inputs(&[equation.result]))?;
+            let inputs =
+                (ancestry.work <= MAX_WORK).then(|| ancestry.inputs(&[equation.result]))?;
             Some(WorkingStep {
                 thread: journal.thread(equation.result)?,
                 equation: notation.equation(equation).into_iter().map(|(text, _)| text).collect(),
@@ -191,7 +218,11 @@ impl WorkingLine {
 fn host_step(notation: &Notation, parts: &[ValueId]) -> Option<String> {
     let journal = notation.journal;
     let held = |&part: &ValueId| {
-        Some(format!("{} = {}", notation.element(journal[part].making.cell()?), notation.text(part)))
+        Some(format!(
+            "{} = {}",
+            notation.element(journal[part].making.cell()?),
+            notation.text(part)
+        ))
     };
     match parts {
         &[only] => {

@@ -55,7 +55,8 @@ impl<'a> Notation<'a> {
     pub fn text(&self, id: ValueId) -> String {
         let bits = self.journal[id].bits;
         let pair = |ty| {
-            let [low, high] = [bits, bits >> 16].map(|bits| self.number(Value::from_bits(ty, bits)));
+            let [low, high] =
+                [bits, bits >> 16].map(|bits| self.number(Value::from_bits(ty, bits)));
             format!("({low}, {high})")
         };
         match self.journal[id].ty {
@@ -72,11 +73,30 @@ impl<'a> Notation<'a> {
 
     /// By the names of what it reads, if it reads anything; then by their values; then its result.
     pub fn equation(&self, equation: &Equation) -> Vec<Piece> {
+        // A compiler often turns a branch's test round, so its sign would not be the source's.
+        let compared = match &equation.term {
+            Term::Apply(Operation::Instruction(Code::Compare(_)), _, sides) => Some(sides),
+            _ => None,
+        };
         let [named, numbers] = [true, false].map(|is_named| {
             let mut writer = TermWriter { notation: self, is_named, pieces: Vec::new() };
-            writer.term(&equation.term, Tightness::Choice);
+            if let Some([left, right]) = compared.map(Vec::as_slice) {
+                writer.term(left, Tightness::Sum);
+                writer.put(" with ");
+                writer.term(right, Tightness::Sum);
+            } else {
+                writer.term(&equation.term, Tightness::Choice);
+            }
             writer.pieces
         });
+        if compared.is_some() {
+            let names = if named == numbers {
+                Vec::new()
+            } else {
+                [named, vec![(": ".into(), None)]].concat()
+            };
+            return [vec![("compares ".into(), None)], names, numbers].concat();
+        }
         let result = &self.journal[equation.result];
         let mut sides = Vec::new();
         if let Making::Stored { cell, .. } = result.making {
@@ -103,17 +123,29 @@ struct TermWriter<'a> {
 
 impl TermWriter<'_> {
     fn put(&mut self, text: &str) {
-        self.pieces.push((text.to_owned(), None));
+        self.pieces.extend((!text.is_empty()).then(|| (text.to_owned(), None)));
     }
 
     /// In brackets, if it binds less tightly than `least`.
     fn term(&mut self, term: &Term, least: Tightness) {
         use Operation::{Function, Instruction};
         let (operation, result, operands) = match *term {
-            Term::Element(_, cell) if self.is_named => return self.put(&self.notation.element(cell)),
+            Term::Element(_, cell) if self.is_named => {
+                return self.put(&self.notation.element(cell));
+            }
             Term::Lane(_, lane) if self.is_named => return self.put(&format!("lane {lane}")),
             Term::Number(id) | Term::Element(id, _) | Term::Lane(id, _) => {
-                return self.pieces.push((self.notation.text(id), Some(id)));
+                let text = self.notation.text(id);
+                let follows_a_sign = self
+                    .pieces
+                    .last()
+                    .is_some_and(|(before, _)| before.ends_with("- ") || before.ends_with("+ "));
+                let text = if follows_a_sign && text.starts_with('-') {
+                    format!("({text})")
+                } else {
+                    text
+                };
+                return self.pieces.push((text, Some(id)));
             }
             Term::Apply(operation, result, ref operands) => (operation, result, &operands[..]),
         };

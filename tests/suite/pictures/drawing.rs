@@ -2,7 +2,7 @@
 
 use anstream::adapter::strip_str;
 use reduction_lab::base::finding::{Finding, Kind};
-use reduction_lab::view::trace::{Scene, page};
+use reduction_lab::view::trace::{Pace, Scene, page};
 
 use super::staged::{FILE, Stage, scene};
 use super::texts;
@@ -26,7 +26,7 @@ fn hostile_scene() -> Scene {
 
 #[test]
 fn hostile_text_stays_text_in_a_page() {
-    let html = page(HOSTILE, &[hostile_scene()]);
+    let html = page(HOSTILE, &[hostile_scene()], Pace::Barrier);
     assert!(html.contains("// &lt;/script&gt;&lt;script&gt;alert(1)"));
     assert_eq!((html.matches("<script").count(), html.matches("</script").count()), (1, 1));
     assert_eq!(html.matches("-->").count(), 2, "only the anchors are comments");

@@ -4,7 +4,7 @@ use reduction_lab::base::source::{Sources, Span};
 use reduction_lab::base::value::Type;
 use reduction_lab::device::{Device, SimulatorOptions};
 use reduction_lab::engine::observers::trace::{
-    Array, Home, Slot, SlotAccess, Trace, TraceStep, TraceTarget,
+    Array, Home, Slot, SlotAccess, StepEnd, Trace, TraceStep, TraceTarget,
 };
 use reduction_lab::reduction::{Answer, Run};
 use reduction_lab::view::trace::{Arrays, Scene};
@@ -20,15 +20,7 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(name: &str, len: usize) -> Stage {
-        let blank = Slot {
-            value: 0.into(),
-            unwritten: true,
-            junk: false,
-            foreign: false,
-            dropped: false,
-            doubled: false,
-            contested: false,
-        };
+        let blank = Slot { unwritten: true, ..Slot::holding(0.into()) };
         let trace = Trace {
             target: TraceTarget::default(),
             kernel: name.into(),
@@ -80,7 +72,8 @@ impl Stage {
     pub fn barrier(&mut self) {
         let accesses = std::mem::take(&mut self.accesses);
         self.trace.steps.push(TraceStep {
-            is_shuffle: false,
+            end: StepEnd::Barrier,
+            moment: 0,
             barrier: Some(line(2)),
             accesses,
             slots: vec![self.slots.clone()],

@@ -7,19 +7,22 @@ use rustc_hash::FxHashMap;
 
 use super::writers::Writers;
 use super::{
-    Cell, Journal, JournalArray, Making, NO_VALUE, THREAD_BITS, ValueId, ValueRecord, Visit, VisitEnd,
+    Cell, Journal, JournalArray, Making, NO_VALUE, THREAD_BITS, ValueId, ValueRecord, Visit,
+    VisitEnd,
 };
 use crate::base::value::Column;
 use crate::engine::checkers::HostAccess;
 use crate::engine::ptx::op::{AluOp, Code, Ty};
-use crate::engine::ptx::program::{Action, Atomic, Compute, Exchange, Reg, Update, VoteKind, layout};
+use crate::engine::ptx::program::{
+    Action, Atomic, Compute, Exchange, Reg, Update, VoteKind, layout,
+};
 use crate::engine::sim::{
     BlockId, Event, Memory, RegionId, Site, Sites, Step, Storage, WARP_SIZE, WarpAccess,
     WarpCollective, alu, lanes,
 };
 
 /// Enough for a tree sum of a million elements. A page may be on a phone, and gets less.
-const MAX_RECORDS: usize = if cfg!(target_family = "wasm") { 1 << 21 } else { 1 << 23 };
+const MAX_RECORDS: usize = if cfg!(target_family = "wasm") { 1 << 21 } else { 3 << 22 };
 
 /// A little short of the first shared array.
 const LEAST_ADDRESS: i128 = layout::shared_base(0) as i128 * 3 / 4;
@@ -132,14 +135,22 @@ impl JournalKeeper {
             Event::LaunchStarted(program, shape) => {
                 self.journal.launches.push((program.entry.name.clone(), shape.threads()))
             }
-            Event::LaunchEnded(first) => (first..memory.regions.len()).for_each(|it| self.forget(it)),
+            Event::LaunchEnded(first) => {
+                (first..memory.regions.len()).for_each(|it| self.forget(it))
+            }
             Event::BlockStarted(block, regions) => {
                 self.start(block);
                 regions.clone().for_each(|region| self.forget(region));
             }
-            Event::Stored(step, done, _) | Event::Updated(step, done, ..) if !self.is_recorded(step) => {
+            Event::Stored(step, done, _) | Event::Updated(step, done, ..)
+                if !self.is_recorded(step) =>
+            {
                 for offset in lanes(done.valid).map(|lane| done.offsets[lane] as usize) {
-                    self.writers.set(done.region, offset..offset + done.access.ty.bytes(), NO_VALUE);
+                    self.writers.set(
+                        done.region,
+                        offset..offset + done.access.ty.bytes(),
+                        NO_VALUE,
+                    );
                 }
             }
             Event::Issued(step, ..)
@@ -195,7 +206,8 @@ impl JournalKeeper {
         self.blocks.resize_with(slots, RunningBlock::default);
         self.blocks[block.resident_slot] = RunningBlock {
             number: self.journal.blocks.len() as u32,
-            is_recorded: self.watched.is_empty() || self.watched.contains(&(block.launch, block.index)),
+            is_recorded: self.watched.is_empty()
+                || self.watched.contains(&(block.launch, block.index)),
             ..RunningBlock::default()
         };
         self.journal.blocks.push((block.launch, block.index));
@@ -230,8 +242,12 @@ impl JournalKeeper {
         block.issued += 1;
         if let Some(visit) = visits.last_mut() {
             visit.end = match action {
-                Action::Branch(_) => step.program.code[step.pc as usize].guard.and(Some(VisitEnd::Branch)),
-                Action::Collective(met) if met.exchange == Exchange::Sync => Some(VisitEnd::Barrier),
+                Action::Branch(_) => {
+                    step.program.code[step.pc as usize].guard.and(Some(VisitEnd::Branch))
+                }
+                Action::Collective(met) if met.exchange == Exchange::Sync => {
+                    Some(VisitEnd::Barrier)
+                }
                 Action::Barrier(_) => Some(VisitEnd::Barrier),
                 Action::Exit => Some(VisitEnd::Exit),
                 _ => None,
@@ -241,14 +257,27 @@ impl JournalKeeper {
 
     fn add(&mut self, lane: Option<Lane>, making: Making, ty: Ty, bits: u64) -> ValueId {
         let journal = &mut self.journal;
-        let is_data = matches!(making, Making::Input(_) | Making::Loaded { .. })
-            || making.operands().iter().any(|&it| it != NO_VALUE && journal[it].is_data);
+        let operands =
+            || making.operands().into_iter().filter(|&it| it != NO_VALUE).map(|it| &journal[it]);
+        let has_input = matches!(making, Making::Input(_)) || operands().any(|it| it.has_input);
+        let is_data =
+            has_input || matches!(making, Making::Loaded { .. }) || operands().any(|it| it.is_data);
         let (site, maker) = lane.map_or((Site::HOST, 0), |Lane { step, index }| {
             let block = self.blocks[step.block.resident_slot].number;
             (step.site, block << THREAD_BITS | step.thread(index).thread)
         });
         let (id, bits) = (journal.records.len() as ValueId, bits & ty.mask());
-        journal.records.push(ValueRecord { making, bits, ty, is_data, is_index: false, is_address: false, site, maker });
+        journal.records.push(ValueRecord {
+            making,
+            bits,
+            ty,
+            is_data,
+            has_input,
+            is_index: false,
+            is_address: false,
+            site,
+            maker,
+        });
         if let Some(visit) = journal.visits.last_mut().filter(|_| site != Site::HOST) {
             visit.records.end = id + 1;
         }
@@ -301,7 +330,8 @@ impl JournalKeeper {
     /// `declared`, unless that is plain bits and the value is known to be more.
     fn moved_type(&self, value: ValueId, declared: Ty) -> Ty {
         let known = self.journal[value].ty;
-        let is_better = value != NO_VALUE && !declared.is_float() && known.bytes() == declared.bytes();
+        let is_better =
+            value != NO_VALUE && !declared.is_float() && known.bytes() == declared.bytes();
         if is_better { known } else { declared }
     }
 
@@ -328,17 +358,23 @@ impl JournalKeeper {
             let factors = src.map(|reg| lane.step.value(reg, lane.index));
             let bits = alu::execute_one(&AluOp::new(code, op.ty), factors);
             let product = self.add(Some(lane), Making::Computed(code, [a, b, NO_VALUE]), ty, bits);
-            Making::Computed(Code::Add, [c, product, NO_VALUE])
+            // As the source most likely has them: an accumulator comes first.
+            let is_later = c > a.max(b) && matches!(self.journal[c].making, Making::Computed(..));
+            let [left, right] = if is_later { [product, c] } else { [c, product] };
+            Making::Computed(Code::Add, [left, right, NO_VALUE])
         });
         let result = self.add(Some(lane), making, ty, bits);
         let usage = lane.step.usage[dst as usize];
         let records = &mut self.journal.records;
         records[first..].iter_mut().for_each(|record| record.is_index = usage.plain);
         if !usage.stored && !ty.is_float() && ty.with_sign(true).integer(bits) >= LEAST_ADDRESS {
-            let is_scaled = |making| matches!(making, Making::Computed(Code::Shl | Code::Mul | Code::MulWide, _));
+            let is_scaled = |making| {
+                matches!(making, Making::Computed(Code::Shl | Code::Mul | Code::MulWide, _))
+            };
             for id in making.operands().into_iter().chain([result]) {
                 let record = &mut records[id as usize];
-                record.is_address |= id == result || (op.code != Code::Shl && is_scaled(record.making));
+                record.is_address |=
+                    id == result || (op.code != Code::Shl && is_scaled(record.making));
             }
         }
         self.set(lane, dst, result);
@@ -362,7 +398,14 @@ impl JournalKeeper {
     }
 
     /// The record of what memory holds, and its bits. Several narrow values are packed into one.
-    fn held(&mut self, lane: Option<Lane>, region: RegionId, offset: usize, ty: Ty, memory: &Memory) -> (ValueId, u64) {
+    fn held(
+        &mut self,
+        lane: Option<Lane>,
+        region: RegionId,
+        offset: usize,
+        ty: Ty,
+        memory: &Memory,
+    ) -> (ValueId, u64) {
         let bits = memory.regions[region].load(offset, ty.bytes());
         let writers = self.writers.get(region, offset..offset + ty.bytes());
         let parts: Vec<ValueId> = writers.dedup().filter(|&it| it != NO_VALUE).collect();
@@ -382,13 +425,20 @@ impl JournalKeeper {
             _ => None,
         };
         let address = Some(self.get(lane, done.access.base)).filter(has_data);
-        let is_index = |&id: &ValueId| journal[id].ty.integer(journal[id].bits) == cell.element.into();
+        let is_index =
+            |&id: &ValueId| journal[id].ty.integer(journal[id].bits) == cell.element.into();
         let chain = std::iter::successors(address, from_address).take(6);
         chain.clone().filter(is_index).last().or(chain.last()).unwrap_or(NO_VALUE)
     }
 
     /// `found` is what an atomic read, since memory already has its result.
-    fn load(&mut self, lane: Lane, done: &WarpAccess, found: Option<u64>, memory: &Memory) -> ValueId {
+    fn load(
+        &mut self,
+        lane: Lane,
+        done: &WarpAccess,
+        found: Option<u64>,
+        memory: &Memory,
+    ) -> ValueId {
         let (ty, offset, region) = (done.access.ty, done.offsets[lane.index], done.region);
         let (value, bits) = if done.valid >> lane.index & 1 != 0 {
             self.held(Some(lane), region, offset as usize, ty, memory)
@@ -405,10 +455,22 @@ impl JournalKeeper {
         let cell = self.cell(region, offset, ty, memory);
         let index = self.index(lane, done, cell);
         self.retype(value, ty);
-        self.add(Some(lane), Making::Loaded { cell, value, index }, self.moved_type(value, ty), bits)
+        self.add(
+            Some(lane),
+            Making::Loaded { cell, value, index },
+            self.moved_type(value, ty),
+            bits,
+        )
     }
 
-    fn store(&mut self, lane: Lane, done: &WarpAccess, mut value: ValueId, bits: u64, memory: &Memory) {
+    fn store(
+        &mut self,
+        lane: Lane,
+        done: &WarpAccess,
+        mut value: ValueId,
+        bits: u64,
+        memory: &Memory,
+    ) {
         let (ty, offset, region) = (done.access.ty, done.offsets[lane.index], done.region);
         if memory.regions[region].storage != Storage::Local {
             let cell = self.cell(region, offset, ty, memory);
@@ -464,7 +526,8 @@ impl JournalKeeper {
         let combined = match met.exchange {
             Exchange::Shuffle(_) => None,
             Exchange::Reduce(op) => all.reduce(|a, b| {
-                let bits = alu::execute_one(&op, [self.journal[a].bits, self.journal[b].bits, 0, 0]);
+                let bits =
+                    alu::execute_one(&op, [self.journal[a].bits, self.journal[b].bits, 0, 0]);
                 self.add(first, Making::Computed(op.code, [a, b, NO_VALUE]), ty, bits)
             }),
             _ => all.reduce(|a, b| self.add(first, Making::Derived([a, b]), ty, 0)),

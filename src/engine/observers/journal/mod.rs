@@ -49,8 +49,9 @@ pub struct ValueRecord {
     pub bits: u64,
     /// PTX moves floats as plain bits, so this is the best that its makers and users show.
     pub ty: Ty,
-    /// It depends on something that was in memory.
+    /// It depends on something that was in memory, and on an input.
     pub is_data: bool,
+    pub has_input: bool,
     /// It only ever chooses an address or a branch.
     pub is_index: bool,
     /// It is an address, or a distance in bytes, which the source never shows.
@@ -72,9 +73,20 @@ pub enum Making {
     /// By a vote, or by loading several values as one. More than two make a chain.
     Derived([ValueId; 2]),
     /// `value` is missing if no kernel and no input put it there, and `index` unless data chose it.
-    Loaded { cell: Cell, value: ValueId, index: ValueId },
-    Stored { cell: Cell, value: ValueId, index: ValueId },
-    Shuffled { lane: u8, value: ValueId },
+    Loaded {
+        cell: Cell,
+        value: ValueId,
+        index: ValueId,
+    },
+    Stored {
+        cell: Cell,
+        value: ValueId,
+        index: ValueId,
+    },
+    Shuffled {
+        lane: u8,
+        value: ValueId,
+    },
 }
 
 /// An element of one of the journal's arrays.
@@ -124,7 +136,11 @@ impl Journal {
     pub fn thread(&self, id: ValueId) -> Option<ThreadId> {
         let ValueRecord { site, maker, .. } = self[id];
         let &(launch, block) = self.blocks.get((maker >> THREAD_BITS) as usize)?;
-        (site != Site::HOST).then_some(ThreadId { launch, block, thread: maker % (1 << THREAD_BITS) })
+        (site != Site::HOST).then_some(ThreadId {
+            launch,
+            block,
+            thread: maker % (1 << THREAD_BITS),
+        })
     }
 
     pub fn place(&self, id: ValueId) -> Option<&Place> {

@@ -168,7 +168,8 @@ impl Tracer {
     }
 
     fn end_step(&mut self, barrier: Option<Site>, memory: &Memory, flow: &Dataflow) {
-        let mut step = Recorded { barrier, moment: self.issued, ..std::mem::take(&mut self.current) };
+        let mut step =
+            Recorded { barrier, moment: self.issued, ..std::mem::take(&mut self.current) };
         self.has_stored_shared = false;
         if self.steps.len() == MAX_STEPS {
             self.truncated = true;

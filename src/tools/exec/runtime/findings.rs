@@ -47,8 +47,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         // Inputs that a failure or an early end left behind are not lost.
         let ran_whole = has_exited && !has_failed_launch && !self.errors.any_ignored();
         let op = self.options.op;
-        let cannot_tell =
-            |why: &str| (ResultCheck::CannotTell { why: why.into(), is_followed: false }, None, None);
+        let cannot_tell = |why: &str| {
+            (ResultCheck::CannotTell { why: why.into(), is_followed: false }, None, None)
+        };
         let (result, suspect, delivered) = match op {
             None if !ran_whole || is_unwaited => (ResultCheck::NotAsked, None, None),
             Some(_) if self.launches.count == 0 => cannot_tell("no kernel ran"),

@@ -1,0 +1,323 @@
+//! A block's run by source line, as the data that the stepper's script shows.
+//!
+//! A step is one warp at one line, in the order in which they really ran.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::landmarks::{self, Landmark};
+use super::story::{ranges, short};
+use crate::base::finding::ThreadId;
+use crate::base::source::Span;
+use crate::engine::observers::journal::{Cell, Journal, Making, ValueId, Visit, VisitEnd};
+use crate::engine::observers::trace::Trace;
+use crate::engine::ptx::op::Ty;
+use crate::engine::sim::{WARP_SIZE, lanes};
+use crate::view::working::equation::Equation;
+use crate::view::working::notation::{Notation, USUAL_DIGITS};
+
+/// Over all the steps that a page keeps.
+const MAX_LANE_STEPS: usize = 24_000;
+/// Of one lane in one step, which an unrolled loop may fill.
+const MAX_EQUATIONS: usize = 8;
+/// A global array is shown if the block touches no more of it than this.
+const MAX_GLOBAL_SLOTS: usize = 64;
+const MAX_SHARED_SLOTS: i32 = 2048;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Walk {
+    pub steps: Vec<WalkStep>,
+    arrays: Vec<WalkArray>,
+    /// A label, a step and a thread.
+    pub stops: Vec<(String, usize, u32)>,
+    #[serde(skip)]
+    pub is_partial: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WalkStep {
+    #[serde(skip)]
+    pub span: Span,
+    /// Its place in the listing, which the page sets.
+    pub line: Option<usize>,
+    block: u32,
+    /// Lane 0's thread, the lanes that exist, and those that are active.
+    first: u32,
+    width: u32,
+    mask: u32,
+    /// The steps of the tree that the block had finished.
+    phase: usize,
+    /// What the threads do besides making values.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    says: String,
+    /// The first thread, the last, and their equations.
+    rows: Vec<(u32, u32, Vec<Vec<Phrase>>)>,
+    /// By their slots' numbers, over all the arrays. A write has its value and its thread.
+    reads: BTreeSet<usize>,
+    writes: BTreeMap<usize, (String, u32)>,
+    /// The writes of the steps before it that were left out.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    skipped: BTreeMap<usize, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+enum Phrase {
+    Text(String),
+    /// A value, and the step that made it, with the thread if that is another.
+    Own(String, usize),
+    Other(String, usize, u32),
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct WalkArray {
+    name: String,
+    /// The block whose shared memory it is.
+    block: Option<u32>,
+    /// Each one's index, and what it held at first.
+    slots: Vec<(i32, String)>,
+}
+
+/// The visits that make one step, with the records in them that the source would show.
+pub struct Stay<'a> {
+    pub visit: &'a Visit,
+    pub span: &'a Span,
+    pub records: Vec<ValueId>,
+    pub phase: usize,
+    end: Option<VisitEnd>,
+}
+
+impl Stay<'_> {
+    pub fn has(&self, thread: ThreadId) -> bool {
+        let lane = thread.thread.wrapping_sub(self.visit.first.thread);
+        thread.block == self.visit.first.block
+            && self.visit.mask.checked_shr(lane).is_some_and(|it| it & 1 != 0)
+    }
+
+    fn threads(&self) -> impl Iterator<Item = ThreadId> {
+        let first = self.visit.first;
+        lanes(self.visit.mask)
+            .map(move |lane| ThreadId { thread: first.thread + lane as u32, ..first })
+    }
+}
+
+impl Walk {
+    pub fn new(journal: &Journal, trace: &Trace, landmarks: &[Landmark]) -> Walk {
+        let notation = Notation::new(journal, USUAL_DIGITS);
+        let stays = stays(journal, trace);
+        let stops = landmarks::locate(journal, &stays, landmarks);
+        let kept = nearest(&stays, stops.iter().map(|&(_, stay, _)| stay));
+        let (arrays, slots) = arrays(&notation);
+        let mut makers = BTreeMap::new();
+        for (step, &stay) in kept.iter().enumerate() {
+            makers.extend(stays[stay].records.iter().map(|&id| (id, step)));
+        }
+
+        let mut steps = Vec::new();
+        let mut skipped = BTreeMap::new();
+        for (place, stay) in stays.iter().enumerate() {
+            let (mut reads, mut writes) = (BTreeSet::new(), BTreeMap::new());
+            for &id in &stay.records {
+                let making = journal[id].making;
+                let Some(&slot) = making.cell().and_then(|cell| slots.get(&cell)) else { continue };
+                if let (Making::Stored { .. }, Some(thread)) = (making, journal.thread(id)) {
+                    writes.insert(slot, (short(notation.value(id)), thread.thread));
+                } else {
+                    reads.insert(slot);
+                }
+            }
+            if kept.binary_search(&place).is_err() {
+                skipped.extend(writes.into_iter().map(|(slot, (value, _))| (slot, value)));
+                continue;
+            }
+            let Visit { first, mask, .. } = *stay.visit;
+            steps.push(WalkStep {
+                span: stay.span.clone(),
+                line: None,
+                block: first.block,
+                first: first.thread,
+                width: (trace.threads - first.thread).min(WARP_SIZE as u32),
+                mask,
+                phase: stay.phase,
+                says: sentence(stay, &stays[place + 1..]),
+                rows: rows(&notation, stay, &makers),
+                reads,
+                writes,
+                skipped: std::mem::take(&mut skipped),
+            });
+        }
+        let stop = |(label, stay, thread)| Some((label, kept.binary_search(&stay).ok()?, thread));
+        let stops = stops.into_iter().filter_map(stop).collect();
+        Walk { steps, arrays, stops, is_partial: kept.len() < stays.len() }
+    }
+}
+
+/// An optimiser scatters the making of addresses among other lines, and those visits are left out.
+fn stays<'a>(journal: &'a Journal, trace: &Trace) -> Vec<Stay<'a>> {
+    let mut stays: Vec<Stay> = Vec::new();
+    let mut phase = 0;
+    for visit in &journal.visits {
+        let is_shown = |&id: &ValueId| {
+            let record = &journal[id];
+            journal.thread(id).is_some()
+                && !record.is_address
+                && (record.ty != Ty::Pred || record.is_data)
+        };
+        let records: Vec<ValueId> = visit.records.clone().filter(is_shown).collect();
+        let Some(place) = journal.sites.place(visit.site) else { continue };
+        if visit.first.block == trace.target.block {
+            phase = trace.steps.partition_point(|step| step.moment <= visit.moment);
+        }
+        match stays.last_mut() {
+            _ if records.is_empty() && visit.end.is_none() => {}
+            Some(last)
+                if (last.visit.first, last.visit.mask) == (visit.first, visit.mask)
+                    && last.span.same_line(&place.span)
+                    && (last.end.is_none()
+                        || last.end == Some(VisitEnd::Branch)
+                            && last.records.iter().all(|&id| !journal[id].is_data)) =>
+            {
+                last.records.extend(records);
+                last.end = visit.end;
+            }
+            _ => stays.push(Stay { visit, span: &place.span, records, phase, end: visit.end }),
+        }
+    }
+    stays
+}
+
+/// As many of the stays as a page has room for: those nearest to either end, or to an anchor.
+fn nearest(stays: &[Stay], anchors: impl Iterator<Item = usize>) -> Vec<usize> {
+    let anchors: Vec<usize> = anchors.chain([0, stays.len()]).collect();
+    let distance = |&stay: &usize| anchors.iter().map(|anchor| anchor.abs_diff(stay)).min();
+    let mut size = 0;
+    let has_room = |&stay: &usize| {
+        size += (stays[stay].visit.mask.count_ones() as usize)
+            .max(stays[stay].records.len() / 4)
+            .clamp(8, WARP_SIZE * MAX_EQUATIONS);
+        size <= MAX_LANE_STEPS
+    };
+    (0..stays.len()).sorted_by_cached_key(distance).take_while(has_room).sorted().collect()
+}
+
+/// The arrays to show, and each slot's number.
+fn arrays(notation: &Notation) -> (Vec<WalkArray>, BTreeMap<Cell, usize>) {
+    let journal = notation.journal;
+    let mut first_touches = BTreeMap::<Cell, ValueId>::new();
+    for id in journal.visits.iter().flat_map(|visit| visit.records.clone()) {
+        if let Some(cell) = journal[id].making.cell().filter(|_| journal.thread(id).is_some()) {
+            first_touches.entry(cell).or_insert(id);
+        }
+    }
+    let touched: Vec<(Cell, ValueId)> = first_touches.into_iter().collect();
+    let is_shared = |touches: &[(Cell, _)]| journal.arrays[touches[0].0.array as usize].is_shared;
+    let (mut arrays, mut numbers) = (Vec::new(), BTreeMap::new());
+    for touches in
+        touched.chunk_by(|a, b| a.0.array == b.0.array).sorted_by_key(|it| !is_shared(it))
+    {
+        let (Cell { array, .. }, first) = touches[0];
+        let found = |&(cell, id): &(Cell, ValueId)| match journal[id].making {
+            Making::Loaded { .. } if !is_shared(touches) => {
+                (cell.element, short(notation.value(id)))
+            }
+            _ => (cell.element, String::new()),
+        };
+        let mut slots: BTreeMap<i32, String> = touches.iter().map(found).collect();
+        if is_shared(touches) {
+            let last = touches[touches.len() - 1].0.element.min(MAX_SHARED_SLOTS);
+            slots.extend((0..last).map(|element| (element, String::new())));
+        } else if slots.len() > MAX_GLOBAL_SLOTS {
+            continue;
+        }
+        numbers.extend(slots.keys().map(|&element| Cell { array, element }).zip(numbers.len()..));
+        arrays.push(WalkArray {
+            name: journal.arrays[array as usize].name.to_string(),
+            block: journal.thread(first).filter(|_| is_shared(touches)).map(|thread| thread.block),
+            slots: slots.into_iter().collect(),
+        });
+    }
+    (arrays, numbers)
+}
+
+/// Where a branch takes each thread, or that they wait or end.
+fn sentence(stay: &Stay, later: &[Stay]) -> String {
+    let deed = |thread: ThreadId| match stay.end? {
+        VisitEnd::Barrier => Some(("wait", " here for the others".to_owned())),
+        VisitEnd::Exit => Some(("end", String::new())),
+        VisitEnd::Branch => {
+            let next = later.iter().find(|next| next.has(thread))?;
+            let is_last = next.end == Some(VisitEnd::Exit) && next.records.is_empty();
+            Some(if is_last {
+                ("end", String::new())
+            } else {
+                ("continue", format!(" at line {}", next.span.line))
+            })
+        }
+    };
+    let deeds = stay.threads().filter_map(|thread| Some((deed(thread)?, thread.thread.into())));
+    let groups =
+        deeds.into_group_map().into_iter().sorted_by_key(|(_, threads): &(_, Vec<i64>)| threads[0]);
+    let mut sentences = groups.map(|((verb, rest), threads)| match threads[..] {
+        [only] => format!("Thread {only} {verb}s{rest}."),
+        _ => format!("Threads {} {verb}{rest}.", ranges(threads.into_iter())),
+    });
+    sentences.join(" ")
+}
+
+/// Neighbours that do the same share a row. `makers` has the step of each record.
+fn rows(
+    notation: &Notation,
+    stay: &Stay,
+    makers: &BTreeMap<ValueId, usize>,
+) -> Vec<(u32, u32, Vec<Vec<Phrase>>)> {
+    let journal = notation.journal;
+    let mut rows: Vec<(u32, u32, Vec<Vec<Phrase>>)> = Vec::new();
+    let by_thread = stay.records.iter().filter_map(|&id| Some((journal.thread(id)?.thread, id)));
+    for (thread, records) in by_thread.into_group_map().into_iter().sorted() {
+        let phrase = |(text, value): (String, Option<ValueId>)| {
+            // A value that this line loads or shuffles was made before that.
+            let is_here = |id: &ValueId| records.binary_search(id).is_ok();
+            let made = value
+                .and_then(|id| if is_here(&id) { journal[id].making.carried() } else { Some(id) });
+            match made.and_then(|id| Some((*makers.get(&id)?, journal.thread(id)?.thread))) {
+                Some((step, maker)) if maker == thread => Phrase::Own(text, step),
+                Some((step, maker)) => Phrase::Other(text, step, maker),
+                None => Phrase::Text(text),
+            }
+        };
+        let join = |a, b| match (a, b) {
+            (Phrase::Text(a), Phrase::Text(b)) => Ok(Phrase::Text(a + &b)),
+            apart => Err(apart),
+        };
+        let write = |equation: Equation| {
+            notation.equation(&equation).into_iter().map(phrase).coalesce(join).collect()
+        };
+        let equations: Vec<Vec<Phrase>> =
+            equations(journal, &records).into_iter().map(write).collect();
+        match rows.last_mut() {
+            Some((_, last, same)) if *last + 1 == thread && *same == equations => *last = thread,
+            _ => rows.push((thread, thread, equations)),
+        }
+    }
+    rows
+}
+
+/// One thread's equations for some records, in order. Indices are left out if it has any other.
+fn equations(journal: &Journal, records: &[ValueId]) -> Vec<Equation> {
+    let is_store = |id: ValueId| matches!(journal[id].making, Making::Stored { .. });
+    let operands = records.iter().flat_map(|&id| journal[id].making.operands());
+    let used: BTreeSet<ValueId> = operands.filter(|&id| !is_store(id)).collect();
+    let has_values = records.iter().any(|&id| !journal[id].is_index);
+    let is_last = |id: &ValueId| !used.contains(id) && !(has_values && journal[*id].is_index);
+    let mut pending: BTreeSet<ValueId> = records.iter().copied().filter(is_last).collect();
+    let mut equations = Vec::new();
+    while let Some(id) = pending.pop_last().filter(|_| equations.len() < MAX_EQUATIONS) {
+        let equation = Equation::of(journal, id);
+        pending.extend(equation.sources.iter().filter(|id| records.binary_search(id).is_ok()));
+        equations.push(equation);
+    }
+    equations.reverse();
+    equations
+}
