@@ -59,6 +59,8 @@ verdicts! {
     scan_told_less_than_its_share: "arrays/scan-of-a-block.cu --op exclusive-scan --n 100 --block 64" => Failed(&["out-of-bounds"]);
     scan_that_guards_only_its_stores: "arrays/scan-of-a-block.cu --op exclusive-scan -D ONE_GUARD" => Failed(&["out-of-bounds"]);
     scan_that_never_reads_the_last: "arrays/scan-shifted.cu --op exclusive-scan" => Warned(&["out-of-bounds"]);
+    scan_whose_tree_follows_its_length: "arrays/scan-sized-by-n.cu --op exclusive-scan --n 128" => Clean;
+    scan_whose_tree_needs_a_power_of_two: "arrays/scan-sized-by-n.cu --op exclusive-scan --n 100" => Failed(&["foreign-value", "dropped-input"]);
     first_pass_of_a_scan: "arrays/scan-first-pass.cu --op exclusive-scan" => Clean;
     scan_in_several_launches: "arrays/scan-in-passes.cu --op exclusive-scan" => NotAccused("lab exec");
 }

@@ -144,9 +144,12 @@ pub fn threads_with_slots(clues: &Clues, spec: &LaunchSpec) -> Result<Option<(u3
     if !clues.facts().has_shared || limit(clues) < 64 {
         return Ok(None);
     }
+    // What grows with the length says nothing of the block, unless the host ties the two.
+    let is_tied = site::follows_size(clues, spec, |launch| launch.block);
     let shared_by = |threads: u32| {
         let spec = LaunchSpec { block: threads.into(), ..spec.clone() };
-        let side = if spec.domain.is_line() { 4 * threads as usize } else { 2 * WARP_SIZE };
+        let len = 4 * if is_tied { threads as usize } else { 2 * WARP_SIZE };
+        let side = if spec.domain.is_line() { len } else { 2 * WARP_SIZE };
         let case = probe::case(&spec, [side, spec.domain.heights.nearest(side)], [1, 1]);
         probe::unless_stopped(probe::checked(&spec, &case).map(|(seen, _)| seen.shared))
     };
