@@ -96,6 +96,10 @@ fn lineage_names_the_row_and_its_columns() {
             "row 2 takes in row 3",
         ),
         ("scan.cu --op scan --n 8 -D FIRST=1", "output 1 misses element 0"),
+        (
+            "scan-sized-by-n.cu --op exclusive-scan --n 8 -D FLIP=1",
+            "output 1 misses element 0, and takes values of element 1",
+        ),
         ("argmax.cu --op argmax --values 1,7,7 -D TIE_BY_THREAD", "a tie goes to the first index"),
     ] {
         let report = check(&format!("{line} --json")).json();

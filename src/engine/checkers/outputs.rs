@@ -98,7 +98,7 @@ pub(super) struct OutputLineage<'a> {
     expected: &'a ExpectedInputs,
     /// Inputs of other elements that enter this one, which is wrong.
     strays: Vec<usize>,
-    /// Whether it takes none of its own.
+    /// Whether it should take a whole row, and takes none of it.
     is_foreign: bool,
 }
 
@@ -129,7 +129,8 @@ impl ExpectedInputs {
                 InputSet::Listed(inputs) => !inputs.is_empty(),
             };
         let entering = if has_strays { ancestors(&flow.graph.nodes, tag) } else { Vec::new() };
-        let is_foreign = !entering.iter().any(|&input| self.set.contains(input));
+        let is_row = matches!(&self.set, InputSet::Range(own) if Some(own.len()) == self.row_len);
+        let is_foreign = is_row && !entering.iter().any(|&input| self.set.contains(input));
         let strays = entering.into_iter().filter(is_stray).collect();
 
         // A right formula may be a constant, as a masked entry's softmax is.
