@@ -181,6 +181,73 @@ fn other_correct_solutions_pass() {
     hold(attempts, |_, verdict| verdict.is_pass());
 }
 
+const SHUFFLE_UP: &str = "value += __shfl_up_sync(ALL_LANES, value, stride);";
+const LEVEL: &str = "if (t >= stride) to[t] = from[t] + from[t - stride];";
+const CARRY: &str = "carry += slots[TILE - 1];";
+
+#[test]
+#[ignore = "needs nvcc"]
+fn half_a_repair_of_a_scan_fails() {
+    let add_if = |condition| {
+        let shuffle = "int earlier = __shfl_up_sync(ALL_LANES, value, stride);";
+        let step = format!("{shuffle} if ({condition}) value += earlier;");
+        attempt("warp-scan", &[(SHUFFLE_UP, &step)])
+    };
+    let level = |rest| attempt("two-buffers", &[(LEVEL, &format!("{LEVEL} {rest}"))]);
+    let carry = |step| attempt("short-carry", &[(CARRY, step)]);
+    let root = "int total = slots[TILE - 1];";
+    let solution = named("short-carry").solution().unwrap();
+    let attempts = vec![
+        attempt("warp-scan", &[(SHUFFLE_UP, &format!("if (threadIdx.x >= stride) {SHUFFLE_UP}"))]),
+        add_if("threadIdx.x > 0"),
+        add_if("threadIdx.x > stride"),
+        add_if("earlier != value"),
+        level("else if (t == 0) to[t] = from[t];"),
+        level("else to[t] = i < n ? in[i] : 0;"),
+        attempt("two-buffers", &[("from[t] = i", "ping[t] = pong[t] = i")]),
+        attempt("two-buffers", &[("from == ping ? pong : ping", "from")]),
+        carry("carry += slots[TILE - 1] + in[start + TILE - 1];"),
+        carry("if (start + TILE < n) carry = slots[TILE - 1] + in[start + TILE - 1];"),
+        carry("if (start + TILE < n) carry += slots[TILE - 1] + in[start + TILE];"),
+        ("short-carry", edited(&solution, &format!("{root}\n    __syncthreads();"), root)),
+    ];
+    hold(attempts, has_failed);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn other_correct_scans_pass() {
+    let product = "value += __shfl_up_sync(ALL_LANES, value, stride) * (threadIdx.x >= stride);";
+    let butterfly = "int other = __shfl_xor_sync(ALL_LANES, total, stride); total += other; \
+                     if (threadIdx.x & stride) value += other;";
+    let copy_once = format!("{LEVEL} else if (t >= stride / 2) to[t] = from[t];");
+    let in_place = "int earlier = t >= stride ? from[t - stride] : 0; __syncthreads(); \
+                    from[t] += earlier;";
+    let last_input = "if (start + TILE < n) carry += slots[TILE - 1] + in[start + TILE - 1];";
+    let carry_in_root = "{ int total = slots[TILE - 1]; slots[TILE - 1] = carry; carry += total; }";
+    let attempts = vec![
+        attempt("warp-scan", &[(SHUFFLE_UP, product)]),
+        attempt(
+            "warp-scan",
+            &[(SHUFFLE_UP, butterfly), ("int stride = 1", "int total = value, stride = 1")],
+        ),
+        attempt("two-buffers", &[(LEVEL, &copy_once)]),
+        attempt("two-buffers", &[(LEVEL, in_place), ("from = to;", "")]),
+        attempt("short-carry", &[(CARRY, last_input)]),
+        attempt(
+            "short-carry",
+            &[
+                (CARRY, ""),
+                ("(int* slots)", "(int* slots, int& carry)"),
+                ("slots[TILE - 1] = 0;", carry_in_root),
+                ("scan_tile(slots)", "scan_tile(slots, carry)"),
+                ("carry + slots[k]", "slots[k]"),
+            ],
+        ),
+    ];
+    hold(attempts, |_, verdict| verdict.is_pass());
+}
+
 #[test]
 #[ignore = "needs nvcc"]
 fn threads_may_exit_before_a_barrier_where_that_is_not_the_lesson() {
