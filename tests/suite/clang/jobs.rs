@@ -82,6 +82,24 @@ pub fn exercises() -> Vec<Job> {
     exercise::all().filter(|one| !one.needs_nvcc()).flat_map(both).collect()
 }
 
+/// The kernels of the chapter on scans, at every length, and the finding that each must draw.
+pub fn scans() -> Vec<(Job, Option<&'static str>)> {
+    let kernels = [
+        ("hillis-steele", "scan", None),
+        ("hillis-steele", "exclusive-scan", Some("foreign-value")),
+        ("one-barrier", "scan", Some("data-race")),
+        ("blelloch", "exclusive-scan", None),
+        ("root", "exclusive-scan", Some("foreign-value")),
+        ("swap", "exclusive-scan", Some("dropped-input")),
+        ("length", "exclusive-scan", Some("foreign-value")),
+    ];
+    let job = |(name, op, kind): (&str, &str, Option<&'static str>)| {
+        let line = format!("check book/src/examples/scan/{name}.cu --op {op} --device sim");
+        (Job::command(line, kind.is_some().into()), kind)
+    };
+    kernels.map(job).into()
+}
+
 /// The verdict tests and the corpus.
 pub fn verdicts() -> Vec<Job> {
     let checks = verdicts::checks().map(|(_, line)| format!("check {line} --device sim"));

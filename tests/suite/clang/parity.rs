@@ -71,6 +71,18 @@ fn on_every_starter_and_solution() {
 
 #[test]
 #[ignore = "needs nvcc and clang"]
+fn on_the_scans_of_the_book() {
+    jobs::scans().par_iter().for_each(|(job, kind)| {
+        for compiler in ["nvcc", "clang"] {
+            let Summary { status, kinds, .. } = summary(compiler, job);
+            let expected = (job.status, kind.iter().map(|&kind| kind.to_owned()).collect());
+            assert_eq!((Some(status), kinds), expected, "{}, with {compiler}", job.name());
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs nvcc and clang"]
 fn on_every_verdict_test() {
     // Those that use CUB, cooperative groups or pipelines.
     hold(&jobs::verdicts(), 10);
