@@ -2,15 +2,13 @@
 // mdBook reads an inline script as markup, so the code uses no less-than sign.
 "use strict";
 {
-  /**
-   * These are `Walk` and its parts, in `walk.rs`.
-   * @typedef {string | [text: string, step: number, thread?: number]} Phrase
-   * @typedef {{ line: number, block: number, first: number, width: number, mask: number, phase: number, says?: string,
-   *   rows: [first: number, last: number, equations: Phrase[][]][], reads: number[],
-   *   writes: Record<number, [value: string, thread: number]>, skipped?: Record<number, string> }} WalkStep
-   * @typedef {{ steps: WalkStep[], stops: [label: string, step: number, thread: number][],
-   *   arrays: { name: string, block: number | null, slots: [index: number, start: string][] }[] }} Walk
-   */
+  // These are `Walk` and its parts, in `walk.rs`. Pages drop a comment only if it keeps to one line.
+  /** @typedef {string | [text: string, step: number, thread?: number]} Phrase */
+  /** @typedef {{ line: number, block: number, first: number, width: number, mask: number, phase: number }} Whereabouts */
+  /** @typedef {{ says?: string, rows: [first: number, last: number, equations: Phrase[][]][] }} Deeds */
+  /** @typedef {{ reads: number[], writes: Record<number, [value: string, thread: number]>, skipped?: Record<number, string> }} Accesses */
+  /** @typedef {{ name: string, block: number | null, slots: [index: number, start: string][] }} WalkArray */
+  /** @typedef {{ steps: (Whereabouts & Deeds & Accesses)[], stops: [label: string, step: number, thread: number][], arrays: WalkArray[] }} Walk */
   const root = /** @type {HTMLElement} */ (document.currentScript?.parentElement);
   /** @type {(selector: string) => HTMLElement[]} */
   const all = (selector) => Array.from(root.querySelectorAll(selector));
@@ -124,12 +122,13 @@
       return owner === null || owner === block ? [heading, make("div", "slots", ...cells)] : [];
     });
     const [memory] = shown(".memory");
-    const box = make("div", "arrays", ...grids);
     const key = make("p", "quiet", make("span", "slot read", "read"), " ", make("span", "slot written", "written"), " Click a value to see where it came from.");
-    const { scrollTop = 0 } = memory.firstElementChild ?? {};
-    memory.replaceChildren(box, key);
-    box.scrollTop = scrollTop;
-    reveal(box, box.querySelector(".written") ?? box.querySelector(".read"));
+    const scrolls = shown(".slots").map((box) => box.scrollTop);
+    memory.replaceChildren(...grids, key);
+    shown(".slots").forEach((box, index) => {
+      box.scrollTop = scrolls[index] ?? 0;
+      reveal(box, box.querySelector(".written") ?? box.querySelector(".read"));
+    });
   };
 
   const isByLine = () => root.classList.contains("by-line");

@@ -41,7 +41,8 @@ pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
     let cell = |id: ValueId| journal[id].making.cell().expect("it is a load or a store");
     let accesses =
         || launches.values().flatten().flat_map(|(store, loads)| loads.iter().chain([store]));
-    let arrays: Vec<u32> = accesses().map(|&id| cell(id).array).unique().collect();
+    let arrays: Vec<u32> =
+        accesses().sorted_by_key(|&&id| store_of(id)).map(|&id| cell(id).array).unique().collect();
     let cells: BTreeSet<Cell> = accesses().map(|&id| cell(id)).collect();
     let cells_of = |array: u32| cells.iter().filter(move |cell| cell.array == array);
     let notation = Notation::new(journal, USUAL_DIGITS);

@@ -199,6 +199,7 @@ impl Scene {
         let digits = number::digits_to_tell(if *correct { &[] } else { pair.as_slice() });
         let shown = number::answer(result, digits);
         Some(match reference {
+            None if result.scalar().is_none() && !shown.starts_with('[') => return None,
             None => format!("The result is {shown}."),
             Some(reference) if *correct && !result.resembles(reference) => {
                 format!("The result, {shown}, cannot be judged: rounding could explain it.")

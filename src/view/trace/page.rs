@@ -61,7 +61,7 @@ pub fn page(title: &str, scenes: &[Scene], pace: Pace) -> String {
 <meta name="color-scheme" content="light dark">
 <link rel="icon" href="data:,">
 <title>{title}</title>
-<style>body {{ max-width: 1320px; margin: auto; padding: 8px; }} h1 {{ font: 600 20px system-ui, sans-serif; margin: 12px; }}</style>
+<style>body {{ max-width: 1320px; margin: auto; padding: 8px; }} h1 {{ font: 600 20px system-ui, sans-serif; margin: 12px; overflow-wrap: anywhere; }}</style>
 </head>
 <body>
 <h1>{title}</h1>

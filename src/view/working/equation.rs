@@ -1,7 +1,7 @@
 //! One step of a working: what one thread did on one line to make one value.
 
 use super::library::{Likeness, recognise};
-use crate::engine::observers::journal::{Cell, Journal, Making, NO_VALUE, ValueId};
+use crate::engine::observers::journal::{Journal, Making, NO_VALUE, ValueId};
 use crate::engine::ptx::op::Code;
 
 /// A longer formula is cut into several steps.
@@ -17,8 +17,8 @@ pub struct Equation {
 
 pub enum Term {
     Number(ValueId),
-    /// This line reads it from there.
-    Element(ValueId, Cell),
+    /// This line loads it.
+    Element(ValueId),
     /// This line shuffles it from there.
     Lane(ValueId, u8),
     Apply(Operation, ValueId, Vec<Term>),
@@ -78,7 +78,7 @@ impl Equation {
 
 impl Term {
     fn value(&self) -> ValueId {
-        let (Term::Number(id) | Term::Element(id, _) | Term::Lane(id, _) | Term::Apply(_, id, _)) =
+        let (Term::Number(id) | Term::Element(id) | Term::Lane(id, _) | Term::Apply(_, id, _)) =
             *self;
         id
     }
@@ -111,9 +111,9 @@ impl EquationBuilder<'_> {
             Making::Constant | Making::Input(_) | Making::Stored { .. } => {
                 return self.elsewhere(id);
             }
-            Making::Loaded { cell, value, index } => {
+            Making::Loaded { value, index, .. } => {
                 self.parts(value).into_iter().chain([index]).for_each(|it| self.take_from(it));
-                return Term::Element(id, cell);
+                return Term::Element(id);
             }
             Making::Shuffled { lane, value } => {
                 self.take_from(value);

@@ -86,10 +86,13 @@ impl Working {
         let notation = Notation::new(journal, sought.digits);
         let mut ancestry = Ancestry::new(journal, sought.row_len);
         let used = ancestry.inputs(&sought.parts);
-        let steps = choice::all(journal, &sought.parts);
+        let mut steps = choice::all(journal, &sought.parts);
         let mut is_cut_short = steps.len() + sought.parts.len() >= choice::MAX_STEPS;
         let chosen = match how {
-            Thoroughness::Brief => choice::brief(journal, steps),
+            Thoroughness::Brief => {
+                steps.retain(|step| !is_hoisted_load(journal, step.result, sources));
+                choice::brief(journal, steps)
+            }
             Thoroughness::Whole => choice::whole(journal, steps),
         };
         let mut lines = Vec::new();
@@ -214,16 +217,21 @@ impl WorkingLine {
     }
 }
 
+/// Whether it is a load on a line that has none, where an optimiser put it to keep it out of a loop.
+fn is_hoisted_load(journal: &Journal, id: ValueId, sources: &Sources) -> bool {
+    let Making::Loaded { cell, .. } = journal[id].making else { return false };
+    let line = journal.place(id).and_then(|place| sources.line(&place.span));
+    let name = &*journal.arrays[cell.array as usize].name;
+    line.is_some_and(|line| {
+        line.trim_start().starts_with("for") && !line.contains(['[', '*']) && !line.contains(name)
+    })
+}
+
 /// What the host makes its value of, unless it just reads what the last step stored.
 fn host_step(notation: &Notation, parts: &[ValueId]) -> Option<String> {
     let journal = notation.journal;
-    let held = |&part: &ValueId| {
-        Some(format!(
-            "{} = {}",
-            notation.element(journal[part].making.cell()?),
-            notation.text(part)
-        ))
-    };
+    let held =
+        |&part: &ValueId| Some(format!("{} = {}", notation.element(part)?, notation.text(part)));
     match parts {
         &[only] => {
             let is_stored = |id: ValueId| matches!(journal[id].making, Making::Stored { .. });

@@ -3,7 +3,7 @@
 use super::equation::{Equation, Operation, Term};
 use crate::base::digits::rounded;
 use crate::base::value::{Type, Value};
-use crate::engine::observers::journal::{Cell, Journal, Making, ValueId};
+use crate::engine::observers::journal::{Cell, Journal, JournalArray, Making, ValueId};
 use crate::engine::ptx::op::{Code, Relation, Ty};
 
 pub const USUAL_DIGITS: usize = 4;
@@ -67,8 +67,12 @@ impl<'a> Notation<'a> {
         }
     }
 
-    pub fn element(&self, cell: Cell) -> String {
-        format!("{}[{}]", self.journal.arrays[cell.array as usize].name, cell.element)
+    /// Where a load or a store goes.
+    pub fn element(&self, id: ValueId) -> Option<String> {
+        let Cell { array, element } = self.journal[id].making.cell()?;
+        let JournalArray { name, declared_bytes, .. } = &self.journal.arrays[array as usize];
+        let is_scalar = element == 0 && *declared_bytes == Some(self.journal[id].ty.bytes());
+        Some(if is_scalar { name.to_string() } else { format!("{name}[{element}]") })
     }
 
     /// By the names of what it reads, if it reads anything; then by their values; then its result.
@@ -99,8 +103,8 @@ impl<'a> Notation<'a> {
         }
         let result = &self.journal[equation.result];
         let mut sides = Vec::new();
-        if let Making::Stored { cell, .. } = result.making {
-            sides.push(vec![(self.element(cell), None)]);
+        if let Making::Stored { .. } = result.making {
+            sides.extend(self.element(equation.result).map(|name| vec![(name, None)]));
         }
         sides.extend((named != numbers).then_some(named));
         let outcome = self.text(equation.result);
@@ -130,11 +134,11 @@ impl TermWriter<'_> {
     fn term(&mut self, term: &Term, least: Tightness) {
         use Operation::{Function, Instruction};
         let (operation, result, operands) = match *term {
-            Term::Element(_, cell) if self.is_named => {
-                return self.put(&self.notation.element(cell));
+            Term::Element(id) if self.is_named => {
+                return self.put(&self.notation.element(id).unwrap_or_default());
             }
             Term::Lane(_, lane) if self.is_named => return self.put(&format!("lane {lane}")),
-            Term::Number(id) | Term::Element(id, _) | Term::Lane(id, _) => {
+            Term::Number(id) | Term::Element(id) | Term::Lane(id, _) => {
                 let text = self.notation.text(id);
                 let follows_a_sign = self
                     .pieces

@@ -384,7 +384,9 @@ impl JournalKeeper {
         *self.arrays.entry(region).or_insert_with(|| {
             let region = &memory.regions[region];
             let (name, is_shared) = (region.name.clone(), region.storage.is_shared());
-            self.journal.arrays.push(JournalArray { name, is_shared, input: None });
+            let declared_bytes = matches!(region.storage, Storage::Shared | Storage::Static)
+                .then_some(region.extent);
+            self.journal.arrays.push(JournalArray { name, is_shared, declared_bytes, input: None });
             self.journal.arrays.len() as u32 - 1
         })
     }

@@ -100,6 +100,8 @@ pub struct Cell {
 pub struct JournalArray {
     pub name: Arc<str>,
     pub is_shared: bool,
+    /// The size of a variable, which may be that of one element.
+    pub declared_bytes: Option<usize>,
     /// The values that the host last gave it as data, from this element on.
     pub input: Option<(usize, Column)>,
 }
