@@ -12,7 +12,7 @@ use clap::Parser;
 use reduction_lab::compiler::nvcc::{Nvcc, VERSION};
 
 /// The modules of the suite that use the stand-in.
-const MODULES: [&str; 3] = ["arrays::", "check::", "verdicts::"];
+const MODULES: [&str; 4] = ["arrays::", "check::", "verdicts::", "working::"];
 
 /// Record the PTX that the tests lack, and remove what none uses. Run it in the repository's root
 #[derive(Parser)]

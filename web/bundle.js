@@ -1,16 +1,17 @@
-// Makes the folder that `lab book --live` adds to the site: node bundle.js ENGINE.wasm FOLDER
+// Makes the folder that `lab book --live` adds to the site: node bundle.js ENGINE.wasm FOLDER [--quick]
 //
 // Every name holds a hash of the contents, so that no cache can serve half of an old site.
 import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
+import { gzipAsync } from "@gfx/zopfli";
 import { build } from "esbuild";
 
 /** @import { BuildOptions } from "esbuild" */
 /** @import { Download } from "./page/messages.js" */
 
-const [engine, folder] = process.argv.slice(2).map((path) => resolve(path));
+const [engine, folder] = process.argv.slice(2, 4).map((path) => resolve(path));
 const here = import.meta.dirname;
 rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder, { recursive: true });
@@ -18,10 +19,9 @@ mkdirSync(folder, { recursive: true });
 /**
  * The page unpacks these itself, so they are small on any server. A name that ended in `.gz`
  * would have some servers tell the browser to unpack them first.
- * @type {(file: string, contents: Uint8Array, level?: number) => Download}
+ * @type {(file: string, bytes: Uint8Array) => Download}
  */
-function pack(file, contents, level = 9) {
-  const bytes = gzipSync(contents, { level });
+function publish(file, bytes) {
   const name = `${file}-${createHash("sha256").update(bytes).digest("hex").slice(0, 8)}.bin`;
   writeFileSync(join(folder, name), bytes);
   return { name, size: bytes.length };
@@ -59,12 +59,14 @@ function licence(path) {
 
 const clang = join(here, "node_modules/@yowasp/clang/gen");
 const parts = readdirSync(clang).filter((name) => /\.(wasm|tar)$/.test(name));
-const ENGINE = pack("engine.wasm", readFileSync(engine));
-const CLANG = Object.fromEntries(parts.map((name) => [name, pack(name, readFileSync(join(clang, name)), 6)]));
+// Zopfli takes ten seconds to make the same format a twentieth smaller.
+const squeeze = process.argv.includes("--quick") ? gzipSync : (/** @type {Uint8Array} */ bytes) => gzipAsync(bytes, { numiterations: 5 });
+const ENGINE = publish("engine.wasm", await squeeze(readFileSync(engine)));
+const CLANG = Object.fromEntries(parts.map((name) => [name, publish(name, gzipSync(readFileSync(join(clang, name))))]));
 
 // A worker starts from memory, so it is one file, and has no address from which to name others.
 const worker = join(folder, await bundle("page/worker/main.js", { external: ["node:*"], define: { "import.meta.url": '"clang:/"' } }));
-const WORKER = pack("worker.js", readFileSync(worker));
+const WORKER = publish("worker.js", await squeeze(readFileSync(worker)));
 rmSync(worker);
 
 const define = Object.fromEntries(Object.entries({ WORKER, ENGINE, CLANG }).map(([name, value]) => [name, JSON.stringify(value)]));

@@ -21,3 +21,4 @@ mod simulator;
 mod support;
 mod tuned;
 mod verdicts;
+mod working;

@@ -13,7 +13,7 @@ use crate::base::finding::ThreadId;
 use crate::base::source::Span;
 use crate::engine::observers::journal::{Cell, Journal, Making, ValueId, Visit, VisitEnd};
 use crate::engine::observers::trace::Trace;
-use crate::engine::ptx::op::Ty;
+use crate::engine::ptx::op::{Code, Ty};
 use crate::engine::sim::{WARP_SIZE, lanes};
 use crate::view::working::equation::Equation;
 use crate::view::working::notation::{Notation, USUAL_DIGITS};
@@ -161,9 +161,13 @@ fn stays<'a>(journal: &'a Journal, trace: &Trace) -> Vec<Stay<'a>> {
     for visit in &journal.visits {
         let is_shown = |&id: &ValueId| {
             let record = &journal[id];
+            let is_logic = matches!(
+                record.making,
+                Making::Computed(Code::And | Code::Or | Code::Xor | Code::Not, _)
+            );
             journal.thread(id).is_some()
                 && !record.is_address
-                && (record.ty != Ty::Pred || record.is_data)
+                && (record.ty != Ty::Pred || record.is_data && !is_logic)
         };
         let records: Vec<ValueId> = visit.records.clone().filter(is_shown).collect();
         let Some(place) = journal.sites.place(visit.site) else { continue };

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::equation::Equation;
+use super::equation::{Equation, Term};
 use crate::engine::observers::journal::{Journal, ValueId};
 
 /// No search goes further.
@@ -35,7 +35,11 @@ pub fn all(journal: &Journal, outputs: &[ValueId]) -> Vec<Equation> {
         }
     };
     explore(&mut steps, outputs.iter().copied().sorted().collect());
-    steps.retain(|step| journal.thread(step.result).is_some());
+    // A cast that changes nothing is no step.
+    let is_empty = |step: &Equation| {
+        matches!(step.term, Term::Number(_)) && journal[step.result].making.cell().is_none()
+    };
+    steps.retain(|step| journal.thread(step.result).is_some() && !is_empty(step));
 
     let threads: FxHashSet<_> = steps.iter().map(|step| journal.thread(step.result)).collect();
     let last = steps.iter().map(|step| step.result).max().unwrap_or(0);

@@ -77,6 +77,16 @@ fn named(journal: &Journal, result: ValueId, cones: &[Cone]) -> Option<(Likeness
     let is_float = |id: ValueId| journal[id].ty.is_float();
     let cones =
         cones.iter().filter(|it| it.is_library() && is_float(it.argument) && is_float(result));
+    // A sum that starts at 0 agrees with its first term, and so does a product with 1, or with 0.
+    let is_neutral = |&id: &ValueId| {
+        id != NO_VALUE
+            && journal[id].making == Making::Constant
+            && [0.0, 1.0].contains(&number(journal, id))
+    };
+    if matches!(journal[result].making, Making::Computed(Code::Add | Code::Mul, operands) if operands.iter().any(is_neutral))
+    {
+        return None;
+    }
     let wanted = number(journal, result);
     FUNCTIONS.iter().find_map(|&(name, function, basis)| {
         let cone = cones

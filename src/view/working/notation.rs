@@ -140,10 +140,9 @@ impl TermWriter<'_> {
             Term::Lane(_, lane) if self.is_named => return self.put(&format!("lane {lane}")),
             Term::Number(id) | Term::Element(id) | Term::Lane(id, _) => {
                 let text = self.notation.text(id);
-                let follows_a_sign = self
-                    .pieces
-                    .last()
-                    .is_some_and(|(before, _)| before.ends_with("- ") || before.ends_with("+ "));
+                let follows_a_sign = self.pieces.last().is_some_and(|(before, _)| {
+                    ["- ", "+ ", "× ", "/ "].iter().any(|sign| before.ends_with(sign))
+                });
                 let text = if follows_a_sign && text.starts_with('-') {
                     format!("({text})")
                 } else {

@@ -24,6 +24,7 @@ use crate::engine::sim::{
 /// Enough for a tree sum of a million elements. A page may be on a phone, and gets less.
 const MAX_RECORDS: usize = if cfg!(target_family = "wasm") { 1 << 21 } else { 3 << 22 };
 
+const MAX_TEST_DEPTH: usize = 6;
 /// A little short of the first shared array.
 const LEAST_ADDRESS: i128 = layout::shared_base(0) as i128 * 3 / 4;
 
@@ -84,7 +85,22 @@ impl JournalKeeper {
         !self.watched.is_empty()
     }
 
-    pub fn finish(self, sites: Sites) -> Journal {
+    pub fn finish(mut self, sites: Sites) -> Journal {
+        // Padding that nothing reads has only its neighbours to say that it is a float.
+        let floats = self.journal.records.iter().filter(|record| record.ty.is_float());
+        let types = floats.filter_map(|record| Some((record.making.cell()?.array, record.ty)));
+        let types: FxHashMap<u32, Ty> = types.dedup().collect();
+        for id in 0..self.journal.records.len() as ValueId {
+            let ValueRecord { making, bits, is_data, .. } = self.journal[id];
+            if let Some(&ty) =
+                making.cell().and_then(|cell| types.get(&cell.array)).filter(|_| !is_data)
+                && let format = alu::FloatFormat::of(ty)
+                && !format.is_tiny(bits)
+                && !format.is_nan(bits)
+            {
+                self.retype(id, ty);
+            }
+        }
         Journal { sites, ..self.journal }
     }
 
@@ -165,8 +181,7 @@ impl JournalKeeper {
             Event::Defined(step, reg) => each(step).for_each(|lane| self.set(lane, reg, NO_VALUE)),
             Event::PredicateRead(step, reg) => {
                 for lane in each(step) {
-                    let test = self.get(lane, reg);
-                    self.journal.tests.extend(self.journal[test].is_data.then_some(test));
+                    self.note_test(self.get(lane, reg), MAX_TEST_DEPTH);
                 }
             }
             Event::Loaded(step, done, dst) => {
@@ -194,6 +209,17 @@ impl JournalKeeper {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Looks through `&&`, `||` and `!`, which a compiler rearranges past knowing.
+    fn note_test(&mut self, test: ValueId, depth: usize) {
+        match self.journal[test].making {
+            _ if !self.journal[test].is_data || depth == 0 => {}
+            Making::Computed(Code::And | Code::Or | Code::Xor | Code::Not, operands) => {
+                operands.into_iter().for_each(|operand| self.note_test(operand, depth - 1))
+            }
+            _ => self.journal.tests.push(test),
         }
     }
 
@@ -314,16 +340,27 @@ impl JournalKeeper {
         })
     }
 
-    /// What is used as a float was one all the while that it was moved about.
-    fn retype(&mut self, mut id: ValueId, ty: Ty) {
-        while let record = &mut self.journal.records[id as usize]
-            && ty.is_float()
-            && !record.ty.is_float()
-            && record.ty.bytes() == ty.bytes()
-            && record.site != Site::HOST
-        {
-            record.ty = ty;
-            id = record.making.carried().unwrap_or(NO_VALUE);
+    /// What is used as a float was one all the while that it was moved about or chosen.
+    fn retype(&mut self, id: ValueId, ty: Ty) {
+        let is_bits = |record: &ValueRecord| {
+            ty.is_float() && !record.ty.is_float() && record.ty.bytes() == ty.bytes()
+        };
+        let mut pending = Vec::new();
+        let mut next = Some(id);
+        while let Some(id) = next.take().or_else(|| pending.pop()) {
+            let mut record = self.journal[id];
+            if !is_bits(&record) || record.site == Site::HOST {
+                continue;
+            }
+            for moved in
+                record.making.moved_mut().into_iter().flatten().filter(|it| **it != NO_VALUE)
+            {
+                match self.journal[*moved] {
+                    it if it.making == Making::Constant => *moved = self.constant(it.bits, ty),
+                    _ => pending.push(*moved),
+                }
+            }
+            self.journal.records[id as usize] = ValueRecord { ty, ..record };
         }
     }
 
@@ -345,10 +382,7 @@ impl JournalKeeper {
         }
         let first = self.journal.records.len();
         let [a, b, c] = operands;
-        let ty = match op.code {
-            Code::Select => self.moved_type(b, self.moved_type(a, op.ty)),
-            _ => op.result_type(),
-        };
+        let ty = op.result_type();
         let product = match op.code {
             Code::Mad => Some(Code::Mul),
             Code::MadWide => Some(Code::MulWide),
@@ -364,6 +398,9 @@ impl JournalKeeper {
             Making::Computed(Code::Add, [left, right, NO_VALUE])
         });
         let result = self.add(Some(lane), making, ty, bits);
+        if op.code == Code::Select {
+            [a, b].into_iter().for_each(|arm| self.retype(result, self.journal[arm].ty));
+        }
         let usage = lane.step.usage[dst as usize];
         let records = &mut self.journal.records;
         records[first..].iter_mut().for_each(|record| record.is_index = usage.plain);

@@ -32,7 +32,7 @@ pub struct Journal {
     pub arrays: Vec<JournalArray>,
     /// The elements that the host read as its result.
     pub outputs: Vec<ValueId>,
-    /// The comparisons of data that decided a branch, in order.
+    /// The comparisons of data that had a say in a branch.
     pub tests: Vec<ValueId>,
     /// Of the watched blocks, in the order in which they ran.
     pub visits: Vec<Visit>,
@@ -201,6 +201,17 @@ impl Making {
         let moves =
             matches!(self, Making::Loaded { .. } | Making::Stored { .. } | Making::Shuffled { .. });
         Some(self.operands()[0]).filter(|&value| moves && value != NO_VALUE)
+    }
+
+    /// The operands that it may pass on as they are.
+    fn moved_mut(&mut self) -> [Option<&mut ValueId>; 2] {
+        match self {
+            Making::Loaded { value, .. }
+            | Making::Stored { value, .. }
+            | Making::Shuffled { value, .. } => [Some(value), None],
+            Making::Computed(Code::Select, [yes, no, _]) => [Some(yes), Some(no)],
+            _ => [None, None],
+        }
     }
 
     pub fn cell(self) -> Option<Cell> {
