@@ -103,6 +103,12 @@ pub struct ThreadId {
     pub thread: u32,
 }
 
+impl ThreadId {
+    pub fn launch_and_block(self) -> (u32, u32) {
+        (self.launch, self.block)
+    }
+}
+
 /// An array's element, as the kernel indexes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ArrayElement {

@@ -278,11 +278,11 @@ fn draw_output(args: &Args, subject: &Rerunnable, name: &OutputName) -> anyhow::
     let output = TracedOutput::new(&run, name)?;
     let working = args.is_printed().then(|| output.working(&run, Thoroughness::Whole).text());
     let page = |_| {
-        let landmark = output.landmark();
+        let storer = output.landmark().map(|landmark| landmark.sides[0].0);
         let (launch, block) =
-            landmark.as_ref().map(|it| (it.sides[0].0.launch, it.sides[0].0.block)).unzip();
+            storer.map(|it| (run.launches[it.launch as usize].number, it.block)).unzip();
         let scene = args.scene(subject, TraceRequest { launch, block, beside: None })?;
-        anyhow::Ok(trace::stepper(&args.title(), &[scene], Pace::Line, landmark.as_ref()))
+        anyhow::Ok(trace::stepper(&args.title(), &[scene], Pace::Line, Some(&output)))
     };
     let html = args.html.as_ref().map(page).transpose()?;
     let scene = args.finished(output.scene(subject.title.clone(), run));

@@ -21,7 +21,7 @@ after(async () => {
 /** @type {(stepper: Locator, name: string) => Locator} */
 const button = (stepper, name) => stepper.getByRole("button", { name, exact: true });
 /** @type {(stepper: Locator) => Promise<string>} */
-const story = (stepper) => stepper.locator(".story p:visible").innerText();
+const story = (stepper) => stepper.locator(".story p:visible, .lanes p:visible").innerText();
 /** @type {(stepper: Locator) => Promise<string[]>} */
 const litLines = (stepper) => stepper.locator(".line.now:visible").allInnerTexts();
 /** @type {(page: Page) => Promise<boolean>} */
@@ -96,6 +96,49 @@ describe("on its own page", () => {
         assert.equal(await isDark(page.locator(".lab-stepper"), "background-color"), colorScheme === "dark");
       }));
   }
+});
+
+describe("by line", () => {
+  const [tree, race] = [join(folder, "lines.html"), join(folder, "race.html")];
+  before(() => {
+    lab("trace", "tree", "--fixed", "--values", "1,2,3,4,5,6,7,8", "--block", "4", "--html", tree);
+    lab("trace", "variance", "--only", "count-slot", "--n", "16", "--html", race);
+  });
+  /** @type {(stepper: Locator) => Promise<string[]>} */
+  const slots = (stepper) => stepper.locator(".slots:visible").first().locator(".slot").evaluateAll((all) => all.map((slot) => slot.lastChild?.textContent ?? ""));
+
+  test("it shows the active lanes, their values and memory, and a click goes to where a value was made", () =>
+    visit(browser, tree, {}, async (page) => {
+      const stepper = page.locator(".lab-stepper");
+      await button(stepper, "line").click();
+      await page.keyboard.press("Home");
+      assert.deepEqual(new Set(await slots(stepper)), new Set(["·"]));
+      while (!(await stepper.locator(".rows").innerText()).includes("= 36")) await page.keyboard.press("ArrowRight");
+      assert.deepEqual(await stepper.locator(".strip .active").allInnerTexts(), ["0"]);
+      assert.equal((await litLines(stepper)).length, 1);
+      const [atTotal, memory] = [await stepper.locator(".lanes p").innerText(), await slots(stepper)];
+
+      await stepper.locator(".rows").getByRole("button", { name: "20", exact: true }).first().click();
+      assert.match(await stepper.locator(".sought").innerText(), /^thread 1\s.*20$/s);
+      await button(stepper, "↩ Return").click();
+      assert.equal(await stepper.locator(".lanes p").innerText(), atTotal);
+      assert.deepEqual(await slots(stepper), memory);
+
+      await button(stepper, "barrier").click();
+      assert.match(await story(stepper), /36/);
+    }));
+
+  test("a race has a button for each of its accesses, on a phone too", () =>
+    visit(browser, race, PHONE, async (page) => {
+      const stepper = page.locator(".lab-stepper");
+      for (const thread of [0, 1]) {
+        await button(stepper, `Go to data-race: thread ${thread}'s write`).tap();
+        assert.match((await litLines(stepper)).join(), /counts\[0\] =/);
+        assert.equal(await stepper.locator(".sought").count(), 1);
+        assert.equal(await stepper.locator(".slots .written").count(), 1);
+      }
+      assert.equal(await overflows(page), false);
+    }));
 });
 
 describe("in the book", () => {

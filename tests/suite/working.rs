@@ -12,7 +12,7 @@ const KERNELS: [Planted; 9] = [
     (
         "merged-softmax.cu --op softmax --block 32",
         ["other_sum * expf(top - next)", "other_sum * expf(other_top - next)"],
-        &["float other = other_sum", "exp(0.5 - 0.5) = 1", "lane 1 = -0.75"],
+        &["float other = other_sum", "exp(0.5 - 0.5) = 1", "reads lane 1 = -0.75"],
     ),
     (
         "block-softmax.cu --op softmax --block 64",
@@ -45,13 +45,14 @@ const KERNELS: [Planted; 9] = [
         ["c * rows + r", "r * columns + c"],
         &[
             "| in: 8.5, 0.5; 14.25, 4.75",
+            "int at = c * rows + r;",
             "8.5 + in[1] = 8.5 + 0.5 = 9 thread 0, from columns 0, 1 of row 0",
         ],
     ),
     (
         "variance.cu --op variance --grid 1 --block 1",
         ["after = in[i] - mean", "after = before - before / (i + 1)"],
-        &["0 + 8.5 × 8.5 = 72.25"],
+        &["0 + 8.5 × 8.5 = 72.25", "double after = in[i] - mean; (no step here)"],
     ),
 ];
 
@@ -103,7 +104,7 @@ fn each_kernel_is_right_but_for_its_bug() {
 fn clangs_library_functions_are_known_too() {
     let line = "check tests/working/merged-softmax.cu --op softmax --block 32 --device sim";
     let output = Output::of(command().env("LAB_COMPILER", "clang").args(line.split(' ')));
-    assert_says(&output.stdout, &["out[0] = exp(in[0] - 0.5) / 2", "lane 1 = -0.75"]);
+    assert_says(&output.stdout, &["out[0] = exp(in[0] - 0.5) / 2", "reads lane 1 = -0.75"]);
 }
 
 #[test]
@@ -115,6 +116,14 @@ fn a_fault_of_memory_or_order_has_no_working() {
         recorded::run("check kernels/cases/plain-add-to-total/buggy.cu --op sum --device sim")
             .stdout;
     assert!(raced.contains("data-race") && !raced.contains("last step back"), "{raced}");
+}
+
+#[test]
+fn bits_and_signs_are_shown_as_the_instruction_takes_them() {
+    let report = recorded::run(
+        "check kernels/cases/atomic-max-on-float-bits/buggy.cu --op max --device sim",
+    );
+    assert_says(&report.stdout, &["max(4286578688, bits(548.5)) = 4286578688"]);
 }
 
 #[test]
@@ -194,6 +203,7 @@ fn a_program_runs_once_and_its_working_crosses_launches_and_copies() {
             "`make_offsets`",
             "totals[2] = 26 thread 0 of block 0, from in[4 to 7]",
             "scratch[8]",
+            "before = own;",
         ],
     );
     assert_eq!(std::fs::read_to_string(log).unwrap(), "run\n");
@@ -209,8 +219,11 @@ fn trace_draws_a_programs_launches() {
     let across = run(&format!("trace {PROGRAM} --output 13")).success();
     assert!(across.contains("launch 0  launch 1  launch 2"), "{across}");
     snapshot("working", "across-launches", &across);
+    let walk = walk(&run(&format!("trace {PROGRAM} --html -")).success());
+    assert!(walk["blocks"].to_string().contains("(make_offsets)"), "{}", walk["blocks"]);
+    assert_eq!(walk["stops"][0][0], "output 8");
     let why = run(&format!("trace {PROGRAM} --launch 3")).failure(2);
-    assert!(why.contains("this run makes 3"), "{why}");
+    assert!(why.contains("this run simulates 3"), "{why}");
     let kernel = run("trace tests/working/long-scan.cu --kernel add_offsets").success();
     assert!(!kernel.contains("the whole program"), "{kernel}");
 }

@@ -9,7 +9,7 @@ import { panel } from "./panel.js";
 const LAB_COMMAND = /^lab (run|trace|sweep) ([\w-]+)(?: |$)/;
 const FILE_COMMAND = /^lab (?:check|trace) \S+\.cu(?: |$)/;
 const EXERCISE_COMMAND = /^lab exercise (?:watch|check|solution)(?: ([a-z][\w-]*)|$)/;
-const NEEDS_TERMINAL = /^lab (exec|bench) |--device[ =]gpu|--source|--dump| -I/;
+const NEEDS_TERMINAL = /^lab (exec|bench) |--device[ =]gpu|--source|--dump| -I| -- /;
 
 /** A browser may remember that a module failed to load, until the page is reloaded. @type {<Module>(loading: Promise<Module>) => Promise<Module>} */
 const editorModule = (loading) =>

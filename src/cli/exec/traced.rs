@@ -49,10 +49,16 @@ impl TracedProgramArgs {
         let options = flags.compile_options();
         let paths = [path].into_iter().chain(self.files.iter().map(PathBuf::as_path));
         let units = paths.map(Unit::read).collect::<Result<Vec<_>, _>>()?;
-        let nvcc = match InstalledCompiler::find() {
+        if self.is_empty() && !has_main(&units[0], &options) {
+            return Ok(None);
+        }
+        let nvcc = match InstalledCompiler::find()? {
+            InstalledCompiler::Nvcc(nvcc) => nvcc,
             _ if !self.is_empty() => Nvcc::find()?,
-            Ok(InstalledCompiler::Nvcc(nvcc)) if has_main(&units[0], &options) => nvcc,
-            _ => return Ok(None),
+            _ => {
+                terminal::note("a whole program needs nvcc, so this takes its kernels alone");
+                return Ok(None);
+            }
         };
         let spinner = terminal::spinner("compiling");
         let built = Executable::build(&nvcc, &units, &options, BuildThreads::Many);

@@ -4,7 +4,7 @@ mod program;
 mod tape;
 
 pub use program::{LaunchEnd, Snapshot};
-use tape::HostDeed;
+use tape::HostCall;
 pub use tape::Tape;
 
 use std::sync::Arc;
@@ -56,6 +56,8 @@ pub struct Diagnosis {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LaunchRecord {
+    /// From 0, among all that the host made. Those that repeat another have no record.
+    pub number: u32,
     pub kernel: String,
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -79,6 +81,8 @@ pub struct Simulator<O = ()> {
     launches: Vec<LaunchRecord>,
     /// One for each different way in which a launch failed.
     stops: Vec<Finding>,
+    /// The launches that were not simulated.
+    repeats: u32,
     tape: Tape,
 }
 
@@ -110,6 +114,7 @@ impl<O: Observer> Simulator<O> {
             observers: (checkers, ((Footprints::default(), profiler), observer)),
             launches: Vec::new(),
             stops: Vec::new(),
+            repeats: 0,
             tape: Tape::new(options),
         }
     }
@@ -227,11 +232,13 @@ impl<O: Observer> Simulator<O> {
             &args,
             &mut (&mut self.observers, supervisor),
         );
-        self.tape.note_launch(launch, &self.machine);
+        let number = self.launches.len() as u32 + self.repeats;
+        self.tape.note_launch(launch, number, &self.machine);
         let (_, ((footprints, profiler), _)) = &mut self.observers;
         let footprint = footprints.take();
         let profile = profiler.as_mut().map(|counted| Box::new(counted.take(&self.machine.sites)));
         self.launches.push(LaunchRecord {
+            number,
             kernel: kernel.entry().name.clone(),
             grid,
             block,
@@ -297,10 +304,10 @@ impl<O: Observer> Device for Simulator<O> {
             .copy_from_slice(&bytes[..access.bytes.len()]);
         let (region, start) = (access.region, access.bytes.start);
         self.tape.note(access.bytes.len(), || {
-            HostDeed::Store(region, start, bytes[..access.bytes.len()].to_vec())
+            HostCall::Store(region, start, bytes[..access.bytes.len()].to_vec())
         });
         if content != Content::Constant {
-            self.tape.note(0, || HostDeed::MarkInputs(access.clone()));
+            self.tape.note(0, || HostCall::MarkInputs(access.clone()));
         }
         let input_width = if let Content::Input { width } = content { Some(width) } else { None };
         if let Traced { checkers, is_off: false, .. } = &mut self.observers.0 {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{HostDeed, Simulator};
+use super::{HostCall, Simulator};
 use crate::base::finding::Finding;
 use crate::base::source::Span;
 use crate::device::{Error, Launch, Result};
@@ -23,7 +23,7 @@ pub struct Snapshot {
     bytes: Vec<u8>,
     tags: HeldTags,
     /// Its place on the tape.
-    deed: usize,
+    call: usize,
 }
 
 impl Snapshot {
@@ -65,23 +65,23 @@ impl<O: Observer> Simulator<O> {
 
     pub fn allocate(&mut self, name: &str, bytes: usize) -> Result<RegionId> {
         self.reserve(bytes)?;
-        self.tape.note(0, || HostDeed::Allocate(name.into(), bytes));
+        self.tape.note(0, || HostCall::Allocate(name.into(), bytes));
         Ok(self.machine.memory.add(name.into(), Storage::Buffer, bytes))
     }
 
     /// See [`Memory::map`].
     pub fn map(&mut self, region: RegionId, base: u64, nearest: Range<u64>) {
-        self.tape.note(0, || HostDeed::Map(region, base, nearest.clone()));
+        self.tape.note(0, || HostCall::Map(region, base, nearest.clone()));
         self.machine.memory.map(region, base, nearest);
     }
 
     pub fn unmap(&mut self, region: RegionId) {
-        self.tape.note(0, || HostDeed::Unmap(region));
+        self.tape.note(0, || HostCall::Unmap(region));
         self.machine.memory.unmap(region);
     }
 
     pub fn free(&mut self, region: RegionId) {
-        self.tape.note(0, || HostDeed::Free(region));
+        self.tape.note(0, || HostCall::Free(region));
         self.machine.memory.free(region);
         self.observers.0.checkers.forget(region);
     }
@@ -90,14 +90,14 @@ impl<O: Observer> Simulator<O> {
     pub fn load(&mut self, module: &Arc<Module>) -> Result<RegionId> {
         if !self.machine.has_loaded(module) {
             self.reserve(module.variables().iter().map(|variable| variable.bytes).sum())?;
-            self.tape.note(0, || HostDeed::Initialise(module.clone()));
+            self.tape.note(0, || HostCall::Initialise(module.clone()));
         }
         Ok(self.machine.load(module))
     }
 
     /// Gives a loaded module's variables their first values again.
     pub fn reinitialise(&mut self, module: &Arc<Module>) {
-        self.tape.note(0, || HostDeed::Initialise(module.clone()));
+        self.tape.note(0, || HostCall::Initialise(module.clone()));
         let first = self.machine.load(module);
         self.machine.initialise(module, first);
         (first..first + module.variables().len()).for_each(|region| self.dataflow().forget(region));
@@ -105,7 +105,7 @@ impl<O: Observer> Simulator<O> {
 
     /// Writes values that are no input.
     pub fn store(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
-        self.tape.note(bytes.len(), || HostDeed::Store(region, offset, bytes.to_vec()));
+        self.tape.note(bytes.len(), || HostCall::Store(region, offset, bytes.to_vec()));
         let range = offset..offset + bytes.len();
         self.machine.memory.regions[region].bytes[range.clone()].copy_from_slice(bytes);
         let (flow, memory) = self.dataflow_and_memory();
@@ -114,7 +114,7 @@ impl<O: Observer> Simulator<O> {
 
     /// Numbers the elements as inputs, from `first`.
     pub fn mark_inputs(&mut self, access: &HostAccess, first: usize) {
-        self.tape.note(0, || HostDeed::MarkInputs(access.clone()));
+        self.tape.note(0, || HostCall::MarkInputs(access.clone()));
         let (flow, memory) = self.dataflow_and_memory();
         flow.fill_inputs(access, first, 1, memory);
     }
@@ -128,7 +128,7 @@ impl<O: Observer> Simulator<O> {
 
     /// Whether the run is short enough to be played again.
     pub fn has_tape(&self) -> bool {
-        self.tape.deeds.is_some()
+        self.tape.calls.is_some()
     }
 
     /// Says which of the elements that the host has read are the result.
@@ -159,12 +159,12 @@ impl<O: Observer> Simulator<O> {
 
     pub fn snapshot(&mut self, region: RegionId, bytes: Range<usize>) -> Snapshot {
         let tags = self.held_tags(region, &bytes);
-        let deed = self.tape.note(bytes.len(), || HostDeed::Snapshot(region, bytes.clone()));
-        Snapshot { bytes: self.memory().regions[region].bytes[bytes].to_vec(), tags, deed }
+        let call = self.tape.note(bytes.len(), || HostCall::Snapshot(region, bytes.clone()));
+        Snapshot { bytes: self.memory().regions[region].bytes[bytes].to_vec(), tags, call }
     }
 
     pub fn restore(&mut self, region: RegionId, offset: usize, snapshot: &Snapshot) {
-        self.tape.note(0, || HostDeed::Restore(region, offset, snapshot.deed));
+        self.tape.note(0, || HostCall::Restore(region, offset, snapshot.call));
         let own = &mut self.machine.memory.regions[region].bytes[offset..][..snapshot.size()];
         own.copy_from_slice(&snapshot.bytes);
         let (flow, memory) = self.dataflow_and_memory();
@@ -181,6 +181,11 @@ impl<O: Observer> Simulator<O> {
             flow.held_tags(region, &(0..bytes.len()), memory).digest(|tags| hasher.update(tags));
         }
         hasher.digest128()
+    }
+
+    /// The host makes a launch that takes an earlier one's results.
+    pub fn count_repeat(&mut self) {
+        self.repeats = self.repeats.saturating_add(1);
     }
 
     /// What kernels have printed since the last call.

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Simulator, SimulatorOptions};
+use crate::base::dims::Dims;
 use crate::device::Launch;
-use crate::engine::checkers::HostAccess;
+use crate::engine::checkers::{Combine, HostAccess};
 use crate::engine::observers::Instrument;
-use crate::engine::observers::journal::{Journal, JournalKeeper};
+use crate::engine::observers::journal::{Journal, JournalKeeper, JournalLaunch, MAX_INSTRUCTIONS};
 use crate::engine::ptx::Module;
 use crate::engine::sim::{KernelLimits, Machine, RegionId, Stop, Storage};
 
@@ -20,7 +21,7 @@ use crate::engine::sim::{KernelLimits, Machine, RegionId, Stop, Storage};
 const MAX_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
-pub(super) enum HostDeed {
+pub(super) enum HostCall {
     Allocate(Arc<str>, usize),
     Map(RegionId, u64, Range<u64>),
     Unmap(RegionId),
@@ -31,7 +32,12 @@ pub(super) enum HostDeed {
     Snapshot(RegionId, Range<usize>),
     /// Of the snapshot at this place on the tape.
     Restore(RegionId, usize, usize),
-    Launch(Launch, KernelLimits, bool),
+    Launch {
+        launch: Launch,
+        number: u32,
+        allowed: KernelLimits,
+        has_step_budget: bool,
+    },
     /// With the number of its first element.
     Read(HostAccess, usize),
 }
@@ -40,7 +46,7 @@ pub(super) enum HostDeed {
 pub struct Tape {
     options: SimulatorOptions,
     /// `None` once the run is too long to be played again.
-    pub(super) deeds: Option<Vec<HostDeed>>,
+    pub(super) calls: Option<Vec<HostCall>>,
     bytes: usize,
     steps: u64,
     elements_read: usize,
@@ -52,35 +58,41 @@ pub struct Tape {
 
 impl Tape {
     pub(super) fn new(options: SimulatorOptions) -> Tape {
-        let (deeds, outputs) = (Some(Vec::new()), Vec::new());
-        Tape { options, deeds, bytes: 0, steps: 0, elements_read: 0, outputs, row_len: None }
+        let (calls, outputs) = (Some(Vec::new()), Vec::new());
+        Tape { options, calls, bytes: 0, steps: 0, elements_read: 0, outputs, row_len: None }
     }
 
     pub(super) fn give_up(&mut self) {
-        self.deeds = None;
+        self.calls = None;
     }
 
-    /// Returns the place of a deed that copies so many `bytes`.
-    pub(super) fn note(&mut self, bytes: usize, deed: impl FnOnce() -> HostDeed) -> usize {
-        self.bytes = self.bytes.saturating_add(bytes + size_of::<HostDeed>());
-        if self.bytes > MAX_BYTES || self.steps > JournalKeeper::MAX_STEPS {
+    /// Returns the place of a call that copies so many `bytes`.
+    pub(super) fn note(&mut self, bytes: usize, call: impl FnOnce() -> HostCall) -> usize {
+        self.bytes = self.bytes.saturating_add(bytes + size_of::<HostCall>());
+        if self.bytes > MAX_BYTES || self.steps > MAX_INSTRUCTIONS {
             self.give_up();
         }
-        let Some(deeds) = &mut self.deeds else { return 0 };
-        deeds.push(deed());
-        deeds.len() - 1
+        let Some(calls) = &mut self.calls else { return 0 };
+        calls.push(call());
+        calls.len() - 1
     }
 
     /// `machine` has just run it.
-    pub(super) fn note_launch(&mut self, launch: &Launch, machine: &Machine) {
-        self.steps += machine.last_steps;
-        self.note(0, || HostDeed::Launch(launch.clone(), machine.allowed, machine.has_step_budget));
+    pub(super) fn note_launch(&mut self, launch: &Launch, number: u32, machine: &Machine) {
+        let &Machine { allowed, has_step_budget, last_steps, .. } = machine;
+        self.steps += last_steps;
+        self.note(0, || HostCall::Launch {
+            launch: launch.clone(),
+            number,
+            allowed,
+            has_step_budget,
+        });
     }
 
     /// Returns the elements' numbers.
     pub(super) fn note_read(&mut self, access: &HostAccess) -> Range<usize> {
         let first = self.elements_read;
-        self.note(0, || HostDeed::Read(access.clone(), first));
+        self.note(0, || HostCall::Read(access.clone(), first));
         self.elements_read = first.saturating_add(access.elements());
         first..self.elements_read
     }
@@ -90,47 +102,54 @@ impl Tape {
         (is_wanted || is_traced).then(|| Arc::new(self))
     }
 
-    /// Plays the run again, with no checker. `None` if it is too long for a journal.
+    pub fn combine(&self) -> Combine {
+        self.options.combine
+    }
+
+    /// Plays the run again, with no checker. `None` if that makes more than `room` records.
     ///
     /// `watched` are the launch and the index of each block whose every step is wanted.
-    pub fn journal(&self, watched: &[(u32, u32)]) -> Option<Journal> {
+    pub fn journal(&self, watched: &[(u32, u32)], room: usize) -> Option<Journal> {
         let mut player = Simulator::unchecked();
         player.machine = Machine::new(self.options.schedule);
-        let mut keeper = Box::new(JournalKeeper::new(watched));
+        let mut keeper = Box::new(JournalKeeper::new(watched, room));
         let mut snapshots = FxHashMap::default();
         let mut outputs = self.outputs.iter().cloned().flatten().peekable();
-        for (place, deed) in self.deeds.as_ref()?.iter().enumerate() {
+        for (place, call) in self.calls.as_ref()?.iter().enumerate() {
             let machine = &mut player.machine;
             let memory = &mut machine.memory;
-            match *deed {
-                HostDeed::Allocate(ref name, bytes) => {
+            match *call {
+                HostCall::Allocate(ref name, bytes) => {
                     memory.add(name.clone(), Storage::Buffer, bytes);
                 }
-                HostDeed::Map(region, base, ref nearest) => {
+                HostCall::Map(region, base, ref nearest) => {
                     memory.map(region, base, nearest.clone())
                 }
-                HostDeed::Unmap(region) => memory.unmap(region),
-                HostDeed::Free(region) => memory.free(region),
-                HostDeed::Initialise(ref module) => {
+                HostCall::Unmap(region) => memory.unmap(region),
+                HostCall::Free(region) => memory.free(region),
+                HostCall::Initialise(ref module) => {
                     let first = machine.load(module);
                     machine.initialise(module, first);
                     (first..first + module.variables().len()).for_each(|it| keeper.forget(it));
                 }
-                HostDeed::Store(region, offset, ref bytes) => {
+                HostCall::Store(region, offset, ref bytes) => {
                     memory.regions[region].bytes[offset..][..bytes.len()].copy_from_slice(bytes);
                     keeper.host_wrote(region, offset..offset + bytes.len());
                 }
-                HostDeed::MarkInputs(ref access) => keeper.mark_inputs(access, memory),
-                HostDeed::Snapshot(region, ref range) => {
+                HostCall::MarkInputs(ref access) => keeper.mark_inputs(access, memory),
+                HostCall::Snapshot(region, ref range) => {
                     let bytes = memory.regions[region].bytes[range.clone()].to_vec();
                     snapshots.insert(place, (bytes, keeper.copy_out(region, range.clone())));
                 }
-                HostDeed::Restore(region, offset, snapshot) => {
+                HostCall::Restore(region, offset, snapshot) => {
                     let (bytes, writers) = snapshots.get(&snapshot)?;
                     memory.regions[region].bytes[offset..][..bytes.len()].copy_from_slice(bytes);
                     keeper.copy_in(region, offset, writers);
                 }
-                HostDeed::Launch(ref launch, allowed, has_step_budget) => {
+                HostCall::Launch { ref launch, number, allowed, has_step_budget } => {
+                    let (kernel, threads) =
+                        (launch.kernel.entry().name.clone(), Dims(launch.block).volume() as u32);
+                    keeper.add_launch(JournalLaunch { kernel, number, threads });
                     (machine.allowed, machine.has_step_budget) = (allowed, has_step_budget);
                     player.observers.0.journal = Some(keeper);
                     if let Err(Stop::Halted(_)) = player.run(launch, &mut ()).ok()? {
@@ -138,7 +157,7 @@ impl Tape {
                     }
                     keeper = player.observers.0.journal.take()?;
                 }
-                HostDeed::Read(ref access, first) => {
+                HostCall::Read(ref access, first) => {
                     let own = first..first + access.elements();
                     while let Some(number) = outputs.next_if(|number| own.contains(number)) {
                         keeper.add_output(access, number - first, memory);

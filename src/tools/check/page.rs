@@ -18,6 +18,7 @@ use crate::reduction::{Along, DataShape, Devices, Hardware, Policy, Results, Run
 use crate::tools::trace;
 use crate::view::command::Replay;
 use crate::view::style::{BAD, BOLD, DIM, GOOD, WARN, paint, wrapped};
+use crate::view::working::Working;
 use crate::view::{finding, next, profile, results, run};
 
 /// What the user typed.
@@ -35,6 +36,7 @@ pub struct KernelPage<'a> {
     command: &'a CheckCommand<'a>,
     report: &'a KernelReport,
     results: Results,
+    working: Option<Working>,
 }
 
 impl<'a> KernelPage<'a> {
@@ -45,7 +47,12 @@ impl<'a> KernelPage<'a> {
             wrong_schedule: report.search.wrong_schedule.clone(),
             ..Results::default()
         };
-        KernelPage { command, report, results }
+        KernelPage {
+            command,
+            report,
+            results,
+            working: trace::working_of_case(&report.shown().run),
+        }
     }
 
     /// Runs the reported case again, and counts its work.
@@ -107,7 +114,7 @@ impl<'a> KernelPage<'a> {
     }
 
     pub fn text(&self) -> String {
-        let KernelPage { command, report, results } = self;
+        let KernelPage { command, report, results, .. } = self;
         let run = &report.shown().run;
         let job = match (report.op, &command.request.reference) {
             (Some(op), _) => command.request.along.unwrap_or(Along::Whole).of(op),
@@ -130,7 +137,7 @@ impl<'a> KernelPage<'a> {
         parts.push(run::printed(run));
         if !is_quiet {
             parts.push(finding::render_all(&run.findings, &run.sources));
-            parts.push(trace::explanation(run));
+            parts.extend(self.working.as_ref().map(Working::text));
         }
         let mut kinds = run.kinds();
         if let Some(further) = &report.search.further {
@@ -248,7 +255,7 @@ impl<'a> KernelPage<'a> {
     pub fn runs_json(&self) -> Vec<Json> {
         let report = self.report;
         let mut runs = self.case_json(report.shown(), &self.results);
-        if let Ok(Some(working)) = trace::explain(&report.shown().run) {
+        if let Some(working) = &self.working {
             runs[0]["working"] = json!(working);
         }
         if let Some(wrong) = &report.search.wrong_schedule {

@@ -59,7 +59,7 @@ impl ExecPage<'_> {
 
     fn working(&self) -> anyhow::Result<Option<Working>> {
         match self.run.result {
-            ResultCheck::Wrong => trace::explain(&self.run.to_run("")),
+            ResultCheck::Wrong => trace::working_of_program(&self.run.to_run("")),
             _ => Ok(None),
         }
     }

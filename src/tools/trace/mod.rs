@@ -3,17 +3,20 @@
 mod output;
 mod record;
 
-pub use output::{OutputName, TracedOutput, explain, explanation};
+pub use output::{OutputName, TracedOutput, working_of_case, working_of_program};
 pub use record::TraceRequest;
 use record::record;
 
 use std::rc::Rc;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::base::dims::Dims;
+use crate::base::finding::ThreadId;
 use crate::base::words::counted;
 use crate::engine::observers::Instrument;
+use crate::engine::observers::journal::MAX_RECORDS;
 use crate::engine::observers::trace::TraceTarget;
 use crate::engine::sim::WARP_SIZE;
 use crate::labs::{LabProgram, Problem, Variant};
@@ -22,7 +25,8 @@ use crate::reduction::{Op, Run};
 use crate::tools::check::{Examination, KernelReport};
 use crate::view::profile::{Chart, ChartKind};
 use crate::view::run::title;
-use crate::view::trace::{self, Arrays, Landmark, Pace, Scene};
+use crate::view::trace::{self, Arrays, Pace, Scene};
+use crate::view::working::{Thoroughness, Working};
 
 /// A lab, a kernel's case, a trial or a whole program: whatever does the same each time that it runs.
 pub struct Rerunnable<'a> {
@@ -77,7 +81,9 @@ impl<'a> Rerunnable<'a> {
     pub fn chart(&self, kind: ChartKind, launch: Option<u32>) -> Result<Chart> {
         let run = (self.run)(Instrument::Profile)?;
         let launches = match launch {
-            Some(launch) => std::slice::from_ref(record::launch(&run, launch)?),
+            Some(launch) => {
+                std::slice::from_ref(&run.launches[record::launch_index(&run, launch)?])
+            }
             None => &run.launches,
         };
         Ok(Chart::new(self.title.clone(), kind, launches)?)
@@ -125,21 +131,33 @@ pub fn small_case(report: &KernelReport, is_block_open: bool) -> Option<CaseRun>
     blocks.into_iter().find_map(small)
 }
 
-/// A page that steps through `scenes`, with a button for each finding and for `output`.
-pub fn stepper(title: &str, scenes: &[Scene], pace: Pace, output: Option<&Landmark>) -> String {
-    let with_lines = |(place, scene): (usize, &Scene)| {
+/// A page that steps through `scenes`. It has a button for each finding, and one for `output`, or
+/// else for the first wrong value, whose steps in other blocks and launches it has too.
+pub fn stepper(title: &str, scenes: &[Scene], pace: Pace, output: Option<&TracedOutput>) -> String {
+    const MAX_BLOCKS: usize = 5;
+    let with_lines = |scene: &Scene| {
+        let (run, mut landmarks) = (&scene.run, scene.landmarks());
+        let wrong = output
+            .is_none()
+            .then(|| TracedOutput::first_wrong(run, output::QUICK_RECORDS).ok().flatten())
+            .flatten();
+        let output =
+            output.or(wrong.as_ref().filter(|_| run.findings.iter().any(|it| it.is_fault())));
+        landmarks.splice(..0, output.and_then(TracedOutput::landmark));
+
+        let target = run.trace.iter().map(|trace| (trace.target.launch, trace.target.block));
+        let sides = landmarks.iter().flat_map(|it| &it.sides).map(|&(thread, _)| thread);
+        let working = output.map(|output| output.working(run, Thoroughness::Brief));
+        let others = sides.chain(working.iter().flat_map(Working::threads));
+        let blocks = target.chain(others.map(ThreadId::launch_and_block));
+        let watched: Vec<_> = blocks.unique().take(MAX_BLOCKS).collect();
+        let tape = run.tape.as_ref().filter(|_| run.trace.is_some());
         let mut scene = scene.clone();
-        let mut landmarks = scene.landmarks();
-        let own = output.filter(|_| place == 0).cloned();
-        landmarks
-            .extend(own.or_else(|| output::first_wrong(&scene).filter(|_| landmarks.is_empty())));
-        let target = scene.run.trace.iter().map(|trace| (trace.target.launch, trace.target.block));
-        let sides = landmarks.iter().flat_map(|it| &it.sides).map(|(at, _)| (at.launch, at.block));
-        let launch = target.clone().next().map(|(launch, _)| launch);
-        let watched: Vec<_> = target.chain(sides).filter(|&(own, _)| Some(own) == launch).collect();
-        let tape = scene.run.tape.as_ref().filter(|_| !watched.is_empty());
-        scene.add_lines(tape.and_then(|tape| tape.journal(&watched)).as_ref(), &landmarks);
+        scene.add_lines(
+            tape.and_then(|tape| tape.journal(&watched, MAX_RECORDS)).as_ref(),
+            &landmarks,
+        );
         scene
     };
-    trace::page(title, &scenes.iter().enumerate().map(with_lines).collect::<Vec<_>>(), pace)
+    trace::page(title, &scenes.iter().map(with_lines).collect::<Vec<_>>(), pace)
 }

@@ -8,11 +8,15 @@ use crate::base::digits::{digits_to_tell, rounded};
 use crate::base::finding::Severity;
 use crate::base::value::Value;
 use crate::base::words::{counted, plain, quoted_list};
-use crate::engine::observers::journal::{Journal, Making, ValueId};
+use crate::engine::checkers::Combine;
+use crate::engine::observers::journal::{Journal, MAX_RECORDS, Making, ValueId};
 use crate::reduction::{Answer, AnswerShape, Run};
 use crate::view::trace::{Landmark, Scene};
 use crate::view::working::notation::USUAL_DIGITS;
 use crate::view::working::{Sought, Thoroughness, Working};
+
+/// A journal of this size takes about a tenth of a second.
+pub const QUICK_RECORDS: usize = 1 << 20;
 
 /// An output as a user names it.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,21 +50,16 @@ impl FromStr for OutputName {
     }
 }
 
-/// The working of a run's first wrong value, unless a fault of memory or order explains that.
-pub fn explain(run: &Run) -> Result<Option<Working>> {
-    let mut errors = run.findings.iter().filter(|finding| finding.severity == Severity::Error);
-    if run.correct || errors.any(|finding| !finding.kind.is_about_values()) {
-        return Ok(None);
-    }
-    let journal = journal(run)?;
-    let first = run.mismatch.map(|mismatch| OutputName::Index(mismatch.first));
-    let sought = first.and_then(|first| seek(run, &journal, &first).ok());
-    Ok(sought.map(|sought| TracedOutput { journal, sought }.working(run, Thoroughness::Brief)))
+/// The working of a whole program's first wrong value. An error says why it has none.
+pub fn working_of_program(run: &Run) -> Result<Option<Working>> {
+    Ok(TracedOutput::first_wrong(run, MAX_RECORDS)?
+        .map(|output| output.working(run, Thoroughness::Brief)))
 }
 
-/// The same as text, for a case that could be no smaller.
-pub fn explanation(run: &Run) -> String {
-    explain(run).ok().flatten().map(|working| working.text()).unwrap_or_default()
+/// That of a case or a trial. One that is still long after a search fails for its length, as its
+/// finding says, and is not worth the wait.
+pub fn working_of_case(run: &Run) -> Option<Working> {
+    Some(TracedOutput::first_wrong(run, QUICK_RECORDS).ok()??.working(run, Thoroughness::Brief))
 }
 
 /// One output of a run, with all that went into it.
@@ -71,8 +70,20 @@ pub struct TracedOutput {
 
 impl TracedOutput {
     pub fn new(run: &Run, name: &OutputName) -> Result<TracedOutput> {
-        let journal = journal(run)?;
+        let journal = journal(run, MAX_RECORDS)?;
         Ok(TracedOutput { sought: seek(run, &journal, name)?, journal })
+    }
+
+    /// `None` if a fault of memory or order explains it.
+    pub fn first_wrong(run: &Run, room: usize) -> Result<Option<TracedOutput>> {
+        let mut errors = run.findings.iter().filter(|finding| finding.severity == Severity::Error);
+        if run.correct || errors.any(|finding| !finding.kind.is_about_values()) {
+            return Ok(None);
+        }
+        let journal = journal(run, room)?;
+        let first = run.mismatch.map(|mismatch| OutputName::Index(mismatch.first));
+        let sought = first.and_then(|first| seek(run, &journal, &first).ok());
+        Ok(sought.map(|sought| TracedOutput { journal, sought }))
     }
 
     pub fn working(&self, run: &Run, how: Thoroughness) -> Working {
@@ -92,20 +103,17 @@ impl TracedOutput {
     }
 }
 
-/// For a wrong result whose findings have no place.
-pub fn first_wrong(scene: &Scene) -> Option<Landmark> {
-    let run = Some(&scene.run).filter(|run| run.findings.iter().any(|it| it.is_fault()))?;
-    TracedOutput::new(run, &OutputName::Index(run.mismatch?.first)).ok()?.landmark()
-}
-
-fn journal(run: &Run) -> Result<Journal> {
-    let journal = run.tape.as_ref().and_then(|tape| tape.journal(&[]));
+fn journal(run: &Run, room: usize) -> Result<Journal> {
+    let journal = run.tape.as_ref().and_then(|tape| tape.journal(&[], room));
     journal.context("the run is too long to record every value; try a smaller input")
 }
 
 fn seek(run: &Run, journal: &Journal, output: &OutputName) -> Result<Sought> {
     let row_len = run.tape.as_ref().and_then(|tape| tape.row_len);
-    let sought = |name, parts, digits| Sought { name, parts, row_len, digits };
+    let combine = run.tape.as_ref().map(|tape| tape.combine());
+    let discounts_statistics = matches!(combine, Some(Combine::Formula | Combine::Blend));
+    let sought =
+        |name, parts, digits| Sought { name, parts, row_len, digits, discounts_statistics };
     let result = run.result.as_ref();
     let index = match (output, result.map(|result| &result.shape)) {
         (OutputName::Element(array, index), _) => {

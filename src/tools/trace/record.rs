@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::base::words::counted;
+use crate::base::words::{counted, some_numbers};
 use crate::device::LaunchRecord;
 use crate::engine::observers::trace::TraceTarget;
 use crate::engine::sim::WARP_SIZE;
@@ -49,9 +49,8 @@ pub fn record(
 /// The blocks that fit the request, the most telling first.
 fn candidates(run: &Run, request: TraceRequest, main_kernel: &str) -> Result<Vec<TraceTarget>> {
     let launches = &run.launches;
-    if let Some(launch) = request.launch {
-        self::launch(run, launch)?;
-    }
+    let launch = request.launch.map(|number| launch_index(run, number)).transpose()?;
+    let request = TraceRequest { launch: launch.map(|index| index as u32), ..request };
     let faults = run
         .findings
         .iter()
@@ -93,7 +92,10 @@ fn candidates(run: &Run, request: TraceRequest, main_kernel: &str) -> Result<Vec
     }
     if let Some(block) = request.block {
         let (which, most) = match request.launch {
-            Some(launch) => (format!("launch {launch}"), launches[launch as usize].blocks()),
+            Some(launch) => {
+                let launch = &launches[launch as usize];
+                (format!("launch {}", launch.number), launch.blocks())
+            }
             None => (
                 "the largest launch".into(),
                 launches.iter().map(LaunchRecord::blocks).max().unwrap_or(0),
@@ -108,9 +110,15 @@ fn candidates(run: &Run, request: TraceRequest, main_kernel: &str) -> Result<Vec
     Ok(targets)
 }
 
-pub(super) fn launch(run: &Run, index: u32) -> Result<&LaunchRecord> {
-    let count = run.launches.len();
-    run.launches.get(index as usize).with_context(|| {
-        format!("there is no launch {index}: launches count from 0, and this run makes {count}")
+/// The place among a run's records of the launch that has this number.
+pub(super) fn launch_index(run: &Run, number: u32) -> Result<usize> {
+    let numbers = run.launches.iter().map(|launch| launch.number as usize);
+    numbers.clone().position(|own| own == number as usize).with_context(|| {
+        match numbers.clone().next_back().map_or(0, |last| last + 1) {
+            count if count == run.launches.len() => {
+                format!("there is no launch {number}: launches count from 0, and this run simulates {count}")
+            }
+            _ => format!("launch {number} was not simulated: choose among {}, since any other repeats one of those", some_numbers(numbers)),
+        }
     })
 }

@@ -8,7 +8,7 @@
   /** @typedef {{ says?: string, rows: [first: number, last: number, equations: Phrase[][]][] }} Deeds */
   /** @typedef {{ reads: number[], writes: Record<number, [value: string, thread: number]>, skipped?: Record<number, string> }} Accesses */
   /** @typedef {{ name: string, block: number | null, slots: [index: number, start: string][] }} WalkArray */
-  /** @typedef {{ steps: (Whereabouts & Deeds & Accesses)[], stops: [label: string, step: number, thread: number][], arrays: WalkArray[] }} Walk */
+  /** @typedef {{ steps: (Whereabouts & Deeds & Accesses)[], blocks: string[], stops: [label: string, step: number, thread: number][], arrays: WalkArray[] }} Walk */
   const root = /** @type {HTMLElement} */ (document.currentScript?.parentElement);
   /** @type {(selector: string) => HTMLElement[]} */
   const all = (selector) => Array.from(root.querySelectorAll(selector));
@@ -78,9 +78,9 @@
   };
 
   /** @type {(walk: Walk, now: number, thread?: number) => void} */
-  const showLanes = ({ steps }, now, thread) => {
+  const showLanes = ({ steps, blocks }, now, thread) => {
     const { block, first, width, mask, says = "", rows } = steps[now];
-    const whose = steps.some((step) => step.block !== block) ? ` of block ${block}` : "";
+    const whose = blocks.length > 1 ? ` of ${blocks[block]}` : "";
     const lane = (/** @type {number} */ index) => make("i", (mask >>> index) & 1 ? "active" : "", String(first + index));
     /** @type {(phrase: Phrase, own: number) => Node | string} */
     const say = (phrase, own) =>

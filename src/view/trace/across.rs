@@ -38,7 +38,12 @@ pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
         launches.entry(launch(store).unwrap_or(0)).or_default().push((store, loads));
     }
 
-    let cell = |id: ValueId| journal[id].making.cell().expect("it is a load or a store");
+    // The host may have copied a value since. It is drawn where it was first put.
+    let cell = |id: ValueId| {
+        let put = journal[id].making.carried().filter(|_| !is_store(&id));
+        let mut cells = put.into_iter().chain([id]).filter_map(|id| journal[id].making.cell());
+        cells.next().expect("it is a load or a store")
+    };
     let accesses =
         || launches.values().flatten().flat_map(|(store, loads)| loads.iter().chain([store]));
     let arrays: Vec<u32> =
@@ -77,7 +82,7 @@ pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
         held.extend(handovers.iter().map(|&(store, _)| (cell(store), store)));
         steps.push(TraceStep {
             barrier: None,
-            end: StepEnd::Launch(launch),
+            end: StepEnd::Launch(journal.launches[launch as usize].number),
             moment: 0,
             accesses,
             slots: slots(&held),

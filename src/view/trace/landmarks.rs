@@ -3,7 +3,7 @@
 use itertools::{Itertools, iproduct};
 
 use super::walk::Stay;
-use crate::base::finding::{ArrayElement, Finding, ThreadId};
+use crate::base::finding::{ArrayElement, Finding, Kind, ThreadId};
 use crate::base::source::Span;
 use crate::engine::observers::journal::{Journal, Making, ValueId};
 
@@ -24,7 +24,7 @@ impl Landmark {
             name: finding.kind.to_string(),
             sides: [own].into_iter().chain(finding.rival.clone()).collect(),
             element: finding.element.clone(),
-            is_last: finding.kind.is_about_values(),
+            is_last: finding.kind == Kind::DroppedInput,
         })
     }
 
@@ -62,7 +62,8 @@ impl Landmark {
         (thread, span): &(ThreadId, Span),
     ) -> Vec<usize> {
         let is_there = |&at: &usize| {
-            stays[at].span.same_line(span) && stays[at].visit.first.block == thread.block
+            stays[at].span.same_line(span)
+                && stays[at].visit.first.launch_and_block() == thread.launch_and_block()
         };
         let fit = |&at: &usize| {
             (

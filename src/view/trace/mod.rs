@@ -27,6 +27,7 @@ use walk::Walk;
 
 use super::number;
 use super::working::Sought;
+use crate::base::finding::{Kind, ThreadId};
 use crate::base::words::{listed, quoted_list};
 use crate::engine::observers::journal::Journal;
 use crate::engine::observers::trace::{Home, StepEnd, Trace};
@@ -74,14 +75,7 @@ impl Scene {
                 let flow = SlotFlow::new(trace);
                 let drawn = choose(&flow, arrays)?;
                 let tree = Tree::new(&flow, &drawn);
-                let mut notes = notes(trace, &tree, &drawn, arrays);
-                if tree.marks().is_empty() && !tree.rows.is_empty() && !run.kinds().is_empty() {
-                    notes.insert(
-                        0,
-                        "No slot is marked, since the findings are not about any one slot here."
-                            .into(),
-                    );
-                }
+                let notes = notes(trace, &tree, &drawn, arrays);
                 (tree, drawn.iter().map(|&array| trace.arrays[array].name.clone()).collect(), notes)
             }
             None => (
@@ -107,12 +101,10 @@ impl Scene {
     pub fn across(title: String, run: Run, journal: &Journal, sought: &Sought) -> Scene {
         let trace = across::trace(journal, &sought.parts);
         let tree = Tree::new(&SlotFlow::new(&trace), &(0..trace.arrays.len()).collect::<Vec<_>>());
-        let kernels = trace.steps.iter().filter_map(|step| match step.end {
-            StepEnd::Launch(launch) => {
-                Some(format!("{launch} (`{}`)", journal.launches[launch as usize].0))
-            }
-            _ => None,
+        let drawn = journal.launches.iter().filter(|launch| {
+            trace.steps.iter().any(|step| step.end == StepEnd::Launch(launch.number))
         });
+        let kernels = drawn.map(|launch| format!("{} (`{}`)", launch.number, launch.kernel));
         let subject = match trace.steps.len() {
             0 => format!("No launch stores {}.", sought.name),
             1 => format!(
@@ -152,31 +144,25 @@ impl Scene {
             (0..trace.arrays.len()).filter(|&at| self.arrays.contains(&trace.arrays[at].name));
         let flow = SlotFlow::new(trace).unmarked();
         self.tree = Tree::new(&flow, &drawn.collect::<Vec<_>>());
-        self.notes.retain(|note| !note.contains("marked"));
     }
 
-    /// Its gravest findings, as far as they lie in its launch.
+    /// Its gravest findings. A wrong result has no place of its own, but only that of its store.
     pub fn landmarks(&self) -> Vec<Landmark> {
-        let faults = self.run.findings.iter().filter(|finding| finding.is_fault());
+        let faults =
+            self.run.findings.iter().filter(|it| it.is_fault() && it.kind != Kind::WrongResult);
         let target = self.run.trace.as_ref().map(|trace| (trace.target.launch, trace.target.block));
-        let here = faults.filter(|finding| finding.first.map(|at| (at.launch, at.block)) == target);
+        let here = faults.filter(|finding| finding.first.map(ThreadId::launch_and_block) == target);
         here.filter_map(Landmark::of_finding).take(MAX_FINDINGS).collect()
     }
 
-    /// Lets a page step by line. `journal` must have watched its block, and those of `landmarks`.
+    /// Lets a page step by line. It has the steps of every block that `journal` watched.
     pub fn add_lines(&mut self, journal: Option<&Journal>, landmarks: &[Landmark]) {
         let walk = journal
             .zip(self.run.trace.as_ref())
             .map(|(journal, trace)| Walk::new(journal, trace, landmarks));
-        self.notes.extend(match &walk {
-            None if self.run.trace.is_some() => {
-                Some("The run is too long to step through by line.".into())
-            }
-            Some(walk) if walk.is_partial => {
-                Some("Only the lines near its ends and its findings can be stepped through.".into())
-            }
-            _ => None,
-        });
+        if walk.is_none() && self.run.trace.is_some() {
+            self.notes.push("The run is too long to step through by line.".into());
+        }
         self.walk = walk.filter(|walk| !walk.steps.is_empty());
     }
 
@@ -219,6 +205,17 @@ impl Scene {
         })
     }
 
+    fn notes(&self) -> impl Iterator<Item = &str> {
+        let Scene { tree, run, subject, notes, .. } = self;
+        let is_unmarked = subject.is_none()
+            && !tree.rows.is_empty()
+            && tree.marks().is_empty()
+            && !run.kinds().is_empty();
+        let why = is_unmarked
+            .then_some("No slot is marked, since the findings are not about any one slot here.");
+        why.into_iter().chain(notes.iter().map(String::as_str))
+    }
+
     /// The gravest findings, a line each.
     fn findings(&self) -> Vec<String> {
         let faults = self.run.findings.iter().filter(|finding| finding.is_fault());
@@ -254,7 +251,7 @@ impl Scene {
         let launch = self.run.launches.get(target.launch as usize)?;
         Some(format!(
             "{memory} of `{kernel}`: launch {}, block {}.",
-            among(target.launch, self.run.launches.len()),
+            among(launch.number, self.run.launches.last()?.number as usize + 1),
             among(target.block, launch.blocks())
         ))
     }

@@ -203,7 +203,17 @@ fn picture(scene: &Scene, listing: &Listing) -> String {
     }
     markup.extend(scene.findings().into_iter().map(|finding| paragraph("finding", &finding)));
     markup += &paragraph("quiet", &scene.title);
-    markup.extend(scene.whereabouts().map(|whereabouts| paragraph("quiet", &whereabouts)));
-    markup.extend(scene.notes.iter().map(|note| paragraph("quiet", note)));
+    let notes = scene.whereabouts().into_iter().chain(scene.notes().map(String::from));
+    markup.extend(notes.map(|note| paragraph("quiet of-tree", &note)));
+    if let Some(walk) = &scene.walk {
+        let note =
+            "These are the optimised kernel's steps, so some lines have none, or run out of turn.";
+        let cut = if walk.is_partial {
+            " Only those near its ends and its findings are kept."
+        } else {
+            ""
+        };
+        markup += &paragraph("quiet of-lines", &format!("{note}{cut}"));
+    }
     markup
 }

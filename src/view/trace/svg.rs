@@ -261,7 +261,7 @@ impl Scene {
             figure.drawing(&(drawing.labels() + &columns), drawing.height + 10);
             figure.legend(legend(&self.tree));
         }
-        for note in &self.notes {
+        for note in self.notes() {
             figure.paragraph("quiet", note);
         }
         figure.finish(TREE_STYLE)

@@ -55,7 +55,7 @@ impl Scene {
                 );
             }
         }
-        text.extend(self.notes.iter().map(|note| paragraph(DIM, note)));
+        text.extend(self.notes().map(|note| paragraph(DIM, note)));
         format!("{}\n", text.trim_end())
     }
 }

@@ -11,7 +11,9 @@ use super::landmarks::{self, Landmark};
 use super::story::{ranges, short};
 use crate::base::finding::ThreadId;
 use crate::base::source::Span;
-use crate::engine::observers::journal::{Cell, Journal, Making, ValueId, Visit, VisitEnd};
+use crate::engine::observers::journal::{
+    Cell, Journal, JournalLaunch, Making, ValueId, Visit, VisitEnd,
+};
 use crate::engine::observers::trace::Trace;
 use crate::engine::ptx::op::{Code, Ty};
 use crate::engine::sim::{WARP_SIZE, lanes};
@@ -23,12 +25,14 @@ const MAX_LANE_STEPS: usize = 24_000;
 /// Of one lane in one step, which an unrolled loop may fill.
 const MAX_EQUATIONS: usize = 8;
 /// A global array is shown if the block touches no more of it than this.
-const MAX_GLOBAL_SLOTS: usize = 64;
+const MAX_GLOBAL_SLOTS: usize = 256;
 const MAX_SHARED_SLOTS: i32 = 2048;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Walk {
     pub steps: Vec<WalkStep>,
+    /// Such as "block 2 of launch 1".
+    blocks: Vec<String>,
     arrays: Vec<WalkArray>,
     /// A label, a step and a thread.
     pub stops: Vec<(String, usize, u32)>,
@@ -42,7 +46,8 @@ pub struct WalkStep {
     pub span: Span,
     /// Its place in the listing, which the page sets.
     pub line: Option<usize>,
-    block: u32,
+    /// Its block's place among the walk's.
+    block: usize,
     /// Lane 0's thread, the lanes that exist, and those that are active.
     first: u32,
     width: u32,
@@ -75,7 +80,7 @@ enum Phrase {
 struct WalkArray {
     name: String,
     /// The block whose shared memory it is.
-    block: Option<u32>,
+    block: Option<usize>,
     /// Each one's index, and what it held at first.
     slots: Vec<(i32, String)>,
 }
@@ -92,7 +97,7 @@ pub struct Stay<'a> {
 impl Stay<'_> {
     pub fn has(&self, thread: ThreadId) -> bool {
         let lane = thread.thread.wrapping_sub(self.visit.first.thread);
-        thread.block == self.visit.first.block
+        thread.launch_and_block() == self.visit.first.launch_and_block()
             && self.visit.mask.checked_shr(lane).is_some_and(|it| it & 1 != 0)
     }
 
@@ -109,7 +114,9 @@ impl Walk {
         let stays = stays(journal, trace);
         let stops = landmarks::locate(journal, &stays, landmarks);
         let kept = nearest(&stays, stops.iter().map(|&(_, stay, _)| stay));
-        let (arrays, slots) = arrays(&notation);
+        let blocks: Vec<_> =
+            stays.iter().map(|stay| stay.visit.first.launch_and_block()).unique().collect();
+        let (arrays, slots) = arrays(&notation, &blocks);
         let mut makers = BTreeMap::new();
         for (step, &stay) in kept.iter().enumerate() {
             makers.extend(stays[stay].records.iter().map(|&id| (id, step)));
@@ -136,9 +143,10 @@ impl Walk {
             steps.push(WalkStep {
                 span: stay.span.clone(),
                 line: None,
-                block: first.block,
+                block: blocks.iter().position(|&it| it == first.launch_and_block()).unwrap_or(0),
                 first: first.thread,
-                width: (trace.threads - first.thread).min(WARP_SIZE as u32),
+                width: (journal.launches[first.launch as usize].threads - first.thread)
+                    .min(WARP_SIZE as u32),
                 mask,
                 phase: stay.phase,
                 says: sentence(stay, &stays[place + 1..]),
@@ -150,7 +158,15 @@ impl Walk {
         }
         let stop = |(label, stay, thread)| Some((label, kept.binary_search(&stay).ok()?, thread));
         let stops = stops.into_iter().filter_map(stop).collect();
-        Walk { steps, arrays, stops, is_partial: kept.len() < stays.len() }
+        let name = |&(launch, block): &(u32, u32)| match &journal.launches[..] {
+            [_] => format!("block {block}"),
+            all => {
+                let JournalLaunch { number, kernel, .. } = &all[launch as usize];
+                format!("block {block}, in launch {number} ({kernel})")
+            }
+        };
+        let blocks = blocks.iter().map(name).collect();
+        Walk { steps, blocks, arrays, stops, is_partial: kept.len() < stays.len() }
     }
 }
 
@@ -159,19 +175,9 @@ fn stays<'a>(journal: &'a Journal, trace: &Trace) -> Vec<Stay<'a>> {
     let mut stays: Vec<Stay> = Vec::new();
     let mut phase = 0;
     for visit in &journal.visits {
-        let is_shown = |&id: &ValueId| {
-            let record = &journal[id];
-            let is_logic = matches!(
-                record.making,
-                Making::Computed(Code::And | Code::Or | Code::Xor | Code::Not, _)
-            );
-            journal.thread(id).is_some()
-                && !record.is_address
-                && (record.ty != Ty::Pred || record.is_data && !is_logic)
-        };
-        let records: Vec<ValueId> = visit.records.clone().filter(is_shown).collect();
+        let records = shown_records(journal, visit);
         let Some(place) = journal.sites.place(visit.site) else { continue };
-        if visit.first.block == trace.target.block {
+        if visit.first.launch_and_block() == (trace.target.launch, trace.target.block) {
             phase = trace.steps.partition_point(|step| step.moment <= visit.moment);
         }
         match stays.last_mut() {
@@ -192,6 +198,28 @@ fn stays<'a>(journal: &'a Journal, trace: &Trace) -> Vec<Stay<'a>> {
     stays
 }
 
+/// Those that stand for something in the source. Besides addresses, a compiler makes up masks, counts
+/// of a loop's turns, halves of doubles and its own logic.
+fn shown_records(journal: &Journal, visit: &Visit) -> Vec<ValueId> {
+    use Code::{Add, And, Convert, Div, Max, Min, Mul, Not, Or, Rem, Shl, Shr, Sub, Unpack, Xor};
+    let (mut shown, mut made_up) = (Vec::new(), BTreeSet::new());
+    for id in visit.records.clone().filter(|&id| journal.thread(id).is_some()) {
+        let record = &journal[id];
+        let is_shown = match record.making {
+            Making::Computed(Unpack { .. }, _) => false,
+            Making::Computed(And | Or | Xor | Not, _) if record.ty == Ty::Pred => false,
+            Making::Computed(code, operands) if !record.is_data => {
+                matches!(code, Add | Sub | Mul | Div | Rem | Shl | Shr | Min | Max | Convert { .. })
+                    && visit.end != Some(VisitEnd::Branch)
+                    && !operands.iter().any(|operand| made_up.contains(operand))
+            }
+            _ => true,
+        };
+        if is_shown && !record.is_address { shown.push(id) } else { made_up.extend([id]) }
+    }
+    shown
+}
+
 /// As many of the stays as a page has room for: those nearest to either end, or to an anchor.
 fn nearest(stays: &[Stay], anchors: impl Iterator<Item = usize>) -> Vec<usize> {
     let anchors: Vec<usize> = anchors.chain([0, stays.len()]).collect();
@@ -207,7 +235,7 @@ fn nearest(stays: &[Stay], anchors: impl Iterator<Item = usize>) -> Vec<usize> {
 }
 
 /// The arrays to show, and each slot's number.
-fn arrays(notation: &Notation) -> (Vec<WalkArray>, BTreeMap<Cell, usize>) {
+fn arrays(notation: &Notation, blocks: &[(u32, u32)]) -> (Vec<WalkArray>, BTreeMap<Cell, usize>) {
     let journal = notation.journal;
     let mut first_touches = BTreeMap::<Cell, ValueId>::new();
     for id in journal.visits.iter().flat_map(|visit| visit.records.clone()) {
@@ -238,7 +266,10 @@ fn arrays(notation: &Notation) -> (Vec<WalkArray>, BTreeMap<Cell, usize>) {
         numbers.extend(slots.keys().map(|&element| Cell { array, element }).zip(numbers.len()..));
         arrays.push(WalkArray {
             name: journal.arrays[array as usize].name.to_string(),
-            block: journal.thread(first).filter(|_| is_shared(touches)).map(|thread| thread.block),
+            block: journal
+                .thread(first)
+                .filter(|_| is_shared(touches))
+                .and_then(|thread| blocks.iter().position(|&it| it == thread.launch_and_block())),
             slots: slots.into_iter().collect(),
         });
     }
@@ -320,7 +351,7 @@ fn equations(journal: &Journal, records: &[ValueId]) -> Vec<Equation> {
     while let Some(id) = pending.pop_last().filter(|_| equations.len() < MAX_EQUATIONS) {
         let equation = Equation::of(journal, id);
         pending.extend(equation.sources.iter().filter(|id| records.binary_search(id).is_ok()));
-        equations.push(equation);
+        equations.extend((!equation.is_bare(journal)).then_some(equation));
     }
     equations.reverse();
     equations

@@ -3,13 +3,12 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::equation::{Equation, Term};
+use super::equation::Equation;
+use super::library::number;
 use crate::engine::observers::journal::{Journal, ValueId};
 
-/// No search goes further.
-pub const MAX_STEPS: usize = 1 << 17;
 /// A report has room for about so many rows: one for each line of source, and one for each step.
 const ROWS: usize = 14;
 /// Every line is shown, up to this many, since the fault may be on any.
@@ -20,26 +19,24 @@ const FEWEST_FURTHER_STEPS: usize = 3;
 /// The steps that lead to `outputs`, depth first and the latest first.
 ///
 /// A branch chooses a value as much as `max` does. So the comparisons that were made by the threads
-/// which took part come last, with the steps that lead to them.
-pub fn all(journal: &Journal, outputs: &[ValueId]) -> Vec<Equation> {
+/// which took part come last, with the steps that lead to them. Also returns whether there were more
+/// than `most`.
+pub fn all(journal: &Journal, outputs: &[ValueId], most: usize) -> (Vec<Equation>, bool) {
     let mut steps: Vec<Equation> = Vec::new();
     let mut seen = FxHashSet::default();
     let mut explore = |steps: &mut Vec<Equation>, mut pending: Vec<ValueId>| {
-        while let Some(id) = pending.pop().filter(|_| steps.len() < MAX_STEPS) {
+        while let Some(id) = pending.pop().filter(|_| steps.len() < most) {
             if seen.insert(id) {
                 let step = Equation::of(journal, id);
-                pending
-                    .extend(step.sources.iter().sorted_by_key(|&&id| (journal[id].has_input, id)));
+                let interest = |&&id: &&ValueId| (interest(journal, id), id);
+                pending.extend(step.sources.iter().sorted_by_key(interest));
                 steps.push(step);
             }
         }
     };
     explore(&mut steps, outputs.iter().copied().sorted().collect());
-    // A cast that changes nothing is no step.
-    let is_empty = |step: &Equation| {
-        matches!(step.term, Term::Number(_)) && journal[step.result].making.cell().is_none()
-    };
-    steps.retain(|step| journal.thread(step.result).is_some() && !is_empty(step));
+    let is_cut_short = steps.len() == most;
+    steps.retain(|step| journal.thread(step.result).is_some() && !step.is_bare(journal));
 
     let threads: FxHashSet<_> = steps.iter().map(|step| journal.thread(step.result)).collect();
     let last = steps.iter().map(|step| step.result).max().unwrap_or(0);
@@ -52,7 +49,15 @@ pub fn all(journal: &Journal, outputs: &[ValueId]) -> Vec<Equation> {
             && in_library.iter().all(|&call| !journal.is_on_line_of(test, call))
     };
     explore(&mut steps, journal.tests.iter().copied().filter(is_telling).collect());
-    steps
+    steps.retain(|step| !step.is_bare(journal));
+    let is_cut_short = is_cut_short || steps.len() == most;
+    (steps, is_cut_short)
+}
+
+/// Which operand to follow first. A NaN or an infinity has a source to be found, unless it is padding.
+fn interest(journal: &Journal, id: ValueId) -> (bool, bool, bool) {
+    let (value, has_input) = (number(journal, id), journal[id].has_input);
+    (value.is_nan(), has_input && value.is_infinite(), has_input)
 }
 
 /// The steps of one line, by one call in one launch.
@@ -70,61 +75,68 @@ pub fn whole(journal: &Journal, mut steps: Vec<Equation>) -> Vec<LineSteps> {
     runs.map(|shown| LineSteps { count: shown.len(), shown }).collect()
 }
 
-/// Each line once, with its last step. As there is room, it gets the step with which its longest
-/// chain began, whose numbers are small, and then those in between.
+/// Each line once, with a few of its steps. A line comes again, for another call or launch, only if
+/// there is room.
 pub fn brief(journal: &Journal, steps: Vec<Equation>) -> Vec<LineSteps> {
-    let mut lines: Vec<Vec<Equation>> = Vec::new();
-    let mut places = FxHashMap::default();
-    for step in steps {
-        let place = *places.entry(key(journal, &step)).or_insert(lines.len());
-        lines.resize_with(lines.len().max(place + 1), Vec::new);
-        lines[place].push(step);
-    }
-    // Most of a tree's steps may add padding to padding.
-    let is_dull = |step: &Equation| {
-        let result = &journal[step.result];
-        step.is_idle(journal) || (!result.has_input && result.bits == 0)
-    };
+    let order: Vec<_> = steps.iter().map(|step| key(journal, step)).unique().collect();
+    let mut by_key = steps.into_iter().into_group_map_by(|step| key(journal, step));
     let mut met = FxHashSet::default();
-    let mut ranked = Vec::new();
-    for mut shown in lines {
+    let mut ranked: Vec<(bool, LineSteps)> = Vec::new();
+    for key in order {
+        let steps = by_key.remove(&key).unwrap_or_default();
+        ranked.push((!met.insert(key.0), LineSteps::telling(journal, steps)));
+    }
+    ranked.sort_by_key(|(is_repeat, line)| (*is_repeat, line.only_moves()));
+    let most = met.len().clamp(ROWS / 2, MAX_LINES);
+    let mut lines: Vec<LineSteps> = ranked.into_iter().take(most).map(|(_, line)| line).collect();
+
+    // Each line has one step. The rest of the room goes round the arithmetic first.
+    let further = lines.iter().enumerate().flat_map(|(place, line)| {
+        let most = if line.only_moves() { 2 } else { ROWS / 2 };
+        (1..line.shown.len().min(most)).map(move |round| (line.only_moves(), round, place))
+    });
+    let room = ROWS.saturating_sub(2 * lines.len()).max(FEWEST_FURTHER_STEPS);
+    let granted = further.sorted().take(room).counts_by(|(.., place)| place);
+    for (place, line) in lines.iter_mut().enumerate() {
+        line.shorten(1 + granted.get(&place).unwrap_or(&0));
+    }
+    lines.sort_by_key(|line| Reverse(line.shown[0].result));
+    lines
+}
+
+impl LineSteps {
+    /// Without the steps that tell nothing. Most of a tree's may add padding to padding.
+    fn telling(journal: &Journal, mut shown: Vec<Equation>) -> LineSteps {
         let count = shown.len();
-        if count > FEWEST_FURTHER_STEPS && !shown.iter().all(is_dull) {
+        let is_dull = |step: &Equation| {
+            let result = &journal[step.result];
+            step.is_idle(journal) || (!result.has_input && result.bits == 0 && !step.is_move())
+        };
+        if shown.iter().all(is_dull) {
+            shown.truncate(1);
+        } else if count > FEWEST_FURTHER_STEPS {
             shown.retain(|step| !is_dull(step));
         }
-        shown.sort_by_key(|step| !journal[step.result].has_input);
-        let is_repeat = !met.insert(key(journal, &shown[0]).0);
-        ranked.push((is_repeat, shown.iter().all(Equation::is_move), LineSteps { shown, count }));
+        let mut numbers = FxHashSet::default();
+        shown.retain(|step| numbers.insert(step.numbers(journal)));
+        shown.sort_by_key(|step| Reverse(interest(journal, step.result)));
+        LineSteps { shown, count }
     }
-    ranked.sort_by_key(|&(is_repeat, is_move, _)| (is_repeat, is_move));
-    ranked.truncate(met.len().clamp(ROWS / 2, MAX_LINES));
 
-    let mut room = ROWS.saturating_sub(2 * ranked.len()).max(FEWEST_FURTHER_STEPS);
-    let mut quotas = vec![1; ranked.len()];
-    for takes_moves in [false, true] {
-        for round in 1..ROWS {
-            for (quota, (_, is_move, line)) in quotas.iter_mut().zip(&ranked) {
-                let is_due =
-                    *is_move == takes_moves && round < line.shown.len() && !(*is_move && round > 1);
-                if is_due && room > 0 {
-                    (*quota, room) = (*quota + 1, room - 1);
-                }
-            }
-        }
+    fn only_moves(&self) -> bool {
+        self.shown.iter().all(Equation::is_move)
     }
-    let shorten =
-        |(quota, (_, _, LineSteps { mut shown, count })): (usize, (bool, bool, LineSteps))| {
-            let chain =
-                shown.iter().tuple_windows().take_while(|(a, b)| a.result > b.result).count();
-            if (2..=chain).contains(&quota) {
-                shown.swap(quota - 1, chain);
-            }
-            shown.truncate(quota);
-            shown.sort_by_key(|step| Reverse(step.result));
-            LineSteps { shown, count }
-        };
-    let lines = quotas.into_iter().zip(ranked).map(shorten);
-    lines.sorted_by_key(|line| Reverse(line.shown[0].result)).collect()
+
+    /// Keeps the first few, and the step with which their chain began, whose numbers are small.
+    fn shorten(&mut self, len: usize) {
+        let pairs = self.shown.iter().tuple_windows();
+        let chain = pairs.take_while(|(later, earlier)| later.result > earlier.result).count();
+        if (2..=chain).contains(&len) {
+            self.shown.swap(len - 1, chain);
+        }
+        self.shown.truncate(len);
+        self.shown.sort_by_key(|step| Reverse(step.result));
+    }
 }
 
 type SourceLine<'a> = Option<(&'a str, u32)>;

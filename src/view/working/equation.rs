@@ -21,11 +21,11 @@ pub enum Term {
     Element(ValueId),
     /// This line shuffles it from there.
     Lane(ValueId, u8),
-    Apply(Operation, ValueId, Vec<Term>),
+    Apply(Operator, ValueId, Vec<Term>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Operation {
+pub enum Operator {
     Instruction(Code),
     Function(&'static str),
 }
@@ -35,7 +35,7 @@ struct EquationBuilder<'a> {
     result: ValueId,
     sources: Vec<ValueId>,
     /// Those that enclose the term in hand.
-    enclosing: Vec<Operation>,
+    enclosing: Vec<Operator>,
     operations: usize,
     calls_library: bool,
 }
@@ -65,9 +65,23 @@ impl Equation {
     /// Whether it leaves a value as it was, by adding 0 or the like.
     pub fn is_idle(&self, journal: &Journal) -> bool {
         let Term::Apply(_, _, operands) = &self.term else { return false };
+        let has_two = operands.len() > 1;
         let mut operands = operands.iter().map(|term| &journal[term.value()]);
-        operands.next().is_some_and(|first| first.bits == journal[self.result].bits)
+        has_two
+            && operands.next().is_some_and(|first| first.bits == journal[self.result].bits)
             && operands.all(|other| !other.has_input)
+    }
+
+    /// Its result and its operands. A step with the same numbers tells nothing new.
+    pub fn numbers(&self, journal: &Journal) -> Vec<u64> {
+        let operands =
+            if let Term::Apply(_, _, operands) = &self.term { &operands[..] } else { &[] };
+        operands.iter().map(Term::value).chain([self.result]).map(|id| journal[id].bits).collect()
+    }
+
+    /// Whether it is a number and no more, as is left of a cast that changes nothing.
+    pub fn is_bare(&self, journal: &Journal) -> bool {
+        matches!(self.term, Term::Number(_)) && journal[self.result].making.cell().is_none()
     }
 
     /// Whether it only carries a value from one place to another.
@@ -120,7 +134,7 @@ impl EquationBuilder<'_> {
                 return Term::Lane(id, lane);
             }
             Making::Derived(operands) => {
-                (Operation::Function("f"), operands.map(|it| self.parts(it)).concat())
+                (Operator::Function("f"), operands.map(|it| self.parts(it)).concat())
             }
             Making::Computed(code, operands) => match recognise(journal, id) {
                 Some((Likeness::Identity, argument)) => return self.term(argument),
@@ -130,19 +144,22 @@ impl EquationBuilder<'_> {
                 }
                 Some((Likeness::Function(name), argument)) => {
                     self.calls_library = true;
-                    (Operation::Function(name), vec![argument])
+                    (Operator::Function(name), vec![argument])
                 }
-                None => (Operation::Instruction(code), operands.to_vec()),
+                None => (Operator::Instruction(code), operands.to_vec()),
             },
         };
         // An operation within its like is most often the turn before, of a loop.
         let is_earlier_turn = self.enclosing.first() == Some(&operation);
-        if is_earlier_turn || self.operations >= MAX_OPERATIONS {
+        if is_earlier_turn
+            || self.operations >= MAX_OPERATIONS
+            || (!self.enclosing.is_empty() && journal.wraps(id))
+        {
             return self.elsewhere(id);
         }
         self.operations += 1;
         self.enclosing.push(operation);
-        let is_choice = operation == Operation::Instruction(Code::Select);
+        let is_choice = operation == Operator::Instruction(Code::Select);
         let term = |operand| match is_choice && journal.sources(id).all(|it| it != operand) {
             true => Term::Number(operand),
             false => self.term(operand),

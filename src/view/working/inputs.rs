@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::Sought;
 use super::notation::Notation;
 use crate::base::value::Column;
 use crate::base::words::{counted, some_numbers};
@@ -12,13 +13,14 @@ use crate::engine::observers::journal::{Cell, Journal, JournalArray, Making, Val
 use crate::engine::ptx::op::Code;
 
 /// The characters of input that are shown for each array.
-const INPUT_WIDTH: usize = 64;
+const INPUT_WIDTH: usize = 44;
 const MAX_ARRAYS: usize = 3;
 
 pub struct Ancestry<'a> {
     journal: &'a Journal,
     /// If inputs go by row and column.
     row_len: Option<usize>,
+    discounts_statistics: bool,
     /// For each record, the last search that met it.
     met: Vec<u32>,
     searches: u32,
@@ -28,13 +30,13 @@ pub struct Ancestry<'a> {
 }
 
 impl<'a> Ancestry<'a> {
-    pub fn new(journal: &'a Journal, row_len: Option<usize>) -> Ancestry<'a> {
+    pub fn new(journal: &'a Journal, sought: &Sought) -> Ancestry<'a> {
+        let Sought { row_len, discounts_statistics, .. } = *sought;
         let (met, is_statistic) = (vec![0; journal.records.len()], FxHashMap::default());
-        Ancestry { journal, row_len, met, searches: 0, is_statistic, work: 0 }
+        Ancestry { journal, row_len, discounts_statistics, met, searches: 0, is_statistic, work: 0 }
     }
 
-    /// In order. A maximum or a mean that is subtracted does not count, or every sum in a softmax
-    /// would seem to hold the whole row.
+    /// In order.
     pub fn inputs(&mut self, values: &[ValueId]) -> Vec<Cell> {
         let journal = self.journal;
         self.searches += 1;
@@ -48,7 +50,9 @@ impl<'a> Ancestry<'a> {
             match journal[id].making {
                 Making::Input(cell) => inputs.push(cell),
                 Making::Computed(Code::Sub, [from, taken, _])
-                    if journal[from].has_input && self.is_statistic(taken) =>
+                    if self.discounts_statistics
+                        && journal[from].has_input
+                        && self.is_statistic(taken) =>
                 {
                     pending.push(from)
                 }
@@ -82,9 +86,8 @@ impl<'a> Ancestry<'a> {
 
     /// The length of an array's rows, unless it is a shorter one such as a gain.
     fn row_len(&self, array: u32) -> Option<usize> {
-        let len = |input: &Option<(usize, Column)>| input.as_ref().map_or(0, |(_, it)| it.len());
-        let longest = self.journal.arrays.iter().map(|array| len(&array.input)).max();
-        self.row_len.filter(|_| Some(len(&self.journal.arrays[array as usize].input)) == longest)
+        let longest = self.journal.arrays.iter().map(JournalArray::input_len).max();
+        self.row_len.filter(|_| Some(self.journal.arrays[array as usize].input_len()) == longest)
     }
 
     /// "columns 32 to 63 of row 1", or "a[0 to 7], b[0 to 7]".
@@ -100,7 +103,7 @@ impl<'a> Ancestry<'a> {
             if let Some(len) = self.row_len(cells[0].array).filter(|_| is_one_array) {
                 let (rows, columns): (Vec<_>, Vec<_>) =
                     elements.clone().map(|at| (at / len, at % len)).unzip();
-                let is_one_row = array.input.as_ref().is_some_and(|(_, all)| all.len() <= len);
+                let is_one_row = array.input_len() <= len;
                 if is_one_row {
                     return some("column", columns);
                 } else if rows.iter().all_equal() {
@@ -120,11 +123,16 @@ impl<'a> Ancestry<'a> {
     /// A line for each array of input: the whole of a short one, or else from where `used` begins.
     pub fn listing(&self, notation: &Notation, used: &[Cell]) -> Vec<String> {
         let line = |(number, array): (u32, &JournalArray)| {
-            let (first, values) = array.input.as_ref()?;
             let earliest = used.iter().find(|cell| cell.array == number);
             if earliest.is_none() && !used.is_empty() {
                 return None;
             }
+            let holds = |(first, values): &&(usize, Column)| {
+                earliest.is_none_or(|it| {
+                    (*first..first + values.len()).contains(&(it.element as usize))
+                })
+            };
+            let (first, values) = array.inputs.iter().find(holds)?;
             let row_len = self.row_len(number).unwrap_or(values.len()).max(1);
             let listed = |start: usize| {
                 let mut text = String::new();

@@ -57,51 +57,57 @@ pub fn recognise(journal: &Journal, result: ValueId) -> Option<(Likeness, ValueI
     let cones = cones(journal, result);
     let is_same = |cone: &&Cone| {
         let [a, b] = [result, cone.argument].map(|id| journal[id]);
-        let is_whole = a.ty.bytes() == b.ty.bytes() && a.bits == b.bits && cone.size > 1;
+        let is_whole = a.ty.bytes() == b.ty.bytes()
+            && a.bits == b.bits
+            && cone.size > 1
+            && (cone.lane.is_some() || a.ty.is_float() == b.ty.is_float());
         !cone.has_arithmetic && (is_whole || (cone.argument == NO_VALUE && cone.lane.is_some()))
     };
     if let Some(cone) = cones.iter().find(is_same) {
         return Some((cone.lane.map_or(Likeness::Identity, Likeness::Shuffle), cone.argument));
     }
     named(journal, result, &cones).or_else(|| {
-        let cone = cones.first().filter(|it| it.is_library() && it.size >= SHORTEST_UNNAMED)?;
-        let mut inner = (cone.argument + 1..result)
-            .rev()
-            .filter(|&id| journal.thread(id) == journal.thread(result));
-        let hides_a_name = inner.any(|id| named(journal, id, &self::cones(journal, id)).is_some());
-        (!hides_a_name).then_some((Likeness::Function("f"), cone.argument))
+        // A short one round an approximation is more likely `x * expf(x)`, and is shown as that.
+        let least =
+            |cone: &Cone| if cone.approximations > 0 { LONGEST / 5 } else { SHORTEST_UNNAMED };
+        let cone = cones.first().filter(|cone| cone.is_library() && cone.size >= least(cone))?;
+        Some((Likeness::Function("f"), cone.argument))
     })
 }
 
 fn named(journal: &Journal, result: ValueId, cones: &[Cone]) -> Option<(Likeness, ValueId)> {
-    let is_float = |id: ValueId| journal[id].ty.is_float();
-    let cones =
-        cones.iter().filter(|it| it.is_library() && is_float(it.argument) && is_float(result));
-    // A sum that starts at 0 agrees with its first term, and so does a product with 1, or with 0.
-    let is_neutral = |&id: &ValueId| {
-        id != NO_VALUE
-            && journal[id].making == Making::Constant
-            && [0.0, 1.0].contains(&number(journal, id))
+    let Making::Computed(code, operands) = journal[result].making else { return None };
+    // A sum agrees with its greatest term, and a product with one factor if the other is 0 or 1.
+    let is_the_users = |argument: ValueId| {
+        let is_neutral = |id| {
+            journal[id].making == Making::Constant && [0.0, 1.0].contains(&number(journal, id))
+        };
+        matches!(code, Code::Add | Code::Sub | Code::Mul)
+            && operands[..2].iter().any(|&id| id == argument || is_neutral(id))
     };
-    if matches!(journal[result].making, Making::Computed(Code::Add | Code::Mul, operands) if operands.iter().any(is_neutral))
-    {
-        return None;
-    }
+    let is_float = |id: ValueId| journal[id].ty.is_float();
+    let cones = cones.iter().filter(|cone| {
+        cone.is_library()
+            && is_float(cone.argument)
+            && is_float(result)
+            && !is_the_users(cone.argument)
+    });
     let wanted = number(journal, result);
     FUNCTIONS.iter().find_map(|&(name, function, basis)| {
-        let cone = cones
-            .clone()
-            .filter(|cone| cone.approximation.is_none_or(|own| own == basis))
-            .find(|cone| {
-            let value = function(number(journal, cone.argument));
-            let is_near = (value - wanted).abs() <= 1e-4 * value.abs() + 1e-37;
-            let overflows = wanted == f64::INFINITY && value > f32::MAX.into();
-            (is_near && value.is_finite())
-                || value == wanted
-                || overflows
-                || (value.is_nan() && wanted.is_nan())
-        })?;
-        Some((Likeness::Function(name), cone.argument))
+        let agrees = |cone: &&Cone| {
+            let argument = number(journal, cone.argument);
+            let value = function(argument);
+            // These cover the error of `__expf`, which grows with its argument, and of `__logf`.
+            let (relative, absolute) = match basis {
+                Code::Ex2 => (1e-6 * (1.0 + argument.abs() / 4.0), 1e-37),
+                _ => (1e-6, 1e-6),
+            };
+            let is_near = value.is_finite()
+                && (value - wanted).abs() <= relative.min(1e-4) * value.abs() + absolute;
+            let is_same = value as f32 == wanted as f32 || (value.is_nan() && wanted.is_nan());
+            cone.approximation.is_none_or(|own| own == basis) && (is_near || is_same)
+        };
+        cones.clone().find(agrees).map(|cone| (Likeness::Function(name), cone.argument))
     })
 }
 
@@ -128,9 +134,10 @@ fn cones(journal: &Journal, result: ValueId) -> Vec<Cone> {
             Making::Shuffled { lane, .. } => cone.lane = Some(lane),
             Making::Computed(code, [first, ..]) => {
                 use Code::{
-                    And, Convert, Cos, Ex2, Lg2, Or, Pack, Prmt, Rcp, Shl, Shr, Sin, Unpack,
+                    And, Convert, Cos, Ex2, Lg2, Mov, Or, Pack, Prmt, Rcp, Shl, Shr, Sin, Unpack,
                 };
-                let is_bitwise = matches!(code, And | Or | Shl | Shr | Prmt | Pack | Unpack { .. });
+                let is_bitwise =
+                    matches!(code, Mov | And | Or | Shl | Shr | Prmt | Pack | Unpack { .. });
                 let is_cast = matches!(code, Convert { .. });
                 let takes_bits = is_bitwise
                     || !(is_cast || journal[id].ty.is_float() || journal[id].ty.bits() == 1);
@@ -138,7 +145,8 @@ fn cones(journal: &Journal, result: ValueId) -> Vec<Cone> {
                 cone.approximation =
                     cone.approximation
                         .or(matches!(code, Ex2 | Lg2 | Sin | Cos | Rcp).then_some(code));
-                cone.has_bit_tricks |= takes_bits && journal[first].ty.is_float();
+                cone.has_bit_tricks |=
+                    takes_bits && (journal[first].ty.is_float() || journal[id].ty.is_float());
                 cone.has_arithmetic |= !(is_bitwise || is_cast);
             }
             _ => break,
@@ -152,6 +160,6 @@ fn cones(journal: &Journal, result: ValueId) -> Vec<Cone> {
     cones
 }
 
-fn number(journal: &Journal, id: ValueId) -> f64 {
+pub fn number(journal: &Journal, id: ValueId) -> f64 {
     Value::from_bits(journal[id].ty.likely_element(), journal[id].bits).to_f64()
 }

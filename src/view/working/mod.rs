@@ -1,13 +1,16 @@
 //! The working: how one value was made, by source line, from its store backwards.
 //!
 //! `equation` turns a journal's records into steps, with `library`'s help, and `notation` writes
-//! them. `choice` picks the steps, and `inputs` says what each is made from.
+//! them. `choice` picks the steps, `inputs` says what each is made from, and `context` adds the lines
+//! that have no step.
 
 mod choice;
+mod context;
 pub mod equation;
 mod inputs;
 mod library;
 pub mod notation;
+mod text;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -16,14 +19,16 @@ use self::choice::LineSteps;
 use self::equation::Equation;
 use self::inputs::Ancestry;
 use self::notation::Notation;
-use super::style::{BOLD, DIM, WIDTH, paint, wrapped};
 use crate::base::finding::ThreadId;
 use crate::base::source::{Sources, Span};
-use crate::base::words::{counted, plain};
-use crate::engine::observers::journal::{Journal, Making, ValueId};
+use crate::base::words::counted;
+use crate::engine::observers::journal::{Journal, JournalLaunch, Making, ValueId};
 
 /// The records that a whole working may search for its steps' inputs.
 const MAX_WORK: usize = 200_000_000;
+/// Of those that a brief working chooses among, and that a whole one lists.
+const MAX_SURVEYED_STEPS: usize = 1 << 13;
+const MAX_LISTED_STEPS: usize = 1 << 17;
 const MAX_PARTS: usize = 4;
 
 /// A value whose working is wanted.
@@ -34,6 +39,9 @@ pub struct Sought {
     pub parts: Vec<ValueId>,
     pub row_len: Option<usize>,
     pub digits: usize,
+    /// A maximum or a mean that is subtracted does not count among a value's inputs. Otherwise every
+    /// sum in a softmax would seem to hold the whole row.
+    pub discounts_statistics: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +61,7 @@ pub struct Working {
     is_cut_short: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct WorkingLine {
     #[serde(flatten)]
     span: Option<Span>,
@@ -84,10 +92,13 @@ impl Working {
         how: Thoroughness,
     ) -> Working {
         let notation = Notation::new(journal, sought.digits);
-        let mut ancestry = Ancestry::new(journal, sought.row_len);
+        let mut ancestry = Ancestry::new(journal, sought);
         let used = ancestry.inputs(&sought.parts);
-        let mut steps = choice::all(journal, &sought.parts);
-        let mut is_cut_short = steps.len() + sought.parts.len() >= choice::MAX_STEPS;
+        let most = if how == Thoroughness::Brief { MAX_SURVEYED_STEPS } else { MAX_LISTED_STEPS };
+        let (mut steps, mut is_cut_short) =
+            choice::all(journal, &sought.parts, most + sought.parts.len());
+        let stepped = steps.iter().filter_map(|step| Some(&journal.place(step.result)?.span));
+        let stepped: Vec<Span> = stepped.unique().cloned().collect();
         let chosen = match how {
             Thoroughness::Brief => {
                 steps.retain(|step| !is_hoisted_load(journal, step.result, sources));
@@ -103,74 +114,25 @@ impl Working {
             }
             lines.push(WorkingLine::new(line, &notation, &mut ancestry, sources));
         }
+        if how == Thoroughness::Brief {
+            let shown: Vec<_> = lines.iter().map(|line| line.span.clone()).collect();
+            for (user, span) in context::assignments(sources, &shown, &stepped).into_iter().rev() {
+                let (source, launch) =
+                    (context::code(sources, &span).to_owned(), lines[user].launch.clone());
+                lines.insert(
+                    user + 1,
+                    WorkingLine { span: Some(span), source, launch, ..WorkingLine::default() },
+                );
+            }
+        }
         let host = host_step(&notation, &sought.parts);
         let input = ancestry.listing(&notation, &used);
         Working { of: sought.name.clone(), input, host, lines, is_cut_short }
     }
 
-    pub fn text(&self) -> String {
-        let steps = || self.lines.iter().flat_map(|line| &line.steps);
-        let has_blocks = steps().any(|step| step.thread.block > 0);
-        let spans = || self.lines.iter().filter_map(|line| line.span.as_ref());
-        let margin = spans().map(|span| span.line.to_string().len()).max().unwrap_or(1);
-        let row = |number: &str, text: &str| {
-            format!("{} {text}\n", paint(DIM, format!("{number:>margin$} |")))
-        };
-        let note = |WorkingStep { thread, from, .. }: &WorkingStep| {
-            let block =
-                if has_blocks { format!(" of block {}", thread.block) } else { String::new() };
-            plain(&format!("thread {}{block}, from {from}", thread.thread))
-        };
-        let room = WIDTH - margin - "| ".len() - 6;
-        let width = |step: &WorkingStep| step.equation.chars().count();
-        let fits = |step: &WorkingStep, column: usize| column + note(step).chars().count() <= room;
-        let longest_note = steps().map(|step| note(step).chars().count()).max().unwrap_or(0);
-        let column =
-            steps().map(width).filter(|width| width + longest_note <= room).max().unwrap_or(0);
-
-        let title = format!("How {} was made, from the last step back:", plain(&self.of));
-        let mut text = paint(BOLD, title) + "\n";
-        text.extend(self.input.iter().map(|line| row("", &plain(line))));
-        text.extend(self.host.iter().map(|host| row("", &plain(host))));
-        let mut launch = &None;
-        let mut file = spans().next().map(|span| &span.file);
-        for line in &self.lines {
-            if let Some(heading) = line.launch.as_ref().filter(|_| line.launch != *launch) {
-                text += &row("", &paint(DIM, plain(heading)));
-            }
-            launch = &line.launch;
-            let mut remarks = Vec::new();
-            if let Some(span) =
-                line.span.as_ref().filter(|span| file.replace(&span.file) != Some(&span.file))
-            {
-                remarks.push(format!("in {}", plain(&span.file)));
-            }
-            remarks.extend(line.called_from.map(|line| format!("called from line {line}")));
-            if line.count > line.steps.len() {
-                let more = if self.is_cut_short { "over " } else { "" };
-                remarks.push(format!("{} of {more}{} steps", line.steps.len(), line.count));
-            }
-            let remarks = match &remarks[..] {
-                [] => String::new(),
-                all => paint(DIM, format!("   ({})", all.join("; "))),
-            };
-            let number = line.span.as_ref().map_or("?".into(), |span| span.line.to_string());
-            text += &row(&number, &(paint(BOLD, plain(&line.source)) + &remarks));
-            for step in &line.steps {
-                let (equation, note) = (plain(&step.equation), paint(DIM, note(step)));
-                text += &match fits(step, width(step).max(column)) {
-                    true => row("", &format!("  {equation:column$}   {note}")),
-                    false => {
-                        row("", &format!("  {equation}"))
-                            + &row("", &format!("  {:column$}   {note}", ""))
-                    }
-                };
-            }
-        }
-        if self.is_cut_short && self.lines.iter().all(|line| line.count == line.steps.len()) {
-            text += &wrapped("It has more steps than can be listed. Try a smaller input.", "", "");
-        }
-        text
+    /// Those of its steps, the last first.
+    pub fn threads(&self) -> impl Iterator<Item = ThreadId> {
+        self.lines.iter().flat_map(|line| &line.steps).map(|step| step.thread)
     }
 }
 
@@ -184,16 +146,9 @@ impl WorkingLine {
         let journal = notation.journal;
         let first = line.shown[0].result;
         let place = journal.place(first);
-        let source = place.and_then(|place| sources.line(&place.span)).unwrap_or_default();
-        let code = source
-            .split_once("//")
-            .filter(|(code, _)| !code.contains('"'))
-            .map_or(source, |it| it.0);
         let launch = journal.thread(first).filter(|_| journal.launches.len() > 1).map(|thread| {
-            format!(
-                "In launch {}, of `{}`:",
-                thread.launch, journal.launches[thread.launch as usize].0
-            )
+            let JournalLaunch { number, kernel, .. } = &journal.launches[thread.launch as usize];
+            format!("In launch {number}, of `{kernel}`:")
         });
         let caller =
             place.and_then(|place| place.caller.as_ref().filter(|it| !it.same_line(&place.span)));
@@ -208,7 +163,7 @@ impl WorkingLine {
         };
         WorkingLine {
             span: place.map(|place| place.span.clone()),
-            source: code.trim().to_owned(),
+            source: place.map_or("", |place| context::code(sources, &place.span)).to_owned(),
             launch,
             called_from: caller.map(|span| span.line),
             steps: line.shown.iter().filter_map(step).collect(),

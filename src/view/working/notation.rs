@@ -1,23 +1,26 @@
 //! How an equation is written: `s[0] = s[0] + s[4] = 3 + 5 = 8`.
 
-use super::equation::{Equation, Operation, Term};
+use super::equation::{Equation, Operator, Term};
 use crate::base::digits::rounded;
 use crate::base::value::{Type, Value};
 use crate::engine::observers::journal::{Cell, Journal, JournalArray, Making, ValueId};
-use crate::engine::ptx::op::{Code, Relation, Ty};
+use crate::engine::ptx::op::{AluOp, Code, Relation, Round, Ty};
 
 pub const USUAL_DIGITS: usize = 4;
 /// Of a vote's 32.
 const MAX_ARGUMENTS: usize = 4;
 
-/// Some text, and the record whose value it is.
+/// Some text, and the record of its value, or of an element's index.
 pub type Piece = (String, Option<ValueId>);
 
 #[derive(Clone, Copy)]
 pub struct Notation<'a> {
     pub journal: &'a Journal,
     digits: usize,
-    is_unsigned: bool,
+    /// The type of the input. Integers of that size have its sign, and others a sign.
+    input: Option<Type>,
+    /// Whether an operation that minds takes them as signed, whatever they are.
+    is_signed: Option<bool>,
 }
 
 /// How tightly an operator binds, the loosest first.
@@ -33,9 +36,23 @@ enum Tightness {
 
 impl<'a> Notation<'a> {
     pub fn new(journal: &'a Journal, digits: usize) -> Notation<'a> {
-        let mut inputs = journal.arrays.iter().filter_map(|array| array.input.as_ref());
-        let is_unsigned = inputs.next().is_some_and(|(_, values)| values.ty.is_unsigned());
-        Notation { journal, digits, is_unsigned }
+        let input = journal.arrays.iter().find_map(|array| Some(array.inputs.first()?.1.ty));
+        Notation { journal, digits, input, is_signed: None }
+    }
+
+    /// For the operands of a record: `max(-3, 5)` must not read so if it takes -3 as four billion.
+    fn within(self, result: ValueId) -> Notation<'a> {
+        let minds_sign = |op: &AluOp| match op.code {
+            _ if op.from.is_float() => false,
+            Code::Compare(relation) => relation.less != relation.greater,
+            Code::Convert { .. } => op.ty.is_float() || op.ty.bytes() > op.from.bytes(),
+            code => matches!(
+                code,
+                Code::Min | Code::Max | Code::Div | Code::Rem | Code::Shr | Code::MulWide
+            ),
+        };
+        let own = self.journal.op(result).filter(minds_sign).map(|op| op.from.is_signed());
+        Notation { is_signed: own.or(self.is_signed), ..self }
     }
 
     pub fn number(&self, value: Value) -> String {
@@ -44,10 +61,10 @@ impl<'a> Notation<'a> {
 
     pub fn value(&self, id: ValueId) -> Value {
         let record = &self.journal[id];
-        let ty = match record.ty.likely_element() {
-            Type::I32 if self.is_unsigned => Type::U32,
-            Type::I64 if self.is_unsigned => Type::U64,
-            likely => likely,
+        let like_input = self.input.filter(|it| !it.is_float() && it.size() == record.ty.bytes());
+        let ty = match self.is_signed.or(like_input.map(|input| !input.is_unsigned())) {
+            Some(is_signed) if !record.ty.is_float() => record.ty.with_sign(is_signed).element(),
+            _ => record.ty.likely_element(),
         };
         Value::from_bits(ty, record.bits)
     }
@@ -77,13 +94,19 @@ impl<'a> Notation<'a> {
 
     /// By the names of what it reads, if it reads anything; then by their values; then its result.
     pub fn equation(&self, equation: &Equation) -> Vec<Piece> {
+        let top = if let Term::Apply(Operator::Instruction(_), top, _) = equation.term {
+            Some(top)
+        } else {
+            None
+        };
+        let notation = top.map_or(*self, |top| self.within(top));
         // A compiler often turns a branch's test round, so its sign would not be the source's.
         let compared = match &equation.term {
-            Term::Apply(Operation::Instruction(Code::Compare(_)), _, sides) => Some(sides),
+            Term::Apply(Operator::Instruction(Code::Compare(_)), _, sides) => Some(sides),
             _ => None,
         };
         let [named, numbers] = [true, false].map(|is_named| {
-            let mut writer = TermWriter { notation: self, is_named, pieces: Vec::new() };
+            let mut writer = TermWriter { notation, is_named, pieces: Vec::new() };
             if let Some([left, right]) = compared.map(Vec::as_slice) {
                 writer.term(left, Tightness::Sum);
                 writer.put(" with ");
@@ -104,23 +127,33 @@ impl<'a> Notation<'a> {
         let result = &self.journal[equation.result];
         let mut sides = Vec::new();
         if let Making::Stored { .. } = result.making {
-            sides.extend(self.element(equation.result).map(|name| vec![(name, None)]));
+            sides.extend(
+                self.element(equation.result).map(|name| vec![(name, result.making.index())]),
+            );
         }
         sides.extend((named != numbers).then_some(named));
-        let outcome = self.text(equation.result);
+        let outcome = notation.text(equation.result);
         let is_told = matches!(&numbers[..], [(only, _)] if *only == outcome);
         sides.push(numbers);
         let mut pieces = sides.join(&(" = ".to_owned(), None));
+        if equation.is_move() && !matches!(result.making, Making::Stored { .. }) && sides.len() > 1
+        {
+            pieces.insert(0, ("reads ".into(), None));
+        }
         if !is_told {
             let sign = if result.ty == Ty::Pred { "is" } else { "=" };
             pieces.push((format!(" {sign} {outcome}"), None));
         }
+        pieces.extend(
+            top.is_some_and(|top| self.journal.wraps(top))
+                .then(|| (", having wrapped".into(), None)),
+        );
         pieces
     }
 }
 
 struct TermWriter<'a> {
-    notation: &'a Notation<'a>,
+    notation: Notation<'a>,
     is_named: bool,
     pieces: Vec<Piece>,
 }
@@ -132,10 +165,11 @@ impl TermWriter<'_> {
 
     /// In brackets, if it binds less tightly than `least`.
     fn term(&mut self, term: &Term, least: Tightness) {
-        use Operation::{Function, Instruction};
+        use Operator::{Function, Instruction};
         let (operation, result, operands) = match *term {
             Term::Element(id) if self.is_named => {
-                return self.put(&self.notation.element(id).unwrap_or_default());
+                let name = self.notation.element(id).unwrap_or_default();
+                return self.pieces.push((name, self.notation.journal[id].making.index()));
             }
             Term::Lane(_, lane) if self.is_named => return self.put(&format!("lane {lane}")),
             Term::Number(id) | Term::Element(id) | Term::Lane(id, _) => {
@@ -152,13 +186,32 @@ impl TermWriter<'_> {
             }
             Term::Apply(operation, result, ref operands) => (operation, result, &operands[..]),
         };
+        // A compiler writes `2 * x` and `x + x` as a shift.
+        let factor = match (operation, operands) {
+            (Instruction(Code::Shl), &[_, Term::Number(by)]) => {
+                let by = &self.notation.journal[by];
+                (by.making == Making::Constant && by.bits <= 10).then(|| 1 << by.bits)
+            }
+            _ => None,
+        };
         let (symbol, tightness) = match operation {
-            Instruction(code) => symbol(code, self.notation.journal[result].ty),
+            _ if factor.is_some() => ("×", Tightness::Product),
+            Instruction(code) => {
+                symbol(code, self.notation.journal[result].ty, self.notation.journal.op(result))
+            }
             Function(name) => (name, Tightness::Call),
         };
         let brackets = if tightness < least { ["(", ")"] } else { ["", ""] };
         self.put(brackets[0]);
+        let outer = self.notation;
+        if let Instruction(_) = operation {
+            self.notation = outer.within(result);
+        }
         match (tightness, operands) {
+            (_, [left, _]) if let Some(factor) = factor => {
+                self.term(left, tightness);
+                self.put(&format!(" × {factor}"));
+            }
             (Tightness::Choice, [yes, no, test]) => {
                 for (term, sign) in [(test, " ? "), (yes, " : "), (no, "")] {
                     self.term(term, Tightness::Bitwise);
@@ -190,11 +243,12 @@ impl TermWriter<'_> {
                 operands.iter().for_each(|operand| self.term(operand, Tightness::Call));
             }
         }
+        self.notation = outer;
         self.put(brackets[1]);
     }
 }
 
-fn symbol(code: Code, result: Ty) -> (&'static str, Tightness) {
+fn symbol(code: Code, result: Ty, op: Option<AluOp>) -> (&'static str, Tightness) {
     use Tightness::{Bitwise, Call, Choice, Comparison, Product, Sum};
     let is_logic = result == Ty::Pred;
     match code {
@@ -213,7 +267,17 @@ fn symbol(code: Code, result: Ty) -> (&'static str, Tightness) {
         Code::Rcp => ("1 / ", Product),
         Code::Neg => ("-", Call),
         Code::Not => (if is_logic { "!" } else { "~" }, Call),
-        Code::Convert { .. } => (result.likely_element().name(), Call),
+        Code::Convert { whole: true } if result.is_float() => match op.map(|op| op.round) {
+            Some(Round::Down) => ("floor", Call),
+            Some(Round::Up) => ("ceil", Call),
+            Some(Round::Zero) => ("trunc", Call),
+            _ => ("rint", Call),
+        },
+        Code::Convert { .. } if op.is_some_and(|op| op.saturate) => ("saturate", Call),
+        Code::Convert { .. } => (result.element().name(), Call),
+        Code::Unpack { index: 0 } => ("low", Call),
+        Code::Unpack { index: 1 } => ("high", Call),
+        Code::Mov => (if result.is_float() { "as_float" } else { "bits" }, Call),
         Code::MulHi => ("mulhi", Call),
         Code::Abs => ("abs", Call),
         Code::Min => ("min", Call),

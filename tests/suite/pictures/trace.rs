@@ -126,7 +126,7 @@ fn a_page_holds_both_variants_at_each_block_size_and_needs_nothing_else() {
         }
     }
     assert!(!html.contains("http") && !html.contains(" src=") && !html.contains("url("));
-    assert!(html.len() < 40_000, "the book commits such pages, and this has {} bytes", html.len());
+    assert!(html.len() < 100_000, "the book commits such pages, and this has {} bytes", html.len());
     // mdBook would take a less-than sign in the script for a tag.
     let script = html.split_once("<script>").unwrap().1.split_once("</script>").unwrap().0;
     assert!(!script.contains('<'));

@@ -7,7 +7,6 @@
 //! A journal of a whole run leaves out the indices. One of a few *watched* blocks has them too.
 
 mod keeper;
-mod writers;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,12 +15,17 @@ pub use keeper::JournalKeeper;
 
 use crate::base::finding::ThreadId;
 use crate::base::value::Column;
-use crate::engine::ptx::op::{Code, Ty};
-use crate::engine::ptx::program::Place;
+use crate::engine::ptx::op::{AluOp, Code, Ty};
+use crate::engine::ptx::program::{Action, Atomic, Collective, Compute, Exchange, Place, Update};
 use crate::engine::sim::{Site, Sites};
 
 /// A record's place in the journal. What it was made from comes earlier.
 pub type ValueId = u32;
+
+/// The records of a tree sum of a million elements. A page may be on a phone, and gets fewer.
+pub const MAX_RECORDS: usize = if cfg!(target_family = "wasm") { 1 << 21 } else { 3 << 22 };
+/// The warp instructions of a run that would make so many, unless few of them make data.
+pub const MAX_INSTRUCTIONS: u64 = MAX_RECORDS as u64 / 2;
 
 /// Stands for no value.
 pub const NO_VALUE: ValueId = 0;
@@ -36,8 +40,7 @@ pub struct Journal {
     pub tests: Vec<ValueId>,
     /// Of the watched blocks, in the order in which they ran.
     pub visits: Vec<Visit>,
-    /// Each launch's kernel, and the threads in its blocks.
-    pub launches: Vec<(String, u32)>,
+    pub launches: Vec<JournalLaunch>,
     pub sites: Sites,
     /// The launch and the index of each block that ran.
     blocks: Vec<(u32, u32)>,
@@ -68,7 +71,8 @@ pub enum Making {
     Constant,
     /// The host put it there as data.
     Input(Cell),
-    /// A multiply-add counts as its two parts, and an atomic as a load, an operation and a store.
+    /// A multiply-add counts as its two parts, and an atomic as a load, an operation and a store. A
+    /// `Mov` takes a float's bits as an integer, or the reverse.
     Computed(Code, [ValueId; 3]),
     /// By a vote, or by loading several values as one. More than two make a chain.
     Derived([ValueId; 2]),
@@ -96,14 +100,28 @@ pub struct Cell {
     pub element: i32,
 }
 
-/// An allocation, a variable, or one block's copy of a shared array.
+pub struct JournalLaunch {
+    pub kernel: String,
+    /// As the user counts them, with those that were not simulated.
+    pub number: u32,
+    pub threads: u32,
+}
+
+/// An allocation, a variable, or one block's copy of a shared array. An allocation counts as another
+/// once new data replaces its old.
 pub struct JournalArray {
     pub name: Arc<str>,
     pub is_shared: bool,
     /// The size of a variable, which may be that of one element.
     pub declared_bytes: Option<usize>,
-    /// The values that the host last gave it as data, from this element on.
-    pub input: Option<(usize, Column)>,
+    /// The runs of values that the host gave it as data, each with its first element.
+    pub inputs: Vec<(usize, Column)>,
+}
+
+impl JournalArray {
+    pub fn input_len(&self) -> usize {
+        self.inputs.iter().map(|(_, values)| values.len()).sum()
+    }
 }
 
 /// Some lanes of a warp, running instructions of one line with nothing in between.
@@ -165,6 +183,36 @@ impl Journal {
         id
     }
 
+    /// The instruction that computed it.
+    pub fn op(&self, id: ValueId) -> Option<AluOp> {
+        let (program, pc) = self.sites.locate(self[id].site)?;
+        match program.code[pc].action {
+            Action::Compute(Compute { op, .. })
+            | Action::Atomic(Atomic { update: Update::Apply(op), .. })
+            | Action::Collective(Collective { exchange: Exchange::Reduce(op), .. }) => Some(op),
+            _ => None,
+        }
+    }
+
+    /// Whether it is integer arithmetic whose true result does not fit, with a sign or without.
+    pub fn wraps(&self, id: ValueId) -> bool {
+        let ValueRecord { making: Making::Computed(code, [a, b, _]), ty, bits, .. } = self[id]
+        else {
+            return false;
+        };
+        let fits = |ty: Ty| {
+            let [a, b] = [a, b].map(|it| ty.integer(self[it].bits));
+            let exact = match code {
+                Code::Add => a.checked_add(b),
+                Code::Sub => a.checked_sub(b),
+                Code::Mul => a.checked_mul(b),
+                _ => return true,
+            };
+            exact == Some(ty.integer(bits))
+        };
+        !ty.is_float() && !fits(ty.with_sign(true)) && !fits(ty.with_sign(false))
+    }
+
     /// Of a `Code::Select`.
     pub fn chosen(&self, [yes, no, test]: [ValueId; 3]) -> ValueId {
         if self[test].bits & 1 != 0 { yes } else { no }
@@ -212,6 +260,11 @@ impl Making {
             Making::Computed(Code::Select, [yes, no, _]) => [Some(yes), Some(no)],
             _ => [None, None],
         }
+    }
+
+    /// What chose its element, if data did.
+    pub fn index(self) -> Option<ValueId> {
+        self.cell().map(|_| self.operands()[1]).filter(|&index| index != NO_VALUE)
     }
 
     pub fn cell(self) -> Option<Cell> {

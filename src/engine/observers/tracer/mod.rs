@@ -10,7 +10,7 @@ mod shuffles;
 
 use recorder::Tracer;
 
-use super::journal::JournalKeeper;
+use super::journal::{JournalKeeper, MAX_INSTRUCTIONS};
 use super::trace::{Trace, TraceTarget};
 use crate::base::finding::{Finding, Kind};
 use crate::base::value::Value;
@@ -59,7 +59,7 @@ impl Observer for Traced {
     }
 
     fn may_continue(&mut self, steps: u64) -> bool {
-        self.journal.as_ref().is_none_or(|it| !it.is_full() && steps < JournalKeeper::MAX_STEPS)
+        self.journal.as_ref().is_none_or(|it| !it.is_full() && steps < MAX_INSTRUCTIONS)
     }
 }
 

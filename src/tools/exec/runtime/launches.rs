@@ -109,7 +109,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
 
         self.list(&kernel, &key);
         let (effects, is_repeat) = match self.repeat(&key)? {
-            Some(effects) => (effects, true),
+            Some(effects) => {
+                self.simulator.count_repeat();
+                (effects, true)
+            }
             None => (self.simulate(&kernel, key, given)?, false),
         };
         self.launches.repeats += usize::from(is_repeat);

@@ -55,7 +55,7 @@ pub fn account(
     let blocks = [
         heading(name, trial_run) + &outcome(trial_run, overspent),
         findings(run, fullness),
-        trace::explanation(run),
+        working(run),
         counts(run, overspent),
         printed(run, fullness),
     ];
@@ -87,7 +87,7 @@ pub fn replayed(replay: &TrialReplay, picture: &str, is_terminal: bool) -> Strin
         picture.to_owned(),
         heading(&name, trial_run) + &outcome(trial_run, overspent),
         findings(run, Fullness::WHOLE),
-        trace::explanation(run),
+        working(run),
         counts(run, overspent),
         verdict,
     ])
@@ -144,6 +144,10 @@ fn findings(run: &Run, fullness: Fullness) -> String {
         text += &format!("\nand {}: {kinds}\n", counted(rest.len(), "more finding"));
     }
     text
+}
+
+fn working(run: &Run) -> String {
+    trace::working_of_case(run).map(|working| working.text()).unwrap_or_default()
 }
 
 fn counts(run: &Run, overspent: Option<&str>) -> String {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{NO_VALUE, ValueId};
+use crate::engine::observers::journal::{NO_VALUE, ValueId};
 use crate::engine::sim::RegionId;
 
 /// Kept by the page, since a kernel may touch a few elements of a vast array.
