@@ -118,8 +118,12 @@ describe("by line", () => {
       assert.equal((await litLines(stepper)).length, 1);
       const [atTotal, memory] = [await stepper.locator(".lanes p").innerText(), await slots(stepper)];
 
-      await stepper.locator(".rows").getByRole("button", { name: "20", exact: true }).first().click();
+      // The first click leads to the load, and the second to the store by another thread.
+      const twenty = stepper.locator(".rows").getByRole("button", { name: "20", exact: true }).first();
+      await twenty.click();
+      await twenty.click();
       assert.match(await stepper.locator(".sought").innerText(), /^thread 1\s.*20$/s);
+      await button(stepper, "↩ Return").click();
       await button(stepper, "↩ Return").click();
       assert.equal(await stepper.locator(".lanes p").innerText(), atTotal);
       assert.deepEqual(await slots(stepper), memory);

@@ -72,11 +72,13 @@ impl Equation {
             && operands.all(|other| !other.has_input)
     }
 
-    /// Its result and its operands. A step with the same numbers tells nothing new.
-    pub fn numbers(&self, journal: &Journal) -> Vec<u64> {
+    /// Its operands and its result, and whether it stores that. A step with the same numbers tells nothing new.
+    pub fn numbers(&self, journal: &Journal) -> (Vec<u64>, bool) {
         let operands =
             if let Term::Apply(_, _, operands) = &self.term { &operands[..] } else { &[] };
-        operands.iter().map(Term::value).chain([self.result]).map(|id| journal[id].bits).collect()
+        let numbers =
+            operands.iter().map(Term::value).chain([self.result]).map(|id| journal[id].bits);
+        (numbers.collect(), matches!(journal[self.result].making, Making::Stored { .. }))
     }
 
     /// Whether it is a number and no more, as is left of a cast that changes nothing.

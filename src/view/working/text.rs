@@ -90,12 +90,12 @@ impl Working {
 
     fn remark(&self, line: &WorkingLine, is_new_file: bool) -> String {
         let WorkingLine { span, called_from, steps, count, .. } = line;
-        let more = if self.is_cut_short { "over " } else { "" };
+        let all = if self.is_cut_short { "many".into() } else { count.to_string() };
         let remarks = [
             span.as_ref().filter(|_| is_new_file).map(|span| format!("in {}", plain(&span.file))),
             called_from.map(|line| format!("called from line {line}")),
             (*count == 0).then(|| "no step here".into()),
-            (*count > steps.len()).then(|| format!("{} of {more}{count} steps", steps.len())),
+            (*count > steps.len()).then(|| format!("{} of {all} steps", steps.len())),
         ];
         let remarks: Vec<String> = remarks.into_iter().flatten().collect();
         if remarks.is_empty() { String::new() } else { format!("({})", remarks.join("; ")) }

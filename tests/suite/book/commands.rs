@@ -134,6 +134,12 @@ impl Shell {
             // They name files that only the user has, so the book leaves them out.
             text.truncate(examples);
         }
+        if example.folds_working {
+            let (before, rest) =
+                text.split_once(" last step back:\n").ok_or("it has no working")?;
+            let (_, after) = rest.split_once("\n\n").unwrap_or_default();
+            text = format!("{before} last step back:\n   | ...\n\n{after}");
+        }
         if let Some(file) = redirect {
             fs::write(self.folder.join(file), &printed.stdout).unwrap();
         }

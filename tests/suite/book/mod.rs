@@ -10,6 +10,7 @@
 //!   a refresh cannot make the prose untrue. See `claims`.
 //! - `<!-- run: COMMAND -->` runs a command that the page does not print, for its claims or to
 //!   prepare for the next.
+//! - `<!-- fold: working -->` shows dots for the working in the next output, where the finding says all.
 //! - `<!-- listing: TEXT -->` names the item that the next include's line range must cover.
 //!
 //! In a fence, an include from `snapshots/book/` is the output of the `$ lab` line above it. In a

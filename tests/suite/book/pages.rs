@@ -30,6 +30,7 @@ pub struct Include {
 
 #[derive(Default)]
 pub struct Example {
+    pub folds_working: bool,
     /// `page.md:line`
     pub place: String,
     pub command: String,
@@ -70,6 +71,7 @@ impl Page {
         let mut fenced = false;
         let mut claims = None;
         let mut figure = None;
+        let mut folds_working = false;
         for (index, line) in self.text.lines().map(str::trim).enumerate() {
             let example = |command: &str| Example {
                 place: self.place(index),
@@ -89,13 +91,18 @@ impl Page {
                 examples.append(&mut printed);
             } else if let Some(text) = directive(line, "expect") {
                 claims = Some(text);
+            } else if directive(line, "fold") == Some("working") {
+                folds_working = true;
             } else if let Some(command) = directive(line, "run") {
                 let claims = claims.take().unwrap_or_default().to_owned();
                 examples.push(Example { claims, ..example(command) });
             } else if fenced {
                 assert!(!line.starts_with("lab "), "{}: write `$ lab`", self.place(index));
                 if let Some(command) = line.strip_prefix("$ ") {
-                    examples.push(example(command));
+                    examples.push(Example {
+                        folds_working: std::mem::take(&mut folds_working),
+                        ..example(command)
+                    });
                 } else if snapshot.is_some() {
                     examples.last_mut().expect("an output follows its command").output = snapshot;
                 }
