@@ -49,8 +49,8 @@ pub struct Args {
     /// Write a page that steps by line or by barrier, with a lab's fixed version beside it
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// List the whole working of this output, and draw its way from launch to launch
-    #[arg(long, value_name = "I|ROW,COLUMN|NAME[I]")]
+    /// Show how this output was made: 3, ROW,COLUMN or an element such as `out[3]`
+    #[arg(long, value_name = "I")]
     #[arg(conflicts_with_all = ["show", "blocks", "launch", "block_index", "array"])]
     output: Option<OutputName>,
     /// Leave out the result, the findings and their marks, for a prediction

@@ -16,6 +16,7 @@ use crate::tools::exec::{Executable, Halt, InputRecording, ProgramEnd, ProgramIn
 use crate::tools::trace::Rerunnable;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "A whole program")]
 pub struct TracedProgramArgs {
     /// A whole program's other files
     #[arg(value_name = "FILE")]

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::walk::Stay;
+use super::stays::Stay;
 use crate::base::finding::{ArrayElement, Finding, Kind, ThreadId};
 use crate::base::source::Span;
 use crate::engine::observers::journal::{Journal, Making, ValueId};

@@ -2,7 +2,7 @@
 //!
 //! `flow` works out where its values went, `focus` picks the slots of a
 //! large one, `story` words each step and `tree` lays them out. `text`, `svg` and `page` only draw.
-//! `walk` and `landmarks` add the steps by line that a page has, and `across` makes a trace of one
+//! `stays`, `walk` and `landmarks` add the steps by line that a page has, and `across` makes a trace of one
 //! value through a whole run.
 
 mod across;
@@ -12,6 +12,7 @@ mod focus;
 mod landmarks;
 mod listing;
 mod page;
+mod stays;
 mod story;
 mod svg;
 mod text;

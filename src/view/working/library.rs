@@ -8,8 +8,10 @@ use crate::base::value::Value;
 use crate::engine::observers::journal::{Journal, Making, NO_VALUE, ValueId};
 use crate::engine::ptx::op::Code;
 
+type RealFunction = fn(f64) -> f64;
+
 /// Each with the hardware's approximation that it may rest on. Many agree at 0 or at 1.
-const FUNCTIONS: [(&str, fn(f64) -> f64, Code); 8] = [
+const FUNCTIONS: [(&str, RealFunction, Code); 8] = [
     ("exp", libm::exp, Code::Ex2),
     ("exp2", libm::exp2, Code::Ex2),
     ("log", libm::log, Code::Lg2),
