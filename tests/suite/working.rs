@@ -1,5 +1,11 @@
 //! The working, on the files in `tests/working/`. Each is a right kernel with one bug of logic.
 
+use reduction_lab::base::value::Value;
+use reduction_lab::engine::observers::Instrument;
+use reduction_lab::engine::observers::journal::{MAX_RECORDS, Making};
+use reduction_lab::engine::observers::trace::TraceTarget;
+use reduction_lab::engine::ptx::op::Code;
+use reduction_lab::labs::{Flags, LABS, LabProgram, Problem, Settings, Variant};
 use serde_json::Value as Json;
 
 use crate::recorded;
@@ -179,6 +185,43 @@ fn a_replay_keeps_to_the_schedule() {
         results.push(result);
     }
     assert!(results.iter().any(|&result| result != results[0]), "no schedule changes the result");
+}
+
+#[test]
+fn every_sum_and_product_in_a_journal_holds() {
+    for lab in LABS {
+        let settings = Settings::from(Flags::default().n(70).block(32));
+        let problem = Problem::new(lab, &settings).unwrap();
+        let traced = Some(Instrument::Trace(TraceTarget::default()));
+        let run = LabProgram::new(lab, Variant::Fixed).simulate(&problem, None, traced).unwrap();
+        let blocks = (0..run.launches.len() as u32).flat_map(|launch| [(launch, 0), (launch, 1)]);
+        let journal = run.tape.unwrap().journal(&blocks.collect::<Vec<_>>(), MAX_RECORDS).unwrap();
+        let mut checked = 0;
+        for record in &journal.records {
+            let Making::Computed(code @ (Code::Add | Code::Mul), [a, b, _]) = record.making else {
+                continue;
+            };
+            let [a, b] = [a, b].map(|operand| journal[operand].bits);
+            if record.ty.is_float() {
+                let [a, b, got] = [a, b, record.bits]
+                    .map(|bits| Value::from_bits(record.ty.element(), bits).to_f64());
+                let (exact, scale) = if code == Code::Add {
+                    (a + b, a.abs() + b.abs())
+                } else {
+                    (a * b, (a * b).abs())
+                };
+                assert!(
+                    !exact.is_finite() || (got - exact).abs() <= 1e-6 * scale + 1e-37,
+                    "{record:?}"
+                );
+            } else {
+                let exact = if code == Code::Add { a.wrapping_add(b) } else { a.wrapping_mul(b) };
+                assert_eq!(exact & record.ty.mask(), record.bits, "{}: {record:?}", lab.name);
+            }
+            checked += 1;
+        }
+        assert!(checked > 100, "{}: {checked}", lab.name);
+    }
 }
 
 #[test]

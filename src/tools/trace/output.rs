@@ -12,6 +12,7 @@ use crate::engine::checkers::Combine;
 use crate::engine::observers::journal::{Journal, MAX_RECORDS, Making, ValueId};
 use crate::reduction::{Answer, AnswerShape, Run};
 use crate::view::trace::{Landmark, Scene};
+use crate::view::working::equation::Equation;
 use crate::view::working::notation::USUAL_DIGITS;
 use crate::view::working::{Sought, Thoroughness, Working};
 
@@ -95,11 +96,20 @@ impl TracedOutput {
         Scene::across(title, run, &self.journal, &self.sought)
     }
 
-    /// The last store of it, or of a part of it.
+    /// The last store that changes it, or a part of it.
     pub fn landmark(&self) -> Option<Landmark> {
         let Sought { name, parts, .. } = &self.sought;
         let last = parts.iter().copied().max_by_key(|&part| self.journal[part].making.carried())?;
-        Landmark::of_value(name, &self.journal, last)
+        // The last of many atomics may only add 0.
+        let journal = &self.journal;
+        let is_store = |&id: &ValueId| matches!(journal[id].making, Making::Stored { .. });
+        let before = |&store: &ValueId| {
+            let step = Some(Equation::of(journal, store)).filter(|step| step.is_idle(journal))?;
+            let cell = journal[store].making.cell();
+            step.sources.into_iter().filter(is_store).find(|&it| journal[it].making.cell() == cell)
+        };
+        let store = [last].into_iter().chain(journal[last].making.carried()).find(is_store);
+        Landmark::of_store(name, journal, std::iter::successors(store, before).last()?)
     }
 }
 

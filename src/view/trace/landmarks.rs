@@ -28,9 +28,7 @@ impl Landmark {
         })
     }
 
-    /// The store of a value that the host read, or a store itself.
-    pub fn of_value(name: &str, journal: &Journal, id: ValueId) -> Option<Landmark> {
-        let store = journal.thread(id).map(|_| id).or(journal[id].making.carried())?;
+    pub fn of_store(name: &str, journal: &Journal, store: ValueId) -> Option<Landmark> {
         let cell = journal[store].making.cell()?;
         let array = journal.arrays[cell.array as usize].name.clone();
         Some(Landmark {

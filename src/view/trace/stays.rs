@@ -67,10 +67,13 @@ fn shown_records(journal: &Journal, visit: &Visit) -> Vec<ValueId> {
     let (mut shown, mut made_up) = (Vec::new(), BTreeSet::new());
     for id in visit.records.clone().filter(|&id| journal.thread(id).is_some()) {
         let record = &journal[id];
+        let has_float = |operands: [ValueId; 3]| {
+            record.ty.is_float() || operands.iter().any(|&it| journal[it].ty.is_float())
+        };
         let is_shown = match record.making {
             Making::Computed(Unpack { .. }, _) => false,
             Making::Computed(And | Or | Xor | Not, _) if record.ty == Ty::Pred => false,
-            Making::Computed(code, operands) if !record.is_data => {
+            Making::Computed(code, operands) if !record.is_data && !has_float(operands) => {
                 matches!(code, Add | Sub | Mul | Div | Rem | Shl | Shr | Min | Max | Convert { .. })
                     && visit.end != Some(VisitEnd::Branch)
                     && !operands.iter().any(|operand| made_up.contains(operand))

@@ -62,7 +62,7 @@ pub struct WalkStep {
     /// By their slots' numbers, over all the arrays. A write has its value and its thread.
     reads: BTreeSet<usize>,
     writes: BTreeMap<usize, (String, u32)>,
-    /// The writes of the steps before it that were left out.
+    /// What was written before it by steps that the page lacks.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     skipped: BTreeMap<usize, String>,
 }
@@ -110,6 +110,9 @@ impl Walk {
                     writes.insert(slot, (short(notation.value(id)), thread.thread));
                 } else {
                     reads.insert(slot);
+                    if is_foreign(journal, id) {
+                        skipped.insert(slot, short(notation.value(id)));
+                    }
                 }
             }
             if kept.binary_search(&place).is_err() {
@@ -147,6 +150,15 @@ impl Walk {
     }
 }
 
+/// Whether it loads from global memory what the host, or a block that is not watched, put there.
+fn is_foreign(journal: &Journal, load: ValueId) -> bool {
+    let making = journal[load].making;
+    let put = making.carried().and_then(|put| journal[put].making.cell());
+    making
+        .cell()
+        .is_some_and(|cell| !journal.arrays[cell.array as usize].is_shared && put != Some(cell))
+}
+
 /// As many of the stays as a page has room for: those nearest to either end, or to an anchor.
 fn nearest(stays: &[Stay], anchors: impl Iterator<Item = usize>) -> Vec<usize> {
     let anchors: Vec<usize> = anchors.chain([0, stays.len()]).collect();
@@ -178,7 +190,7 @@ fn arrays(notation: &Notation, blocks: &[(u32, u32)]) -> (Vec<WalkArray>, BTreeM
     {
         let (Cell { array, .. }, first) = touches[0];
         let found = |&(cell, id): &(Cell, ValueId)| match journal[id].making {
-            Making::Loaded { .. } if !is_shared(touches) => {
+            Making::Loaded { value, .. } if matches!(journal[value].making, Making::Input(_)) => {
                 (cell.element, short(notation.value(id)))
             }
             _ => (cell.element, String::new()),

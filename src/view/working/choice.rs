@@ -13,6 +13,8 @@ use crate::engine::observers::journal::{Journal, ValueId};
 const ROWS: usize = 14;
 /// Every line is shown, up to this many, since the fault may be on any.
 const MAX_LINES: usize = 12;
+/// Of a line that has too many to show them all.
+const MAX_LIKE_STEPS: usize = 4;
 /// Beyond the first of each line, however many lines there are.
 const FEWEST_FURTHER_STEPS: usize = 3;
 
@@ -92,7 +94,11 @@ pub fn brief(journal: &Journal, steps: Vec<Equation>) -> Vec<LineSteps> {
 
     // Each line has one step. The rest of the room goes round the arithmetic first.
     let further = lines.iter().enumerate().flat_map(|(place, line)| {
-        let most = if line.only_moves() { 2 } else { ROWS / 2 };
+        let most = match line.count {
+            _ if line.only_moves() => 2,
+            ..ROWS => ROWS / 2,
+            _ => MAX_LIKE_STEPS,
+        };
         (1..line.shown.len().min(most)).map(move |round| (line.only_moves(), round, place))
     });
     let room = ROWS.saturating_sub(2 * lines.len()).max(FEWEST_FURTHER_STEPS);

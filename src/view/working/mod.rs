@@ -29,7 +29,7 @@ const MAX_WORK: usize = 200_000_000;
 /// Of those that a brief working chooses among, and that a whole one lists.
 const MAX_SURVEYED_STEPS: usize = 1 << 13;
 const MAX_LISTED_STEPS: usize = 1 << 17;
-const MAX_PARTS: usize = 4;
+const MAX_PARTS: usize = 2;
 
 /// A value whose working is wanted.
 pub struct Sought {

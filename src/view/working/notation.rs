@@ -132,7 +132,8 @@ impl<'a> Notation<'a> {
             );
         }
         sides.extend((named != numbers).then_some(named));
-        let outcome = notation.text(equation.result);
+        let same = top.filter(|&top| self.journal[top].bits == result.bits);
+        let outcome = notation.text(same.unwrap_or(equation.result));
         let is_told = matches!(&numbers[..], [(only, _)] if *only == outcome);
         sides.push(numbers);
         let mut pieces = sides.join(&(" = ".to_owned(), None));

@@ -109,8 +109,8 @@ impl JournalKeeper {
             _ => None,
         };
         let making = product.map_or(Making::Computed(op.code, operands), |code| {
-            let factors = src.map(|reg| lane.step.value(reg, lane.index));
-            let bits = alu::execute_one(&AluOp::new(code, op.ty), factors);
+            let [x, y, ..] = src.map(|reg| lane.step.value(reg, lane.index));
+            let bits = alu::execute_one(&AluOp::new(code, op.ty), [x, y, 0, 0]);
             let product = self.add(Some(lane), Making::Computed(code, [a, b, NO_VALUE]), ty, bits);
             // As the source most likely has them: an accumulator comes first.
             let is_later = c > a.max(b) && matches!(self.journal[c].making, Making::Computed(..));
