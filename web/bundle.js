@@ -59,8 +59,8 @@ function licence(path) {
 
 const clang = join(here, "node_modules/@yowasp/clang/gen");
 const parts = readdirSync(clang).filter((name) => /\.(wasm|tar)$/.test(name));
-// Zopfli takes ten seconds to make the same format a twentieth smaller.
-const squeeze = process.argv.includes("--quick") ? gzipSync : (/** @type {Uint8Array} */ bytes) => gzipAsync(bytes, { numiterations: 5 });
+// Zopfli takes half a minute to make the same format a twentieth smaller.
+const squeeze = process.argv.includes("--quick") ? gzipSync : (/** @type {Uint8Array} */ bytes) => gzipAsync(bytes, { numiterations: 10 });
 const ENGINE = publish("engine.wasm", await squeeze(readFileSync(engine)));
 const CLANG = Object.fromEntries(parts.map((name) => [name, publish(name, gzipSync(readFileSync(join(clang, name))))]));
 

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 
 use crate::base::digits::{digits_to_tell, rounded};
 use crate::base::finding::Severity;
@@ -217,7 +218,7 @@ fn stored_arrays(journal: &Journal) -> String {
     let stores =
         journal.records.iter().filter(|record| matches!(record.making, Making::Stored { .. }));
     let cells = stores.filter_map(|record| record.making.cell());
-    let names: std::collections::BTreeSet<&str> =
-        cells.map(|cell| &*journal.arrays[cell.array as usize].name).collect();
+    let names: Vec<&str> =
+        cells.map(|cell| &*journal.arrays[cell.array as usize].name).unique().collect();
     if names.is_empty() { "no array".into() } else { quoted_list(names) }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::value::Type;
 use crate::engine::observers::journal::{Cell, Journal, Making, ValueId};
@@ -46,12 +46,15 @@ pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
     };
     let accesses =
         || launches.values().flatten().flat_map(|(store, loads)| loads.iter().chain([store]));
-    let arrays: Vec<u32> =
-        accesses().sorted_by_key(|&&id| store_of(id)).map(|&id| cell(id).array).unique().collect();
-    let cells: BTreeSet<Cell> = accesses().map(|&id| cell(id)).collect();
+    let arrays: Vec<u32> = accesses()
+        .sorted_by_cached_key(|&&id| store_of(id))
+        .map(|&id| cell(id).array)
+        .unique()
+        .collect();
+    let cells: Vec<Cell> = accesses().map(|&id| cell(id)).sorted_unstable().dedup().collect();
     let cells_of = |array: u32| cells.iter().filter(move |cell| cell.array == array);
     let notation = Notation::new(journal, USUAL_DIGITS);
-    let slots = |held: &BTreeMap<Cell, ValueId>| -> Vec<Vec<Slot>> {
+    let slots = |held: &FxHashMap<Cell, ValueId>| -> Vec<Vec<Slot>> {
         let slot = |cell| match held.get(cell) {
             Some(&id) => Slot::holding(notation.value(id)),
             None => Slot { unwritten: true, ..Slot::holding(0.into()) },
@@ -60,7 +63,7 @@ pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
     };
 
     let given = accesses().filter(|&&id| store_of(id).is_none());
-    let mut held: BTreeMap<Cell, ValueId> = given.map(|&id| (cell(id), id)).collect();
+    let mut held: FxHashMap<Cell, ValueId> = given.map(|&id| (cell(id), id)).collect();
     let start = slots(&held);
     let mut steps = Vec::new();
     for (&launch, handovers) in &launches {

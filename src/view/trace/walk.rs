@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::landmarks::{self, Landmark};
@@ -94,7 +95,7 @@ impl Walk {
         let blocks: Vec<_> =
             stays.iter().map(|stay| stay.visit.first.launch_and_block()).unique().collect();
         let (arrays, slots) = arrays(&notation, &blocks);
-        let mut makers = BTreeMap::new();
+        let mut makers = FxHashMap::default();
         for (step, &stay) in kept.iter().enumerate() {
             makers.extend(stays[stay].records.iter().map(|&id| (id, step)));
         }
@@ -170,11 +171,11 @@ fn nearest(stays: &[Stay], anchors: impl Iterator<Item = usize>) -> Vec<usize> {
             .clamp(8, WARP_SIZE * MAX_EQUATIONS);
         size <= MAX_LANE_STEPS
     };
-    (0..stays.len()).sorted_by_cached_key(distance).take_while(has_room).sorted().collect()
+    (0..stays.len()).sorted_by_cached_key(distance).take_while(has_room).sorted_unstable().collect()
 }
 
 /// The arrays to show, and each slot's number.
-fn arrays(notation: &Notation, blocks: &[(u32, u32)]) -> (Vec<WalkArray>, BTreeMap<Cell, usize>) {
+fn arrays(notation: &Notation, blocks: &[(u32, u32)]) -> (Vec<WalkArray>, FxHashMap<Cell, usize>) {
     let journal = notation.journal;
     let mut first_touches = BTreeMap::<Cell, ValueId>::new();
     for id in journal.visits.iter().flat_map(|visit| visit.records.clone()) {
@@ -184,9 +185,9 @@ fn arrays(notation: &Notation, blocks: &[(u32, u32)]) -> (Vec<WalkArray>, BTreeM
     }
     let touched: Vec<(Cell, ValueId)> = first_touches.into_iter().collect();
     let is_shared = |touches: &[(Cell, _)]| journal.arrays[touches[0].0.array as usize].is_shared;
-    let (mut arrays, mut numbers) = (Vec::new(), BTreeMap::new());
+    let (mut arrays, mut numbers) = (Vec::new(), FxHashMap::default());
     for touches in
-        touched.chunk_by(|a, b| a.0.array == b.0.array).sorted_by_key(|it| !is_shared(it))
+        touched.chunk_by(|a, b| a.0.array == b.0.array).sorted_by_cached_key(|it| !is_shared(it))
     {
         let (Cell { array, .. }, first) = touches[0];
         let found = |&(cell, id): &(Cell, ValueId)| match journal[id].making {
@@ -195,7 +196,8 @@ fn arrays(notation: &Notation, blocks: &[(u32, u32)]) -> (Vec<WalkArray>, BTreeM
             }
             _ => (cell.element, String::new()),
         };
-        let mut slots: BTreeMap<i32, String> = touches.iter().map(found).collect();
+        let mut slots = BTreeMap::new();
+        slots.extend(touches.iter().map(found));
         if is_shared(touches) {
             let last = touches[touches.len() - 1].0.element.min(MAX_SHARED_SLOTS);
             slots.extend((0..last).map(|element| (element, String::new())));
@@ -231,8 +233,10 @@ fn sentence(stay: &Stay, later: &[Stay]) -> String {
         }
     };
     let deeds = stay.threads().filter_map(|thread| Some((deed(thread)?, thread.thread.into())));
-    let groups =
-        deeds.into_group_map().into_iter().sorted_by_key(|(_, threads): &(_, Vec<i64>)| threads[0]);
+    let groups = deeds
+        .into_group_map()
+        .into_iter()
+        .sorted_unstable_by_key(|(_, threads): &(_, Vec<i64>)| threads[0]);
     let mut sentences = groups.map(|((verb, rest), threads)| match threads[..] {
         [only] => format!("Thread {only} {verb}s{rest}."),
         _ => format!("Threads {} {verb}{rest}.", ranges(threads.into_iter())),
@@ -244,12 +248,14 @@ fn sentence(stay: &Stay, later: &[Stay]) -> String {
 fn rows(
     notation: &Notation,
     stay: &Stay,
-    makers: &BTreeMap<ValueId, usize>,
+    makers: &FxHashMap<ValueId, usize>,
 ) -> Vec<(u32, u32, Vec<Vec<Phrase>>)> {
     let journal = notation.journal;
     let mut rows: Vec<(u32, u32, Vec<Vec<Phrase>>)> = Vec::new();
     let by_thread = stay.records.iter().filter_map(|&id| Some((journal.thread(id)?.thread, id)));
-    for (thread, records) in by_thread.into_group_map().into_iter().sorted() {
+    for (thread, records) in
+        by_thread.into_group_map().into_iter().sorted_unstable_by_key(|(thread, _)| *thread)
+    {
         let phrase = |(text, value): (String, Option<ValueId>)| {
             // A value that this line loads or shuffles was made before that.
             let is_here = |id: &ValueId| records.binary_search(id).is_ok();
@@ -282,7 +288,7 @@ fn rows(
 fn equations(journal: &Journal, records: &[ValueId]) -> Vec<Equation> {
     let is_store = |id: ValueId| matches!(journal[id].making, Making::Stored { .. });
     let operands = records.iter().flat_map(|&id| journal[id].making.operands());
-    let used: BTreeSet<ValueId> = operands.filter(|&id| !is_store(id)).collect();
+    let used: FxHashSet<ValueId> = operands.filter(|&id| !is_store(id)).collect();
     let has_values = records.iter().any(|&id| !journal[id].is_index);
     let is_last = |id: &ValueId| !(used.contains(id) || has_values && journal[*id].is_index);
     let mut pending: BTreeSet<ValueId> = records.iter().copied().filter(is_last).collect();

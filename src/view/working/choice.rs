@@ -31,12 +31,12 @@ pub fn all(journal: &Journal, outputs: &[ValueId], most: usize) -> (Vec<Equation
             if seen.insert(id) {
                 let step = Equation::of(journal, id);
                 let interest = |&&id: &&ValueId| (interest(journal, id), id);
-                pending.extend(step.sources.iter().sorted_by_key(interest));
+                pending.extend(step.sources.iter().sorted_unstable_by_key(interest));
                 steps.push(step);
             }
         }
     };
-    explore(&mut steps, outputs.iter().copied().sorted().collect());
+    explore(&mut steps, outputs.iter().copied().sorted_unstable().collect());
     let is_cut_short = steps.len() == most;
     steps.retain(|step| journal.thread(step.result).is_some() && !step.is_bare(journal));
 
@@ -71,7 +71,7 @@ pub struct LineSteps {
 
 /// Each step under its line, the latest first.
 pub fn whole(journal: &Journal, mut steps: Vec<Equation>) -> Vec<LineSteps> {
-    steps.sort_by_key(|step| Reverse(step.result));
+    latest_first(&mut steps);
     let runs = steps.into_iter().chunk_by(|step| key(journal, step));
     let runs = runs.into_iter().map(|(_, run)| run.collect::<Vec<_>>());
     runs.map(|shown| LineSteps { count: shown.len(), shown }).collect()
@@ -88,7 +88,7 @@ pub fn brief(journal: &Journal, steps: Vec<Equation>) -> Vec<LineSteps> {
         let steps = by_key.remove(&key).unwrap_or_default();
         ranked.push((!met.insert(key.0), LineSteps::telling(journal, steps)));
     }
-    ranked.sort_by_key(|(is_repeat, line)| (*is_repeat, line.only_moves()));
+    ranked.sort_by_cached_key(|(is_repeat, line)| (*is_repeat, line.only_moves()));
     let most = met.len().clamp(ROWS / 2, MAX_LINES);
     let mut lines: Vec<LineSteps> = ranked.into_iter().take(most).map(|(_, line)| line).collect();
 
@@ -102,11 +102,11 @@ pub fn brief(journal: &Journal, steps: Vec<Equation>) -> Vec<LineSteps> {
         (1..line.shown.len().min(most)).map(move |round| (line.only_moves(), round, place))
     });
     let room = ROWS.saturating_sub(2 * lines.len()).max(FEWEST_FURTHER_STEPS);
-    let granted = further.sorted().take(room).counts_by(|(.., place)| place);
+    let granted: Vec<_> = further.sorted_unstable().take(room).collect();
     for (place, line) in lines.iter_mut().enumerate() {
-        line.shorten(1 + granted.get(&place).unwrap_or(&0));
+        line.shorten(1 + granted.iter().filter(|&&(.., to)| to == place).count());
     }
-    lines.sort_by_key(|line| Reverse(line.shown[0].result));
+    lines.sort_unstable_by_key(|line| Reverse(line.shown[0].result));
     lines
 }
 
@@ -125,7 +125,7 @@ impl LineSteps {
         }
         let mut numbers = FxHashSet::default();
         shown.retain(|step| numbers.insert(step.numbers(journal)));
-        shown.sort_by_key(|step| Reverse(interest(journal, step.result)));
+        shown.sort_by_cached_key(|step| Reverse(interest(journal, step.result)));
         LineSteps { shown, count }
     }
 
@@ -141,8 +141,12 @@ impl LineSteps {
             self.shown.swap(len - 1, chain);
         }
         self.shown.truncate(len);
-        self.shown.sort_by_key(|step| Reverse(step.result));
+        latest_first(&mut self.shown);
     }
+}
+
+fn latest_first(steps: &mut [Equation]) {
+    steps.sort_unstable_by_key(|step| Reverse(step.result));
 }
 
 type SourceLine<'a> = Option<(&'a str, u32)>;

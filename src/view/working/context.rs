@@ -58,6 +58,7 @@ pub fn assignments(
             }
         }
     }
-    let nearest = found.into_iter().sorted().unique_by(|(.., span)| (span.file.clone(), span.line));
-    nearest.take(MAX_LINES).map(|(_, place, span)| (place, span)).sorted().collect()
+    let nearest =
+        found.into_iter().sorted_unstable().unique_by(|(.., span)| (span.file.clone(), span.line));
+    nearest.take(MAX_LINES).map(|(_, place, span)| (place, span)).sorted_unstable().collect()
 }

@@ -118,7 +118,7 @@ test("an address that has moved leads to its heading", () =>
       await page.waitForURL(home + to);
     }
     // The editor loads above the heading, and takes neither the address nor the view.
-    await sees(page, "__global__");
+    await page.locator(".cm-editor").waitFor();
     await page.waitForTimeout(500);
     assert.equal(page.url(), `${home}practice.html#what-passes`);
     assert.ok(await page.locator("#what-passes").evaluate((heading) => Math.abs(heading.getBoundingClientRect().top) < 200));

@@ -64,6 +64,8 @@ test("a trace draws an argmax's indices, and takes flags of its own", () =>
     await write(page, source("verdicts/arrays/argmax.cu"));
     await page.getByLabel("Flags").fill("--op argmax");
     await press(page, "Trace");
+    await page.locator(".live .lab-stepper .memory:visible", { hasText: /score.*token/s }).waitFor();
+    await press(page, "barrier");
     const tree = page.locator(".live .lab-stepper .tree:visible");
     await tree.filter({ hasText: /score\[.*token\[/s }).waitFor();
     await checkWith(page, "--op argmax --array token");
