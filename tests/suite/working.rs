@@ -325,4 +325,8 @@ fn a_kernel_that_passes_is_traced_on_a_small_case() {
     let elements =
         text.split(" · ").nth(1).and_then(|case| case.split(' ').next()?.parse::<u32>().ok());
     assert!(elements.is_some_and(|count| (8..=32).contains(&count)), "{text}");
+
+    let flags = "kernels/cases/plain-add-to-total/fixed.cu --op sum --data ones --schedule 2";
+    let text = recorded::run(&format!("trace {flags}")).success();
+    assert!(text.contains("in 1 block, all ones, on schedule 2"), "{text}");
 }

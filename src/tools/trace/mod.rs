@@ -124,7 +124,8 @@ pub fn small_case(report: &KernelReport, is_block_open: bool) -> Option<CaseRun>
         // One full block, with the few elements that a thread may take at a time.
         let widths =
             [1, 2, 4].map(|each| width.min(each * block.0[0].min(WARP_SIZE as u32).max(WIDTH)));
-        let case = |width| spec.case(Dims([width, height.min(2), depth.min(2)]));
+        let case =
+            |width| spec.case(Dims([width, height.min(2), depth.min(2)])).run_like(&shown.case);
         let mut runs = widths.into_iter().filter_map(|width| CaseRun::of(&spec, case(width)).ok());
         runs.find(|it| it.run.is_clean() && !it.failed())
     };
