@@ -27,7 +27,11 @@ function livePart(make, needsEngine = true) {
     const part = await output.watch(async (watcher) => (needsEngine && (await loadEngine(watcher)), make()), start);
     if (!part) return;
     const hasFocus = waiting.contains(document.activeElement);
+    const heading = document.getElementById(location.hash.slice(1));
+    const isAtHeading = heading && Math.abs(heading.getBoundingClientRect().top) < innerHeight / 4;
     place.replaceChildren(part);
+    // Not every browser keeps its place when something above the view grows.
+    if (isAtHeading) heading.scrollIntoView();
     if (hasFocus) show(place);
   }
   void start();
