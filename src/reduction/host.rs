@@ -82,6 +82,22 @@ impl OutputLayout {
         use OutputLayout::{Columns, List, Matrix, Named, Rows};
         matches!(self, Rows | Columns | List | Matrix(_) | Named)
     }
+
+    /// The bin that the host adds one of a histogram's `slots` to.
+    pub fn bin(self, slot: usize, slots: usize, bins: usize) -> usize {
+        let side_by_side = if self == OutputLayout::BinMajor { slots.div_ceil(bins) } else { 1 };
+        slot / side_by_side % bins
+    }
+
+    /// Adds up a histogram's slots.
+    pub fn count(self, slots: &Column, bins: usize) -> Vec<i64> {
+        let mut counts = vec![0i64; bins];
+        for (slot, count) in slots.floats().enumerate() {
+            let total = &mut counts[self.bin(slot, slots.len(), bins)];
+            *total = total.wrapping_add(count as i64);
+        }
+        counts
+    }
 }
 
 impl Passed {
@@ -104,7 +120,8 @@ impl Host {
         }
         let slots = outputs.first();
         if let Some(bins) = self.bins {
-            return Ok(Answer::histogram(self.count(slots, bins)));
+            let counts = slots.map_or(vec![0; bins], |slots| self.layout.count(slots, bins));
+            return Ok(Answer::histogram(counts));
         }
         let op = op.unwrap_or(Op::Sum);
         let input = self.bindings.iter().find_map(|binding| binding.passed.input());
@@ -224,16 +241,5 @@ impl Host {
             bytes.extend(device.read(part, Purpose::Result)?);
         }
         Ok(Column { ty: buffer.ty, bytes })
-    }
-
-    fn count(&self, slots: Option<&Column>, bins: usize) -> Vec<i64> {
-        let mut counts = vec![0i64; bins];
-        for (at, count) in slots.into_iter().flat_map(Column::floats).enumerate() {
-            let row_major =
-                if self.layout == OutputLayout::BinMajor { at / self.grid.count() } else { at };
-            let bin = &mut counts[row_major % bins];
-            *bin = bin.wrapping_add(count as i64);
-        }
-        counts
     }
 }

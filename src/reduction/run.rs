@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use strum::VariantArray;
 
+use super::host::OutputLayout;
 use super::{Answer, Mismatch, Reference};
 use crate::base::finding::{Finding, Kind};
 use crate::base::source::Sources;
@@ -36,6 +37,8 @@ pub struct Run {
     pub trace: Option<Trace>,
     /// For playing it again, if its result is wrong or a block was traced.
     pub tape: Option<Arc<Tape>>,
+    /// How the values that the host read lie. With none, each is an element of the result.
+    pub layout: Option<OutputLayout>,
     /// The text that the findings point into.
     pub sources: Sources,
 }

@@ -1,4 +1,5 @@
-//! The working, on the files in `tests/working/`. Each is a right kernel with one bug of logic.
+//! The working, on the files in `tests/working/`. All but `block-histograms.cu` are right but for one
+//! bug of logic.
 
 use reduction_lab::base::value::Value;
 use reduction_lab::engine::observers::Instrument;
@@ -167,6 +168,20 @@ fn an_output_is_named_by_number_by_row_or_by_element() {
     assert!(trace("0,3").failure(2).contains("there is no column 3"));
     assert!(trace("nothing[0]").failure(2).contains("they store to"));
     assert!(trace("first").failure(2).contains("give a number from 0"));
+}
+
+#[test]
+fn a_bin_is_made_of_its_own_slots_and_no_other() {
+    // Bin 0 is empty, so slots of any other layout could add up to it as well.
+    let flags = "--op histogram --bins 3 --values 2,2,2,2 --grid 2 --block 2 --output 0";
+    for (define, second) in [("", "counts[3]"), ("-D BIN_MAJOR", "counts[1]")] {
+        let line = format!("trace tests/working/block-histograms.cu {define} {flags}");
+        let text = recorded::run(&line).success();
+        assert_says(&text, &[&format!("combines 2 values: counts[0] = 0, {second} = 0")]);
+    }
+    // This host reads 512 bins, and drops the empty ones at the end.
+    let text = run("trace bincount --tuned --values 0,1,1,2 --output 1").success();
+    assert!(!text.contains("The host combines") && text.contains("out[1] = "), "{text}");
 }
 
 #[test]

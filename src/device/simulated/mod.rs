@@ -47,6 +47,8 @@ pub struct Diagnosis {
     /// What a checker left unchecked, since it reached a limit.
     pub unchecked: Vec<&'static str>,
     pub launches: Vec<LaunchRecord>,
+    /// The launches that took an earlier one's results, and have no record.
+    pub repeats: usize,
     /// What the kernels wrote with `printf`.
     pub printed: String,
     pub trace: Option<Trace>,
@@ -164,13 +166,15 @@ impl<O: Observer> Simulator<O> {
                 notes_before: finding.notes.len(),
             });
         }
+        let is_wrong = matches!(correctness, Correctness::Wrong { .. });
         Diagnosis {
             findings,
             unchecked,
             launches: self.launches,
+            repeats: self.repeats as usize,
             printed: self.machine.printed,
             trace,
-            tape: self.tape.kept_if(matches!(correctness, Correctness::Wrong { .. })),
+            tape: self.tape.is_kept(is_wrong).then(|| Arc::new(self.tape)),
         }
     }
 

@@ -126,9 +126,9 @@ impl<O: Observer> Simulator<O> {
         (flow.fetched(access, memory), numbers)
     }
 
-    /// Whether the run is short enough to be played again.
-    pub fn has_tape(&self) -> bool {
-        self.tape.calls.is_some()
+    /// Whether a run with such a result keeps its tape, and is short enough to be played again.
+    pub fn can_replay(&self, is_wrong: bool) -> bool {
+        self.tape.is_kept(is_wrong) && self.tape.calls.is_some()
     }
 
     /// Says which of the elements that the host has read are the result.

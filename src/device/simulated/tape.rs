@@ -97,9 +97,8 @@ impl Tape {
         first..self.elements_read
     }
 
-    pub(super) fn kept_if(self, is_wanted: bool) -> Option<Arc<Tape>> {
-        let is_traced = matches!(self.options.instrument, Some(Instrument::Trace(_)));
-        (is_wanted || is_traced).then(|| Arc::new(self))
+    pub(super) fn is_kept(&self, is_wrong: bool) -> bool {
+        is_wrong || matches!(self.options.instrument, Some(Instrument::Trace(_)))
     }
 
     pub fn combine(&self) -> Combine {

@@ -39,7 +39,8 @@ impl LaunchSpec {
         let combine = self.op().map_or(unnamed, Op::combine);
         let options = SimulatorOptions { combine, schedule: case.schedule, instrument };
         let answer = |device: &mut dyn Device| self.answer(&host, case, device);
-        Ok(Run::simulate(&self.name, options, self.sources.clone(), reference, answer)?)
+        let run = Run::simulate(&self.name, options, self.sources.clone(), reference, answer)?;
+        Ok(Run { layout: Some(host.layout), ..run })
     }
 
     /// A job for another device, which may round as the `simulated` run did.

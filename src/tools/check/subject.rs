@@ -29,7 +29,7 @@ pub struct Subject {
 
 /// Whether a file is a whole program.
 pub fn has_main(unit: &Unit, options: &CompileOptions) -> bool {
-    CppSource::read(unit, options).has_call("main")
+    CppSource::read(unit, options).has_main()
 }
 
 impl Subject {

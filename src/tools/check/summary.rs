@@ -70,7 +70,7 @@ impl CheckSummary<'_> {
     fn exec(&self) -> Option<Replay> {
         let CheckCommand { file, request, build_words, .. } = self.command;
         let exec = Replay::new("exec").arg(file).args(build_words).optional("--op", request.op);
-        (self.subject.file.source.has_call("main") && self.subject.repairs.host_error().is_none())
+        (self.subject.file.source.has_main() && self.subject.repairs.host_error().is_none())
             .then_some(exec)
     }
 

@@ -51,14 +51,20 @@ impl ProgramRun {
     /// As the pictures and the working take it.
     pub fn to_run(&self, name: &str) -> Run {
         let unjudged = || Run { correct: self.result != ResultCheck::Wrong, ..Run::default() };
+        let judged = self.delivered.clone().unwrap_or_else(unjudged);
+        self.explain(Run { variant: name.to_owned(), ..judged })
+    }
+
+    /// Adds what the simulator saw to a judgement of the result.
+    pub fn explain(&self, judged: Run) -> Run {
         Run {
-            variant: name.to_owned(),
             findings: self.findings.clone(),
             launches: self.records.clone(),
             trace: self.trace.clone(),
             tape: self.tape.clone(),
+            layout: self.delivered.as_ref().and_then(|delivered| delivered.layout),
             sources: self.sources.clone(),
-            ..self.delivered.clone().unwrap_or_else(unjudged)
+            ..judged
         }
     }
 

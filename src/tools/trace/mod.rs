@@ -13,7 +13,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::base::dims::Dims;
-use crate::base::finding::ThreadId;
+use crate::base::finding::{Finding, ThreadId};
 use crate::base::words::counted;
 use crate::engine::observers::Instrument;
 use crate::engine::observers::journal::MAX_RECORDS;
@@ -138,12 +138,10 @@ pub fn stepper(title: &str, scenes: &[Scene], pace: Pace, output: Option<&Traced
     const MAX_BLOCKS: usize = 5;
     let with_lines = |scene: &Scene| {
         let (run, mut landmarks) = (&scene.run, scene.landmarks());
-        let wrong = output
-            .is_none()
-            .then(|| TracedOutput::first_wrong(run, output::QUICK_RECORDS).ok().flatten())
-            .flatten();
-        let output =
-            output.or(wrong.as_ref().filter(|_| run.findings.iter().any(|it| it.is_fault())));
+        let seeks_wrong = output.is_none() && run.findings.iter().any(Finding::is_fault);
+        let wrong = seeks_wrong.then(|| TracedOutput::first_wrong(run, output::QUICK_RECORDS));
+        let wrong = wrong.and_then(Result::ok).flatten();
+        let output = output.or(wrong.as_ref());
         landmarks.splice(..0, output.and_then(TracedOutput::landmark));
 
         let target = run.trace.iter().map(|trace| (trace.target.launch, trace.target.block));

@@ -11,10 +11,11 @@ use crate::base::value::Value;
 use crate::base::words::{counted, plain, quoted_list};
 use crate::engine::checkers::Combine;
 use crate::engine::observers::journal::{Journal, MAX_RECORDS, Making, ValueId};
+use crate::reduction::host::OutputLayout;
 use crate::reduction::{Answer, AnswerShape, Run};
 use crate::view::trace::{Landmark, Scene};
 use crate::view::working::equation::Equation;
-use crate::view::working::notation::USUAL_DIGITS;
+use crate::view::working::notation::{Notation, USUAL_DIGITS};
 use crate::view::working::{Sought, Thoroughness, Working};
 
 /// A journal of this size takes about a tenth of a second.
@@ -103,13 +104,13 @@ impl TracedOutput {
         let last = parts.iter().copied().max_by_key(|&part| self.journal[part].making.carried())?;
         // The last of many atomics may only add 0.
         let journal = &self.journal;
-        let is_store = |&id: &ValueId| matches!(journal[id].making, Making::Stored { .. });
         let before = |&store: &ValueId| {
             let step = Some(Equation::of(journal, store)).filter(|step| step.is_idle(journal))?;
             let cell = journal[store].making.cell();
-            step.sources.into_iter().filter(is_store).find(|&it| journal[it].making.cell() == cell)
+            let mut sources = step.sources.into_iter();
+            sources.find(|&it| journal.is_store(it) && journal[it].making.cell() == cell)
         };
-        let store = [last].into_iter().chain(journal[last].making.carried()).find(is_store);
+        let store = journal.store_of(last);
         Landmark::of_store(name, journal, std::iter::successors(store, before).last()?)
     }
 }
@@ -155,7 +156,7 @@ fn seek(run: &Run, journal: &Journal, output: &OutputName) -> Result<Sought> {
         index < result.values.len(),
         "there is no output {index}: the result has {count}, from 0"
     );
-    let parts = parts(journal, result, index).with_context(|| {
+    let parts = parts(journal, result, run.layout, index).with_context(|| {
         format!(
             "the host makes {name} in a way of its own; name an element of {}",
             stored_arrays(journal)
@@ -173,30 +174,29 @@ fn seek(run: &Run, journal: &Journal, output: &OutputName) -> Result<Sought> {
     ))
 }
 
-/// Of the values that the host read, those that make one element of its result. A histogram's bin may
-/// have a part for each block, side by side or a row apart.
-fn parts(journal: &Journal, result: &Answer, index: usize) -> Option<Vec<ValueId>> {
-    let outputs = &journal.outputs;
-    if result.shape == AnswerShape::Scalar {
-        return Some(outputs.clone()).filter(|all| !all.is_empty());
-    }
-    let (len, value) = (result.values.len(), result.values.get(index).to_f64());
-    let each = (outputs.len() / len).max(1);
-    let ways = [
-        outputs.get(index..=index).map(<[_]>::to_vec).filter(|_| each == 1),
-        Some(outputs.iter().copied().skip(index).step_by(len).collect()),
-        outputs.chunks(each).nth(index).map(<[_]>::to_vec),
-        outputs.get(index..=index).map(<[_]>::to_vec),
-    ];
-    let is_it = |parts: &Vec<ValueId>| {
-        let number =
-            |&id: &ValueId| Value::from_bits(journal[id].ty.element(), journal[id].bits).to_f64();
-        let total: f64 = parts.iter().map(number).sum();
-        // A program may have printed it with fewer digits.
-        let is_near = total == value || (total - value).abs() <= 1e-5 * value.abs();
-        !parts.is_empty() && (is_near || (total.is_nan() && value.is_nan()))
+/// Of the values that the host read, those that make one element of its result.
+fn parts(
+    journal: &Journal,
+    result: &Answer,
+    layout: Option<OutputLayout>,
+    index: usize,
+) -> Option<Vec<ValueId>> {
+    let (read, len) = (&journal.outputs, result.values.len());
+    let parts: Vec<ValueId> = match (&result.shape, layout) {
+        (AnswerShape::Scalar, _) => read.clone(),
+        (AnswerShape::Bins, Some(layout)) => {
+            let slots = (0..read.len()).filter(|&slot| layout.bin(slot, read.len(), len) == index);
+            slots.map(|slot| read[slot]).collect()
+        }
+        _ => {
+            // A host that read more than it reports may have dropped the rest, or folded it in.
+            let reported = rounded(result.values.get(index), USUAL_DIGITS);
+            let notation = Notation::new(journal, USUAL_DIGITS);
+            let is_it = |&id: &ValueId| read.len() == len || notation.text(id) == reported;
+            read.get(index).copied().filter(is_it).into_iter().collect()
+        }
     };
-    ways.into_iter().flatten().find(is_it)
+    Some(parts).filter(|parts| !parts.is_empty())
 }
 
 fn last_store(journal: &Journal, array: &str, index: i32) -> Result<ValueId> {
@@ -215,9 +215,8 @@ fn last_store(journal: &Journal, array: &str, index: i32) -> Result<ValueId> {
 }
 
 fn stored_arrays(journal: &Journal) -> String {
-    let stores =
-        journal.records.iter().filter(|record| matches!(record.making, Making::Stored { .. }));
-    let cells = stores.filter_map(|record| record.making.cell());
+    let stores = (0..journal.records.len() as ValueId).filter(|&id| journal.is_store(id));
+    let cells = stores.filter_map(|id| journal[id].making.cell());
     let names: Vec<&str> =
         cells.map(|cell| &*journal.arrays[cell.array as usize].name).unique().collect();
     if names.is_empty() { "no array".into() } else { quoted_list(names) }

@@ -22,9 +22,7 @@ type Handover = (ValueId, Vec<ValueId>);
 /// `parts` are what the host read, or a store.
 pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
     let launch = |id| journal.thread(id).map(|thread| thread.launch);
-    let is_store = |&id: &ValueId| matches!(journal[id].making, Making::Stored { .. });
-    let store_of =
-        |id: ValueId| [id].into_iter().chain(journal[id].making.carried()).find(is_store);
+    let store_of = |id| journal.store_of(id);
     let mut pending: BTreeSet<ValueId> = parts.iter().copied().filter_map(store_of).collect();
     let mut launches = BTreeMap::<u32, Vec<Handover>>::new();
     let mut reads = 0;
@@ -40,7 +38,7 @@ pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
 
     // The host may have copied a value since. It is drawn where it was first put.
     let cell = |id: ValueId| {
-        let put = journal[id].making.carried().filter(|_| !is_store(&id));
+        let put = journal[id].making.carried().filter(|_| !journal.is_store(id));
         let mut cells = put.into_iter().chain([id]).filter_map(|id| journal[id].making.cell());
         cells.next().expect("it is a load or a store")
     };
@@ -71,7 +69,7 @@ pub fn trace(journal: &Journal, parts: &[ValueId]) -> Trace {
             thread: thread as u32,
             array: arrays.iter().position(|&array| array == cell(id).array).unwrap_or(0),
             slot: cell(id).element.into(),
-            writes: is_store(&id),
+            writes: journal.is_store(id),
             span: None,
         };
         // Each edge is one thread's load and store, and every load comes before the first store.

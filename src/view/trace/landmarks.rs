@@ -5,7 +5,7 @@ use itertools::{Itertools, iproduct};
 use super::stays::Stay;
 use crate::base::finding::{ArrayElement, Finding, Kind, ThreadId};
 use crate::base::source::Span;
-use crate::engine::observers::journal::{Journal, Making, ValueId};
+use crate::engine::observers::journal::{Journal, ValueId};
 
 /// A thread's work at a line. A race has two.
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ impl Landmark {
             });
             is_it && journal.thread(id) == Some(thread)
         });
-        touches.map(|&id| matches!(journal[id].making, Making::Stored { .. })).max()
+        touches.map(|&id| journal.is_store(id)).max()
     }
 
     /// The stays that fit one side best. A thread that a barrier waits for in vain never comes to it.

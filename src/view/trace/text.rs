@@ -90,7 +90,7 @@ fn bands(tree: &Tree, width: usize) -> String {
         let across =
             |line: usize| band.iter().map(|strip| strip.lines[line].as_str()).collect::<String>();
         let line = |label: &str, index| right(DIM, label, gutter) + &across(index);
-        let mut lines = match tree.columns.iter().any(|column| column.name.starts_with("launch")) {
+        let mut lines = match tree.is_by_launch {
             true => vec![line("", 0)],
             false => vec![line("barrier", 0), line("line", 1)],
         };

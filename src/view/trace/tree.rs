@@ -12,6 +12,8 @@ use crate::engine::observers::trace::{StepEnd, TraceStep};
 pub struct Tree {
     pub rows: Vec<TreeRow>,
     pub columns: Vec<TreeColumn>,
+    /// Its columns are launches, and not one block's barriers.
+    pub is_by_launch: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -107,7 +109,8 @@ impl Tree {
                 story: story::tell(flow, phase, arrays),
             }
         });
-        Tree { columns: columns.collect(), rows }
+        let is_by_launch = flow.trace.steps.iter().any(|it| matches!(it.end, StepEnd::Launch(_)));
+        Tree { columns: columns.collect(), rows, is_by_launch }
     }
 
     /// The marks in use, for a legend.

@@ -107,7 +107,7 @@ impl Walk {
             for &id in &stay.records {
                 let making = journal[id].making;
                 let Some(&slot) = making.cell().and_then(|cell| slots.get(&cell)) else { continue };
-                if let (Making::Stored { .. }, Some(thread)) = (making, journal.thread(id)) {
+                if let Some(thread) = journal.thread(id).filter(|_| journal.is_store(id)) {
                     writes.insert(slot, (short(notation.value(id)), thread.thread));
                 } else {
                     reads.insert(slot);
@@ -286,9 +286,8 @@ fn rows(
 
 /// One thread's equations for some records, in order. Indices are left out if it has any other.
 fn equations(journal: &Journal, records: &[ValueId]) -> Vec<Equation> {
-    let is_store = |id: ValueId| matches!(journal[id].making, Making::Stored { .. });
     let operands = records.iter().flat_map(|&id| journal[id].making.operands());
-    let used: FxHashSet<ValueId> = operands.filter(|&id| !is_store(id)).collect();
+    let used: FxHashSet<ValueId> = operands.filter(|&id| !journal.is_store(id)).collect();
     let has_values = records.iter().any(|&id| !journal[id].is_index);
     let is_last = |id: &ValueId| !(used.contains(id) || has_values && journal[*id].is_index);
     let mut pending: BTreeSet<ValueId> = records.iter().copied().filter(is_last).collect();

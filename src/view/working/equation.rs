@@ -78,7 +78,7 @@ impl Equation {
             if let Term::Apply(_, _, operands) = &self.term { &operands[..] } else { &[] };
         let numbers =
             operands.iter().map(Term::value).chain([self.result]).map(|id| journal[id].bits);
-        (numbers.collect(), matches!(journal[self.result].making, Making::Stored { .. }))
+        (numbers.collect(), journal.is_store(self.result))
     }
 
     /// Whether it is a number and no more, as is left of a cast that changes nothing.

@@ -189,9 +189,8 @@ fn host_step(notation: &Notation, parts: &[ValueId]) -> Option<String> {
         |&part: &ValueId| Some(format!("{} = {}", notation.element(part)?, notation.text(part)));
     match parts {
         &[only] => {
-            let is_stored = |id: ValueId| matches!(journal[id].making, Making::Stored { .. });
-            let is_made = is_stored(only) || journal[only].making.carried().is_some_and(is_stored);
-            Some(format!("{}, which no thread wrote", held(&only)?)).filter(|_| !is_made)
+            let is_unwritten = journal.store_of(only).is_none();
+            is_unwritten.then_some(format!("{}, which no thread wrote", held(&only)?))
         }
         _ => {
             let listed = parts.iter().take(MAX_PARTS).filter_map(held).join(", ");

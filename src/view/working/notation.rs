@@ -125,8 +125,9 @@ impl<'a> Notation<'a> {
             return [vec![("compares ".into(), None)], names, numbers].concat();
         }
         let result = &self.journal[equation.result];
+        let is_store = self.journal.is_store(equation.result);
         let mut sides = Vec::new();
-        if let Making::Stored { .. } = result.making {
+        if is_store {
             sides.extend(
                 self.element(equation.result).map(|name| vec![(name, result.making.index())]),
             );
@@ -137,8 +138,7 @@ impl<'a> Notation<'a> {
         let is_told = matches!(&numbers[..], [(only, _)] if *only == outcome);
         sides.push(numbers);
         let mut pieces = sides.join(&(" = ".to_owned(), None));
-        if equation.is_move() && !matches!(result.making, Making::Stored { .. }) && sides.len() > 1
-        {
+        if equation.is_move() && !is_store && sides.len() > 1 {
             pieces.insert(0, ("reads ".into(), None));
         }
         if !is_told {

@@ -183,6 +183,15 @@ impl Journal {
         id
     }
 
+    pub fn is_store(&self, id: ValueId) -> bool {
+        matches!(self[id].making, Making::Stored { .. })
+    }
+
+    /// The store that it is, or that it loads.
+    pub fn store_of(&self, id: ValueId) -> Option<ValueId> {
+        [id].into_iter().chain(self[id].making.carried()).find(|&it| self.is_store(it))
+    }
+
     /// The instruction that computed it.
     pub fn op(&self, id: ValueId) -> Option<AluOp> {
         let (program, pc) = self.sites.locate(self[id].site)?;

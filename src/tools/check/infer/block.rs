@@ -170,7 +170,7 @@ pub fn threads_with_slots(clues: &Clues, spec: &LaunchSpec) -> Result<Option<(u3
 /// Where the file has a launch that cannot be read, a pass must not hang on the block we chose.
 fn rivals(clues: &Clues, spec: &LaunchSpec, evidence: Evidence) -> Vec<Amendment> {
     // A caller's block is the caller's affair, unless that caller may be in this very file.
-    let may_be_called = clues.candidate.file.source.has_call("main") && evidence != Evidence::Usual;
+    let may_be_called = clues.candidate.file.source.has_main() && evidence != Evidence::Usual;
     let is_unread = clues.site.is_some_and(|site| may_be_called || !site.leaves_block_to_caller());
     let is_in_template = template_block(clues.candidate).is_some();
     let unlike = match spec.block.0 {

@@ -81,6 +81,10 @@ impl CppSource {
         self.tokens.split(|token| token.is_any(&[";", "{", "}"]))
     }
 
+    pub fn has_main(&self) -> bool {
+        self.has_call("main")
+    }
+
     pub fn has_call(&self, function: &str) -> bool {
         self.calls(function).next().is_some()
     }

@@ -7,6 +7,7 @@ use super::layouts::DataLayout;
 use super::readings::{DataSet, Reading};
 use crate::base::dims::Dims;
 use crate::base::value::{Column, Type, Value};
+use crate::reduction::host::OutputLayout;
 use crate::reduction::reference::Rules;
 use crate::reduction::{Along, Computation, Op};
 
@@ -140,10 +141,7 @@ impl DataSet<'_> {
         let computation = Computation { along, bins: Some(bins), ..Computation::of(Op::Histogram) };
         let rules = Rules { result: Type::I64, depth: 0, nan_may_vanish: false };
         let reference = computation.reference(&[binned], size, rules).ok()?;
-        let mut totals = vec![0i64; rows * bins];
-        for (at, count) in counts.floats().enumerate() {
-            totals[at % (rows * bins)] = totals[at % (rows * bins)].wrapping_add(count as i64);
-        }
+        let totals = OutputLayout::Slots.count(counts, rows * bins);
         let layout = DataLayout { along, size, is_credible: true };
         let mut reading = self.reading(Op::Histogram, layout, reference, Column::of(&totals))?;
         reading.subject += &rule.phrase(bins);

@@ -32,6 +32,7 @@ use super::ResultCheck;
 use crate::base::finding::Kind;
 use crate::device::Simulator;
 use crate::engine::checkers::Correctness;
+use crate::reduction::host::OutputLayout;
 use crate::reduction::{Answer, AnswerShape, Op, Run};
 use readings::Comparison;
 use sources::Comparer;
@@ -74,7 +75,8 @@ fn delivered(
     verdict: Option<&(Comparison, Option<Suspect>)>,
 ) -> Option<Run> {
     let last = record.fetches.iter().rfind(|it| it.fetched.has_data() && !it.is_input);
-    let last = last.or(record.fetches.last()).filter(|_| simulator.has_tape())?;
+    let is_wrong = matches!(verdict, Some((Comparison::Wrong(_), _)));
+    let last = last.or(record.fetches.last()).filter(|_| simulator.can_replay(is_wrong))?;
     let (result, reference) = match verdict {
         Some((Comparison::Right(reading) | Comparison::Wrong(reading), _)) => {
             (reading.result.clone(), Some(&reading.reference))
@@ -85,7 +87,8 @@ fn delivered(
     let fetches = claimed.map_or(vec![last], |claimed| claimed.fetches.clone());
     let outputs = fetches.iter().flat_map(|fetch| fetch.outputs(result.scalar().is_some()));
     simulator.choose_outputs(outputs.sorted_by_key(|numbers| numbers.start).collect());
-    Run::of_outcome("sim", "", reference, Ok(result)).ok()
+    let run = Run::of_outcome("sim", "", reference, Ok(result)).ok()?;
+    Some(Run { layout: Some(OutputLayout::Slots), ..run })
 }
 
 /// Weighs a comparison against what lineage suspects.

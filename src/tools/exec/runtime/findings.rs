@@ -138,7 +138,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             unchecked: self.unchecked,
             launches: self.launches.listed,
             launch_count: self.launches.count,
-            repeats: self.launches.repeats,
+            repeats: diagnosis.repeats,
             records: diagnosis.launches,
             trace: diagnosis.trace,
             tape: diagnosis.tape,

@@ -38,7 +38,6 @@ pub struct Launches {
     pub listed: Vec<ProgramLaunch>,
     pub simulated: Vec<SimulatedLaunch>,
     pub count: usize,
-    pub repeats: usize,
     /// Warp instructions that were simulated, and that events count, repeats included.
     pub steps: u64,
     pub device_time: u64,
@@ -108,14 +107,13 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         }
 
         self.list(&kernel, &key);
-        let (effects, is_repeat) = match self.repeat(&key)? {
+        let effects = match self.repeat(&key)? {
             Some(effects) => {
                 self.simulator.count_repeat();
-                (effects, true)
+                effects
             }
-            None => (self.simulate(&kernel, key, given)?, false),
+            None => self.simulate(&kernel, key, given)?,
         };
-        self.launches.repeats += usize::from(is_repeat);
         if let Some(listed) = self.launches.listed.get_mut(self.launches.count - 1) {
             listed.record = Some(effects.simulated);
         }

@@ -80,22 +80,14 @@ impl<'a> ProgramTrials<'a> {
         }
         let excused_time = clock();
         let ComparedRun { ran, run, stdout, .. } = compared;
-        let records = ran.launches.iter().filter_map(|launch| ran.records.get(launch.record?));
         let aside = &ran.printed.stderr[..ran.printed.stderr.len().min(MAX_PRINTED_BYTES)];
-        let run = Run {
+        let printed = String::from_utf8_lossy(aside).into_owned();
+        let mut run = ran.explain(Run { printed, schedule: trial.schedule, ..run });
+        if instrument == Some(Instrument::Profile) {
             // A launch that repeats another is simulated once, and paid for each time.
-            launches: match instrument {
-                Some(Instrument::Profile) => records.cloned().collect(),
-                _ => ran.records,
-            },
-            printed: String::from_utf8_lossy(aside).into_owned(),
-            findings: ran.findings,
-            trace: ran.trace,
-            tape: ran.tape,
-            sources: ran.sources,
-            schedule: trial.schedule,
-            ..run
-        };
+            let records = ran.launches.iter().filter_map(|launch| ran.records.get(launch.record?));
+            run.launches = records.cloned().collect();
+        }
         let expected = self.key.printed.get(number - 1).cloned();
         let output = run.result.is_none().then_some(MainOutput { printed: stdout, expected });
         Ok(TrialRun {
