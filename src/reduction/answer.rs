@@ -95,6 +95,16 @@ impl Answer {
         (self.shape == AnswerShape::Bins).then(|| counts.collect())
     }
 
+    /// How unlike two histograms are in shape, whatever their totals: 0 if they are in proportion,
+    /// and 1 if they share no bin.
+    pub fn cosine_distance(&self, other: &Answer) -> f64 {
+        let dot = |a: &Answer, b: &Answer| -> f64 {
+            a.values.floats().zip(b.values.floats()).map(|(a, b)| a * b).sum()
+        };
+        let scale = (dot(self, self) * dot(other, other)).sqrt();
+        if scale > 0.0 { 1.0 - dot(self, other) / scale } else { 1.0 }
+    }
+
     /// The length of each axis, as NumPy has it.
     pub fn dimensions(&self) -> Vec<usize> {
         match self.shape {

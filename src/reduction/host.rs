@@ -55,7 +55,7 @@ pub enum Passed {
 }
 
 /// Where in the output the answer is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OutputLayout {
     /// The host folds every slot. A histogram's slots are rows of bins.
     Slots,
@@ -230,6 +230,9 @@ impl Host {
     fn read(&self, device: &mut dyn Device, buffer: Buffer) -> device::Result<Column> {
         let parts = match self.layout {
             OutputLayout::First => vec![buffer.slice(0, self.bins.unwrap_or(1).min(buffer.len))],
+            OutputLayout::BinMajor => {
+                vec![buffer.slice(0, (self.bins.unwrap_or(1) * self.grid.count()).min(buffer.len))]
+            }
             OutputLayout::Spaced(step) => {
                 let starts = (0..buffer.len).step_by(step).take(self.grid.count());
                 starts.map(|start| buffer.slice(start, 1)).collect()

@@ -1,5 +1,4 @@
-//! The working, on the files in `tests/working/`. All but `block-histograms.cu` are right but for one
-//! bug of logic.
+//! The working, on the files in `tests/working/`. Each kernel is right but for one bug of logic.
 
 use reduction_lab::base::value::Value;
 use reduction_lab::engine::observers::Instrument;
@@ -175,13 +174,41 @@ fn a_bin_is_made_of_its_own_slots_and_no_other() {
     // Bin 0 is empty, so slots of any other layout could add up to it as well.
     let flags = "--op histogram --bins 3 --values 2,2,2,2 --grid 2 --block 2 --output 0";
     for (define, second) in [("", "counts[3]"), ("-D BIN_MAJOR", "counts[1]")] {
-        let line = format!("trace tests/working/block-histograms.cu {define} {flags}");
+        let line = format!("trace tests/verdicts/block-histograms.cu {define} {flags}");
         let text = recorded::run(&line).success();
         assert_says(&text, &[&format!("combines 2 values: counts[0] = 0, {second} = 0")]);
     }
     // This host reads 512 bins, and drops the empty ones at the end.
     let text = run("trace bincount --tuned --values 0,1,1,2 --output 1").success();
     assert!(!text.contains("The host combines") && text.contains("out[1] = "), "{text}");
+}
+
+#[test]
+fn a_wrong_histogram_is_explained_in_its_own_layout() {
+    let flags = "--op histogram --bins 3 --values 0,2,0,0 --grid 2 --block 2 -D STRIDE=1";
+    for (define, second) in [("", "counts[3]"), ("-D BIN_MAJOR", "counts[1]")] {
+        let line =
+            format!("check tests/verdicts/block-histograms.cu {define} {flags} --device sim");
+        assert_says(&recorded::run(&line).stdout, &[&format!("counts[0] = 3, {second} = 2")]);
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+#[cfg(target_os = "linux")]
+fn a_programs_working_follows_the_way_that_its_result_lies() {
+    for (command, flags, of, phrase) in [
+        ("exec", "scan --rows -- pitched", "row 2, column 2", "from columns 0 to 2 of row 2"),
+        ("trace", "scan --rows --output 2,0 -- padded", "row 2, column 0", "out[16] = "),
+        ("exec", "histogram --rows -- by-row", "row 1, column 1", "counts[5] = "),
+        ("exec", "histogram -- by-block", "bin 1", "counts[1] = 4, counts[5] = 3"),
+        ("exec", "histogram -- bin-major", "bin 1", "counts[2] = 4, counts[3] = 3"),
+    ] {
+        let device = if command == "exec" { "--device sim" } else { "" };
+        let text = run(&format!("{command} tests/working/row-programs.cu {device} --op {flags}"));
+        assert!(text.stdout.contains(&format!("How {of} was made")), "{flags}: {text:?}");
+        assert_says(&text.stdout, &[phrase]);
+    }
 }
 
 #[test]

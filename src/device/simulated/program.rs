@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{HostCall, Simulator};
@@ -131,9 +132,13 @@ impl<O: Observer> Simulator<O> {
         self.tape.is_kept(is_wrong) && self.tape.calls.is_some()
     }
 
-    /// Says which of the elements that the host has read are the result.
-    pub fn choose_outputs(&mut self, numbers: Vec<Range<usize>>) {
-        self.tape.outputs = numbers;
+    /// Says which of the elements that the host has read are the result, in its order.
+    pub fn choose_outputs(&mut self, numbers: impl IntoIterator<Item = usize>) {
+        let join = |a: Range<usize>, b: Range<usize>| match a.end == b.start {
+            true => Ok(a.start..b.end),
+            false => Err((a, b)),
+        };
+        self.tape.outputs = numbers.into_iter().map(|it| it..it + 1).coalesce(join).collect();
     }
 
     /// See [`Dataflow::flaws`].

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Simulator, SimulatorOptions};
@@ -109,11 +110,15 @@ impl Tape {
     ///
     /// `watched` are the launch and the index of each block whose every step is wanted.
     pub fn journal(&self, watched: &[(u32, u32)], room: usize) -> Option<Journal> {
+        if self.outputs.iter().map(Range::len).sum::<usize>() > room {
+            return None;
+        }
         let mut player = Simulator::unchecked();
         player.machine = Machine::new(self.options.schedule);
         let mut keeper = Box::new(JournalKeeper::new(watched, room));
         let mut snapshots = FxHashMap::default();
-        let mut outputs = self.outputs.iter().cloned().flatten().peekable();
+        let outputs = self.outputs.iter().cloned().flatten();
+        let mut outputs = outputs.zip(0..).sorted_unstable().peekable();
         for (place, call) in self.calls.as_ref()?.iter().enumerate() {
             let machine = &mut player.machine;
             let memory = &mut machine.memory;
@@ -158,8 +163,8 @@ impl Tape {
                 }
                 HostCall::Read(ref access, first) => {
                     let own = first..first + access.elements();
-                    while let Some(number) = outputs.next_if(|number| own.contains(number)) {
-                        keeper.add_output(access, number - first, memory);
+                    while let Some((number, at)) = outputs.next_if(|it| own.contains(&it.0)) {
+                        keeper.add_output(at, access, number - first, memory);
                     }
                 }
             }

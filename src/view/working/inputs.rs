@@ -1,6 +1,6 @@
 //! Which inputs a value is made from, and how they are named.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -21,6 +21,8 @@ pub struct Ancestry<'a> {
     /// If inputs go by row and column.
     row_len: Option<usize>,
     discounts_statistics: bool,
+    /// The first element of each run of inputs, and its number among its array's.
+    runs: BTreeMap<Cell, usize>,
     /// For each record, the last search that met it.
     met: Vec<u32>,
     searches: u32,
@@ -33,7 +35,24 @@ impl<'a> Ancestry<'a> {
     pub fn new(journal: &'a Journal, sought: &Sought) -> Ancestry<'a> {
         let Sought { row_len, discounts_statistics, .. } = *sought;
         let (met, is_statistic) = (vec![0; journal.records.len()], FxHashMap::default());
-        Ancestry { journal, row_len, discounts_statistics, met, searches: 0, is_statistic, work: 0 }
+        let mut runs = BTreeMap::new();
+        for (array, JournalArray { inputs, .. }) in (0..).zip(&journal.arrays) {
+            let mut number = 0;
+            for (first, values) in inputs.iter().sorted_unstable_by_key(|(first, _)| *first) {
+                runs.insert(Cell { array, element: *first as i32 }, number);
+                number += values.len();
+            }
+        }
+        Ancestry {
+            journal,
+            row_len,
+            discounts_statistics,
+            runs,
+            met,
+            searches: 0,
+            is_statistic,
+            work: 0,
+        }
     }
 
     /// In order.
@@ -90,6 +109,12 @@ impl<'a> Ancestry<'a> {
         self.row_len.filter(|_| Some(self.journal.arrays[array as usize].input_len()) == longest)
     }
 
+    /// How many of its array's inputs lie before it. Gaps may lie between the rows.
+    fn input_number(&self, input: Cell) -> usize {
+        let run = self.runs.range(..=input).next_back();
+        run.map_or(0, |(first, number)| number + (input.element - first.element) as usize)
+    }
+
     /// "columns 32 to 63 of row 1", or "a[0 to 7], b[0 to 7]".
     pub fn describe(&self, inputs: &[Cell]) -> String {
         let is_one_array = inputs.iter().map(|cell| cell.array).all_equal();
@@ -101,8 +126,9 @@ impl<'a> Ancestry<'a> {
                 format!("{noun}{plural} {}", some_numbers(numbers))
             };
             if let Some(len) = self.row_len(cells[0].array).filter(|_| is_one_array) {
+                let numbers = cells.iter().map(|&cell| self.input_number(cell));
                 let (rows, columns): (Vec<_>, Vec<_>) =
-                    elements.clone().map(|at| (at / len, at % len)).unzip();
+                    numbers.map(|at| (at / len, at % len)).unzip();
                 let is_one_row = array.input_len() <= len;
                 if is_one_row {
                     return some("column", columns);

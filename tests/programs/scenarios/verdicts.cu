@@ -352,6 +352,30 @@ SCENARIO(histogram_in_tens) {  // histogram: right
     print_histogram(10, [] __device__(int value) { return value / 10; });
 }
 
+__global__ void block_histograms(const int* values, int n, int* counts) {
+    if (global_index() < n) atomicAdd(counts + values[global_index()] * gridDim.x + blockIdx.x, 1);
+}
+
+SCENARIO(histogram_with_a_column_for_each_block) {  // histogram: right
+    std::vector<int> values(N);
+    for (int i = 0; i < N; i++) values[i] = i * i % 13;
+    int* counts = cleared<int>(13 * BLOCKS);
+    block_histograms<<<BLOCKS, BLOCK>>>(upload(values), N, counts);
+    print_sum(fetch_all(counts, 13 * BLOCKS));
+}
+
+__global__ void sum_of_each_row(const float* values, int rows, int columns, float* sums) {
+    if (global_index() < rows * columns) {
+        atomicAdd(sums + global_index() / columns, values[global_index()]);
+    }
+}
+
+SCENARIO(rows_fetched_last_to_first) {  // sum --rows: right
+    float* sums = cleared<float>(ROWS);
+    sum_of_each_row<<<BLOCKS, BLOCK>>>(upload(samples(ROWS * COLUMNS)), ROWS, COLUMNS, sums);
+    for (int row = ROWS - 1; row >= 0; row--) printf("%g\n", fetch(sums + row));
+}
+
 SCENARIO(histogram_by_a_rule_of_its_own) {  // histogram: cannot-tell
     print_histogram(10, [] __device__(int value) { return __popc(value); });
 }

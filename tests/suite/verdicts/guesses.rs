@@ -66,6 +66,18 @@ verdicts! {
     overrun_that_no_answer_could_mend: "float-bins.cu --op histogram" => Failed(&["out-of-bounds"]);
     kernel_with_another_job: "second-kernel-races.cu --op sum" => Failed(&["data-race"]);
 
+    // Where the answer lies.
+    a_row_of_bins_for_each_block: "block-histograms.cu --op histogram" => Clean;
+    a_column_of_bins_for_each_block: "block-histograms.cu --op histogram -D BIN_MAJOR" => Clean;
+    columns_of_bins_with_a_length: "block-histograms.cu --op histogram -D BIN_MAJOR --bins 4 --out-len 32" => Clean;
+    first_block_counts_everything: "block-histograms.cu --op histogram -D STRIDE=1" => Failed(&["repeated-input"]);
+    a_total_before_the_blocks_rows: "total-and-rows.cu --op histogram" => Clean;
+    a_slot_for_each_block: "block-slots.cu --op sum" => Clean;
+    first_block_adds_everything: "block-slots.cu --op sum -D STRIDE=1" => Failed(&["repeated-input"]);
+    slots_with_gaps: "block-slots.cu --op sum -D SLOT=32*blockIdx.x" => Asked("32 slots apart");
+    slots_with_cleared_gaps: "block-slots.cu --op sum -D SLOT=32*blockIdx.x --out-init identity" => Clean;
+    slots_by_the_threads_index: "block-slots.cu --op sum -D SLOT=blockDim.x*blockIdx.x" => Failed(&["uninit-read"]);
+
     // Getting the file to compile, for every GPU that it tells apart.
     wrong_from_ampere_on: "arch-branch.cu --op sum --block 32 --grid 8" => Failed(&["wrong-result"]);
     right_for_turing: "arch-branch.cu --op sum --arch sm_75" => Clean;

@@ -46,7 +46,9 @@ pub fn take_given_length(clues: &Clues, spec: &mut LaunchSpec) -> Option<u32> {
     for at in clues.such(spec, |param| param.is_result() && !param.is_input()) {
         spec.params[at].extent = Extent::fixed(len);
         spec.params[at].elastic = None;
-        spec.layout = OutputLayout::Slots;
+        if spec.layout != OutputLayout::BinMajor {
+            spec.layout = OutputLayout::Slots;
+        }
     }
     match measured {
         Extent::Blocks { first, step: step @ 1.. } => {

@@ -1,7 +1,8 @@
 //! Which array holds the answer, and how it lies there.
 //!
 //! Each way of reading the outputs is a whole launch. The first that is right on an easy case is
-//! kept. Where none is, the usual one is, so that the kernel is not excused.
+//! kept. Where none is, the usual one is, so that the kernel is not excused. A histogram has no usual
+//! layout, and gets the nearest.
 
 use super::clues::Clues;
 use super::usage::{ArrayUse, NO_REDUCTION};
@@ -10,7 +11,7 @@ use crate::base::words::counted;
 use crate::engine::checkers::Combine;
 use crate::reduction::data::TrialData;
 use crate::reduction::host::OutputLayout;
-use crate::reduction::launch::{Case, Extent, LaunchSpec, Param, Role};
+use crate::reduction::launch::{Case, CaseRun, Extent, LaunchSpec, Param, Role};
 use crate::reduction::reference::Affine;
 use crate::reduction::{Along, DataShape, Op};
 use crate::tools::check::error::{Result, Unclear};
@@ -43,15 +44,16 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
     let shape = if is_ordered { TrialData::ordered(Some(op)) } else { DataShape::Original };
     let is_right =
         |reading: &&LaunchSpec| probe::is_right(reading, probe::easy(reading).with(shape));
-    let is_only_one =
-        readings.len() == 1 || (contenders.len() == 1 && clues.request.out_len.is_some());
+    let is_given = contenders.len() == 1 && clues.request.out_len.is_some() && op != Op::Histogram;
+    let is_only_one = readings.len() == 1 || is_given;
     let right = if is_only_one { None } else { readings.iter().find(is_right) };
     if right.is_none() && contenders.len() > 1 && !op.is_elementwise() {
         let places: Vec<usize> = contenders.iter().map(|used| used.at).collect();
         return Err(clues.ask_roles(&places, "out-OR-scratch").into());
     }
     let is_unsettled = right.is_none() && !is_only_one;
-    *spec = right.unwrap_or(&readings[0]).clone();
+    let nearest = || (is_unsettled && op == Op::Histogram).then(|| nearest(&readings))?;
+    *spec = right.or_else(nearest).unwrap_or(&readings[0]).clone();
     let used = contenders.iter().find(|used| spec.params[used.at].is_result());
     let used = *used.expect("each reading has a result");
     check_fit(clues, spec, op, used)?;
@@ -66,10 +68,39 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
         let question = Unclear::new(why, "give --out-len, or leave out --op");
         guesses.push(Guess::doubt(When::AlwaysFails, question));
     }
+    guesses.extend(gaps(clues, spec, used, shape));
     if op.is_elementwise() && !spec.domain.is_line() && clues.request.along.is_none() {
         guesses.push(Guess::unsaid(Evidence::Named, [Amendment::Along(Along::Columns)]));
     }
     Ok(guesses)
+}
+
+/// The layout under which a wrong histogram of equal values has most of them in their own bin.
+fn nearest(readings: &[LaunchSpec]) -> Option<&LaunchSpec> {
+    let error = |reading: &LaunchSpec| {
+        let run = CaseRun::of(reading, probe::easy(reading).with(DataShape::Ones)).ok()?.run;
+        Some(run.result?.cosine_distance(&run.reference?))
+    };
+    let alike = readings.iter().filter(|it| it.along() == readings[0].along());
+    let errors = alike.filter_map(|reading| Some((error(reading)?, reading)));
+    errors.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, reading)| reading)
+}
+
+/// Right partials with gaps between them may be padded on purpose. A gap as long as a block comes
+/// from a thread's index in place of the block's, and is no such case.
+fn gaps(clues: &Clues, spec: &LaunchSpec, used: ArrayUse, shape: DataShape) -> Option<Guess> {
+    let (step, request) = (used.step(), clues.request);
+    let is_open = request.out_init.is_none() && request.out_len.is_none();
+    let is_folded = spec.layout == OutputLayout::Slots && spec.along() == Along::Whole;
+    let has_gaps = used.one.changed() == 1 && step > 1 && !step.is_multiple_of(spec.threads());
+    let spaced = LaunchSpec { layout: OutputLayout::Spaced(step), ..spec.clone() };
+    let is_right = || probe::is_right(&spaced, probe::easy(&spaced).with(shape));
+    let question = Unclear::new(
+        format!("its blocks' partials lie {step} slots apart, with nothing written between them"),
+        "give --out-init identity if the host skips or clears those slots, or else --out-init uninit",
+    );
+    (is_open && is_folded && has_gaps && is_right())
+        .then(|| Guess::doubt(When::AlwaysFails, question))
 }
 
 /// The last of a set number of blocks may write the answer, which only the file's own grid shows.
@@ -162,7 +193,8 @@ fn of_array(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<Lau
             let mut readings: Vec<_> = groups.into_iter().map(|(group, _)| along(group)).collect();
             // The answers for the rows, or for the columns, may be partials too.
             let whole = readings.first().map(|it| it.computing(|all| all.along = Along::Whole));
-            readings.extend(whole.map_or_else(|| folded(&spec, op, used), |whole| vec![whole]));
+            readings
+                .extend(whole.map_or_else(|| folded(clues, &spec, op, used), |whole| vec![whole]));
             readings
         }
         given if op == Op::Layernorm => {
@@ -175,17 +207,18 @@ fn of_array(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<Lau
 }
 
 /// The ways in which partials may lie, for the host to fold.
-fn folded(spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<LaunchSpec> {
+fn folded(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<LaunchSpec> {
     use OutputLayout::{BinMajor, First, Slots};
 
     let mut spec = spec.clone();
     let bins = spec.bins();
     let output = &mut spec.params[used.at];
     let is_tree = output.extent == Extent::Input;
-    if let Some(first) = bins {
-        // A sparse table's last row may stop short.
-        output.extent =
-            Extent::Blocks { first, step: if used.three.any() > first { first } else { 0 } };
+    if let Some(bins) = bins {
+        let (one, three) = (used.one.any(), used.three.any());
+        // A total may come before the blocks' rows. A sparse table's last row may stop short.
+        let first = if one == 2 * bins && three > one { one } else { bins };
+        output.extent = Extent::Blocks { first, step: if three > first { bins } else { 0 } };
     }
     let spaced = OutputLayout::Spaced(used.step().max(1));
     let layouts = match output.extent {
@@ -197,7 +230,15 @@ fn folded(spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<LaunchSpec> {
         _ if used.is_staging() => vec![Slots, First],
         _ => vec![Slots],
     };
-    layouts.into_iter().map(|layout| LaunchSpec { layout, ..spec.clone() }).collect()
+    // Where each block has slots of its own, the first is the answer only if blocks can hand on their
+    // results. Otherwise a kernel in which every block does all the work would pass.
+    let facts = clues.facts();
+    let can_wait = facts.has_atomic || facts.syncs_grid || facts.orders_some_threads;
+    let share_a_total = (1..=used.one.atomic).contains(&used.three.atomic);
+    let can_hand_on = (used.is_staging() && can_wait) || share_a_total;
+    let is_possible = |layout: &OutputLayout| *layout != First || used.step() == 0 || can_hand_on;
+    let layouts = layouts.into_iter().filter(is_possible);
+    layouts.map(|layout| LaunchSpec { layout, ..spec.clone() }).collect()
 }
 
 /// Whether blocks that never hear from each other leave their scans for another pass to join.

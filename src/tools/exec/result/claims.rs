@@ -33,9 +33,10 @@ struct SortedClaims {
 }
 
 impl<'a> Comparer<'a, '_> {
-    /// A wrong one comes with what it was made from.
-    pub fn verdict(&self) -> (Comparison, Option<Suspect<'a>>) {
-        let unknown = |why: &str| (Comparison::Unknown(why.into()), None);
+    pub fn verdict(&self) -> Compared {
+        let about_nothing =
+            |comparison| Compared { comparison, fetches: Vec::new(), uploads: Vec::new() };
+        let unknown = |why: &str| about_nothing(Comparison::Unknown(why.into()));
         if self.record.is_incomplete {
             return unknown("the program moves more data than can be kept");
         } else if self.data.is_empty() {
@@ -44,9 +45,8 @@ impl<'a> Comparer<'a, '_> {
                     more than zeros",
             );
         }
-        let Some(Compared { comparison, fetches, uploads }) = self.decide() else {
-            return (Comparison::Unrelated, None);
-        };
+        let Some(decided) = self.decide() else { return about_nothing(Comparison::Unrelated) };
+        let Compared { comparison, uploads, .. } = &decided;
         if self.op.inputs() == 2 && self.partner(uploads[0]).is_none() {
             return unknown("the launch has only one array that could be a vector of the product");
         } else if matches!(comparison, Comparison::Right(_)) && self.counts_bytes(uploads[0]) {
@@ -54,10 +54,9 @@ impl<'a> Comparer<'a, '_> {
                 "a launch is told of as many values as the host uploads bytes: a copy counts bytes",
             );
         } else if !matches!(comparison, Comparison::Wrong(_)) {
-            return (comparison, None);
+            return decided;
         }
-        let uploads = uploads.into_iter().map(|index| self.upload(index)).collect_vec();
-        let fetches = fetches.into_iter().map(|index| self.fetch(index)).collect_vec();
+        let (uploads, fetches) = self.ends(&decided);
         if uploads.iter().any(|upload| upload.is_patched) {
             unknown("the host changes a part of the data between launches")
         } else if uploads.iter().any(|upload| upload.padded_rows.is_some()) {
@@ -67,8 +66,22 @@ impl<'a> Comparer<'a, '_> {
         } else if fetches.iter().any(|fetch| !fetch.is_typed) {
             unknown("what the host fetches is not declared as an array of numbers")
         } else {
-            (comparison, Some(Suspect::of_value(self.record, &uploads, fetches)))
+            decided
         }
+    }
+
+    /// What a wrong verdict's values were made from.
+    pub fn suspect(&self, verdict: &Compared) -> Option<Suspect<'a>> {
+        let (uploads, fetches) = self.ends(verdict);
+        let is_wrong = matches!(verdict.comparison, Comparison::Wrong(_));
+        is_wrong.then(|| Suspect::of_value(self.record, &uploads, fetches))
+    }
+
+    fn ends(&self, compared: &Compared) -> (Vec<&'a Upload>, Vec<&'a Fetch>) {
+        (
+            compared.uploads.iter().map(|&index| self.upload(index)).collect(),
+            compared.fetches.iter().map(|&index| self.fetch(index)).collect(),
+        )
     }
 
     /// Whether an upload seems to have been given a count of elements for its size.
@@ -138,7 +151,14 @@ impl<'a> Comparer<'a, '_> {
         if outer.iter().any(|&it| !self.fetch(it).is_read.is_empty()) {
             outer.retain(|&it| !self.fetch(it).is_read.is_empty());
         }
-        self.compare(&outer)
+        // Chunks come back as they went. The parts of one array may be fetched in any order.
+        let mut orders = vec![outer.clone()];
+        if outer.iter().map(|&it| self.fetch(it).region).all_equal() {
+            outer.sort_by_key(|&it| self.fetch(it).start);
+            orders.insert(usize::from(has_chunks), outer);
+        }
+        let compared = orders.iter().dedup().filter_map(|order| self.compare(order));
+        compared.find_or_first(Compared::is_right)
     }
 
     fn sorted(&self, claims: &[usize]) -> SortedClaims {

@@ -20,6 +20,8 @@ pub struct Fetch {
     /// The last launch before it.
     pub launch: Option<usize>,
     pub(super) region: RegionId,
+    /// Its first byte in that region.
+    pub(super) start: usize,
     /// Its values' numbers, among all that the host has read.
     numbers: Vec<Range<usize>>,
     /// Whether the values' type is known, and not guessed.
@@ -48,12 +50,10 @@ pub struct FetchPart {
 
 impl Fetch {
     /// The numbers of its values. Of one value's parts, those that the host never read are left out.
-    pub(super) fn outputs(&self, is_one_value: bool) -> Vec<Range<usize>> {
-        if !is_one_value || self.is_read.is_empty() {
-            return self.numbers.clone();
-        }
-        let all = self.numbers.iter().cloned().flatten().zip(&self.is_read);
-        all.filter(|(_, is_read)| **is_read).map(|(number, _)| number..number + 1).collect()
+    pub(super) fn outputs(&self, is_one_value: bool) -> impl Iterator<Item = usize> {
+        let counts = move |at: usize| !is_one_value || self.is_read.get(at) != Some(&false);
+        let all = self.numbers.iter().cloned().flatten().enumerate();
+        all.filter(move |&(at, _)| counts(at)).map(|(_, number)| number)
     }
 }
 
@@ -115,6 +115,7 @@ impl ResultRecord {
                 place: place.clone(),
                 launch: self.launch,
                 region: array.region,
+                start: bytes.start,
                 numbers: vec![numbers],
                 is_typed: declared.is_some(),
                 is_copy,

@@ -94,7 +94,8 @@ impl BinRule {
 }
 
 impl DataSet<'_> {
-    pub fn histograms(&self, counts: &Column) -> impl Iterator<Item = Result<Reading, String>> {
+    /// A reading that is right, or else the likeliest of those that can convict.
+    pub fn histogram(&self, counts: &Column) -> Option<Result<Reading, String>> {
         let (len, counted) = (counts.len(), counts.floats().sum::<f64>() as usize);
         let mut values = self.columns[0].as_ref().clone();
         // A kernel may load bytes several at a time.
@@ -102,33 +103,49 @@ impl DataSet<'_> {
             values.ty = Type::U8;
         }
         // Each block may have a histogram of its own, which the host adds up.
-        let per_block = self.launches.iter().map(|launch| len / Dims(launch.grid).count().max(1));
-        let sizes = [len].into_iter().chain(self.hints().integers).chain(per_block);
-        let sizes = sizes.filter(|&bins| bins > 1 && len.is_multiple_of(bins)).unique();
+        let grids = self.launches.iter().map(|launch| Dims(launch.grid).count().max(1));
+        let per_block = grids.map(|blocks| len / blocks);
+        let sizes = [len].into_iter().chain(self.hints().integers).chain(per_block.clone());
+        let bin_major = per_block.filter(|&bins| bins < len && self.along.is_none());
+        let tables = sizes
+            .map(|bins| (bins, OutputLayout::Slots))
+            .chain(bin_major.map(|bins| (bins, OutputLayout::BinMajor)))
+            .filter(|&(bins, _)| bins > 1 && len.is_multiple_of(bins))
+            .unique();
         let numbers = self.launches.iter().flat_map(|launch| &launch.numbers);
         let given = numbers.map(|number| number.to_f64()).take(8).collect_vec();
-        let rules_for =
-            |bins| BinRule::likely(&values, bins, &given).into_iter().map(move |rule| (bins, rule));
-        let rules = sizes.flat_map(rules_for).collect_vec();
+        let rules_for = |(bins, slots)| {
+            BinRule::likely(&values, bins, &given).into_iter().map(move |rule| (bins, slots, rule))
+        };
+        let rules = tables.flat_map(rules_for).collect_vec();
 
         // Counts that come to a multiple of the inputs are wrong by any rule.
         let is_repeated = counted > values.len() && counted.is_multiple_of(values.len());
-        let plain = rules.iter().position(|&(_, rule)| rule == BinRule::Own || is_repeated);
+        let mut plain: Option<((u8, f64), Reading)> = None;
+        for (index, (bins, slots, rule)) in rules.into_iter().enumerate() {
+            let Some(reading) = self.histogram_by(&values, counts, bins, slots, rule) else {
+                continue;
+            };
+            if reading.reference.accepts(&reading.result) {
+                return Some(Ok(reading));
+            } else if rule == BinRule::Own || (is_repeated && index == 0) {
+                let wanted = reading.reference.answer.as_ref()?;
+                let rank = (oddness(counts, bins, slots), reading.result.cosine_distance(wanted));
+                if plain.as_ref().is_none_or(|(best, _)| rank < *best) {
+                    plain = Some((rank, reading));
+                }
+            }
+        }
         let why = "its counts fit none of the usual ways to choose a bin";
-        let doubt = (plain.is_none() && len > 1).then(|| Err(why.into()));
-        let readings = rules.into_iter().enumerate().filter_map(move |(index, (bins, rule))| {
-            let reading = self.histogram(&values, counts, bins, rule)?;
-            (Some(index) == plain || reading.reference.accepts(&reading.result))
-                .then_some(Ok(reading))
-        });
-        readings.chain(doubt)
+        plain.map(|(_, reading)| Ok(reading)).or((len > 1).then(|| Err(why.into())))
     }
 
-    fn histogram(
+    fn histogram_by(
         &self,
         values: &Column,
         counts: &Column,
         bins: usize,
+        slots: OutputLayout,
         rule: BinRule,
     ) -> Option<Reading> {
         let binned = rule.binned(values, bins);
@@ -141,10 +158,23 @@ impl DataSet<'_> {
         let computation = Computation { along, bins: Some(bins), ..Computation::of(Op::Histogram) };
         let rules = Rules { result: Type::I64, depth: 0, nan_may_vanish: false };
         let reference = computation.reference(&[binned], size, rules).ok()?;
-        let totals = OutputLayout::Slots.count(counts, rows * bins);
+        let totals = slots.count(counts, rows * bins);
         let layout = DataLayout { along, size, is_credible: true };
         let mut reading = self.reading(Op::Histogram, layout, reference, Column::of(&totals))?;
         reading.subject += &rule.phrase(bins);
-        Some(reading)
+        Some(Reading { slots, ..reading })
+    }
+}
+
+/// Counts are likeliest to be several tables if most of those have something in them. Otherwise they
+/// are one table, whose last bins are empty.
+fn oddness(counts: &Column, bins: usize, slots: OutputLayout) -> u8 {
+    let tables = counts.len() / bins;
+    let table = |slot| if slots == OutputLayout::BinMajor { slot % tables } else { slot / bins };
+    let used = counts.floats().positions(|count| count != 0.0).map(table).unique().count();
+    match tables {
+        1 => 1,
+        _ if 2 * used > tables => 0,
+        _ => 2,
     }
 }

@@ -32,10 +32,9 @@ use super::ResultCheck;
 use crate::base::finding::Kind;
 use crate::device::Simulator;
 use crate::engine::checkers::Correctness;
-use crate::reduction::host::OutputLayout;
 use crate::reduction::{Answer, AnswerShape, Op, Run};
 use readings::Comparison;
-use sources::Comparer;
+use sources::{Compared, Comparer};
 
 const OF_A_WRONG_VALUE: [Kind; 5] =
     [Kind::DroppedInput, Kind::ForeignValue, Kind::Overflow, Kind::NonFinite, Kind::WrongResult];
@@ -61,9 +60,12 @@ pub fn judge<'a>(
         return (ResultCheck::NotAsked, suspect, delivered(record, simulator, None));
     };
     let is_followed = traced.as_ref().is_some_and(lineage::Traces::reaches_a_fetch);
-    let verdict = Comparer::new(op, record, traced.as_ref(), flow.greatest_depth()).verdict();
-    let run = delivered(record, simulator, Some(&verdict));
-    let (check, suspect) = settle(op, verdict, suspect, is_followed, simulator);
+    let comparer = Comparer::new(op, record, traced.as_ref(), flow.greatest_depth());
+    let verdict = comparer.verdict();
+    let run = delivered(record, simulator, Some((&comparer, &verdict)));
+    let claimed = comparer.suspect(&verdict);
+    let (check, suspect) =
+        settle(op, (verdict.comparison, claimed), suspect, is_followed, simulator);
     let correct = check != ResultCheck::Wrong;
     (check, suspect, run.map(|run| Run { correct, ..run }))
 }
@@ -72,23 +74,36 @@ pub fn judge<'a>(
 fn delivered(
     record: &ResultRecord,
     simulator: &mut Simulator,
-    verdict: Option<&(Comparison, Option<Suspect>)>,
+    verdict: Option<(&Comparer, &Compared)>,
 ) -> Option<Run> {
-    let last = record.fetches.iter().rfind(|it| it.fetched.has_data() && !it.is_input);
-    let is_wrong = matches!(verdict, Some((Comparison::Wrong(_), _)));
-    let last = last.or(record.fetches.last()).filter(|_| simulator.can_replay(is_wrong))?;
-    let (result, reference) = match verdict {
-        Some((Comparison::Right(reading) | Comparison::Wrong(reading), _)) => {
-            (reading.result.clone(), Some(&reading.reference))
-        }
-        _ => (Answer { values: last.fetched.values.clone(), shape: AnswerShape::List }, None),
+    let is_wrong = verdict.is_some_and(|(_, it)| matches!(it.comparison, Comparison::Wrong(_)));
+    if !simulator.can_replay(is_wrong) {
+        return None;
+    }
+    let Some((comparer, Compared { comparison, fetches, uploads })) = verdict else {
+        return last_fetched(record, simulator);
     };
-    let claimed = verdict.and_then(|(_, claimed)| claimed.as_ref());
-    let fetches = claimed.map_or(vec![last], |claimed| claimed.fetches.clone());
-    let outputs = fetches.iter().flat_map(|fetch| fetch.outputs(result.scalar().is_some()));
-    simulator.choose_outputs(outputs.sorted_by_key(|numbers| numbers.start).collect());
-    let run = Run::of_outcome("sim", "", reference, Ok(result)).ok()?;
-    Some(Run { layout: Some(OutputLayout::Slots), ..run })
+    let (Comparison::Right(reading) | Comparison::Wrong(reading)) = comparison else {
+        return last_fetched(record, simulator);
+    };
+    let is_one_value = reading.result.scalar().is_some();
+    let mut outputs =
+        fetches.iter().flat_map(|&it| record.fetches[it].outputs(is_one_value)).collect_vec();
+    if let Some(model) = comparer.model_of_result(uploads, outputs.len()) {
+        let kept = outputs.into_iter().enumerate().filter(|&(at, _)| !model.is_padding(at));
+        outputs = kept.map(|(_, number)| number).collect();
+    }
+    simulator.choose_outputs(outputs);
+    let run = Run::of_outcome("sim", "", Some(&reading.reference), Ok(reading.result.clone()));
+    Some(Run { layout: Some(reading.slots), ..run.ok()? })
+}
+
+fn last_fetched(record: &ResultRecord, simulator: &mut Simulator) -> Option<Run> {
+    let last = record.fetches.iter().rfind(|it| it.fetched.has_data() && !it.is_input);
+    let last = last.or(record.fetches.last())?;
+    simulator.choose_outputs(last.outputs(false));
+    let result = Answer { values: last.fetched.values.clone(), shape: AnswerShape::List };
+    Run::of_outcome("sim", "", None, Ok(result)).ok()
 }
 
 /// Weighs a comparison against what lineage suspects.

@@ -10,6 +10,7 @@ use super::layouts::{DataLayout, SizeHints};
 use super::record::LaunchSizes;
 use crate::base::dims::Dims;
 use crate::base::value::{Column, Type, Value};
+use crate::reduction::host::OutputLayout;
 use crate::reduction::reference::{Affine, Rules};
 use crate::reduction::{Along, Answer, Computation, Op, Reference, fold, fold_indices};
 use crate::tools::exec::ResultCheck;
@@ -46,8 +47,10 @@ pub struct Reading {
     pub reference: Reference,
     pub result: Answer,
     pub layout: DataLayout,
+    /// How the fetched values lie, if the host folds them.
+    pub slots: OutputLayout,
     /// Why it would settle nothing even if it were right.
-    doubt: Option<String>,
+    pub(super) doubt: Option<String>,
 }
 
 pub enum Comparison {
@@ -125,7 +128,7 @@ impl<'a> DataSet<'a> {
             {
                 return Comparison::Unknown("the index seems to be packed with a value".into());
             }
-            Op::Histogram => Box::new(self.histograms(&claim.all)),
+            Op::Histogram => Box::new(self.histogram(&claim.all).into_iter()),
             _ if op.is_elementwise() => Box::new(self.arrays(op, &claim.all)),
             _ => Box::new(self.reductions(op, claim)),
         };
@@ -199,7 +202,7 @@ impl<'a> DataSet<'a> {
                 is the aim, add --rows or --columns"
             ),
         });
-        Some(Reading { subject, reference, result, layout, doubt })
+        Some(Reading { subject, reference, result, layout, slots: OutputLayout::Slots, doubt })
     }
 
     /// The values that stand for each group of inputs, in each way that they can be chosen.

@@ -104,6 +104,11 @@ pub struct Upload {
 }
 
 impl Upload {
+    /// Whether a value lies between two rows.
+    pub(super) fn is_padding(&self, at: usize) -> bool {
+        self.padded_rows.is_some_and(|(width, pitch)| at % pitch >= width)
+    }
+
     fn span(&self) -> Range<usize> {
         self.runs[0].start..self.runs[self.runs.len() - 1].end
     }

@@ -77,8 +77,7 @@ impl<'a, 't> Comparer<'a, 't> {
 
     pub fn compare_with(&self, uploads: Vec<usize>, fetches: &[usize]) -> Compared {
         let (data, mut claim) = (self.data_set(&uploads), self.claim(fetches));
-        let first = &self.record.uploads[uploads[0]];
-        if self.op.is_elementwise() && claim.all.len() == first.values.len() {
+        if let Some(first) = self.model_of_result(&uploads, claim.all.len()) {
             claim.all = Cow::Owned(without_padding(first, &claim.all).into_owned());
         }
         let comparison = match data.compare(self.op, &claim) {
@@ -89,6 +88,12 @@ impl<'a, 't> Comparer<'a, 't> {
                 .unwrap_or(whole),
         };
         Compared { comparison, fetches: fetches.into(), uploads }
+    }
+
+    /// The upload that a result of `len` values lies like, padding and all.
+    pub fn model_of_result(&self, uploads: &[usize], len: usize) -> Option<&'a Upload> {
+        let first = &self.record.uploads[*uploads.first()?];
+        (self.op.is_elementwise() && len == first.values.len()).then_some(first)
     }
 
     /// Zeros may pad the data. And a program that fetches several results may sweep over lengths.
@@ -195,8 +200,10 @@ impl<'a, 't> Comparer<'a, 't> {
 
 /// `values` lie as the upload's do.
 fn without_padding<'a>(upload: &Upload, values: &'a Column) -> Cow<'a, Column> {
-    let Some((width, pitch)) = upload.padded_rows else { return Cow::Borrowed(values) };
-    let kept = values.values().enumerate().filter(|(at, _)| at % pitch < width);
+    if upload.padded_rows.is_none() {
+        return Cow::Borrowed(values);
+    }
+    let kept = values.values().enumerate().filter(|&(at, _)| !upload.is_padding(at));
     Cow::Owned(Column::new(values.ty, kept.map(|(_, value)| value)))
 }
 

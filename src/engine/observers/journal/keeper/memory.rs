@@ -69,15 +69,17 @@ impl JournalKeeper {
         array
     }
 
-    /// The host reads this element as its result.
-    pub fn add_output(&mut self, access: &HostAccess, element: usize, memory: &Memory) {
+    /// The host reads this element as its result's value number `at`.
+    pub fn add_output(&mut self, at: usize, access: &HostAccess, element: usize, memory: &Memory) {
         let offset = access.bytes.start + element * access.ty.size();
         let ty = Ty::from(access.ty);
         let cell = self.cell(access.region, offset as i64, ty, memory);
         let (value, bits) = self.held(None, access.region, offset, ty, memory);
         let output = self.add(None, Making::Loaded { cell, value, index: NO_VALUE }, ty, bits);
         self.retype(value, ty);
-        self.journal.outputs.push(output);
+        let outputs = &mut self.journal.outputs;
+        outputs.resize(outputs.len().max(at + 1), NO_VALUE);
+        outputs[at] = output;
     }
 
     /// Its contents are gone, and its number may come to mean another array.
