@@ -364,6 +364,15 @@ SCENARIO(histogram_with_a_column_for_each_block) {  // histogram: right
     print_sum(fetch_all(counts, 13 * BLOCKS));
 }
 
+// With a block for every two bins, each half of the table has the right total.
+SCENARIO(histogram_one_bin_off_in_many_blocks) {  // histogram: wrong
+    std::vector<int> values(N);
+    for (int i = 0; i < N; i++) values[i] = i * i % 97;
+    int* counts = cleared<int>(256);
+    histogram<<<128, BLOCK>>>(upload(values), N, counts, [] __device__(int v) { return v + 1; });
+    print_sum(fetch_all(counts, 256));
+}
+
 __global__ void sum_of_each_row(const float* values, int rows, int columns, float* sums) {
     if (global_index() < rows * columns) {
         atomicAdd(sums + global_index() / columns, values[global_index()]);

@@ -117,12 +117,18 @@ impl DataSet<'_> {
         let rules_for = |(bins, slots)| {
             BinRule::likely(&values, bins, &given).into_iter().map(move |rule| (bins, slots, rule))
         };
-        let rules = tables.flat_map(rules_for).collect_vec();
+        // Adding up neighbours makes a coarser histogram of any one table, and may hide its fault. So
+        // columns of bins need the plain rule to acquit, and some sign of another even for a doubt.
+        let told = self.hints().integers;
+        let rules = tables.flat_map(rules_for).filter(|(bins, slots, rule)| {
+            let is_even = matches!(rule, BinRule::Even { .. });
+            *slots != OutputLayout::BinMajor || !is_even || told.contains(bins)
+        });
 
         // Counts that come to a multiple of the inputs are wrong by any rule.
         let is_repeated = counted > values.len() && counted.is_multiple_of(values.len());
         let mut plain: Option<((u8, f64), Reading)> = None;
-        for (index, (bins, slots, rule)) in rules.into_iter().enumerate() {
+        for (index, (bins, slots, rule)) in rules.enumerate() {
             let Some(reading) = self.histogram_by(&values, counts, bins, slots, rule) else {
                 continue;
             };
@@ -162,7 +168,10 @@ impl DataSet<'_> {
         let layout = DataLayout { along, size, is_credible: true };
         let mut reading = self.reading(Op::Histogram, layout, reference, Column::of(&totals))?;
         reading.subject += &rule.phrase(bins);
-        Some(Reading { slots, ..reading })
+        let doubt = (slots == OutputLayout::BinMajor && rule != BinRule::Own).then(|| {
+            format!("its counts fit the {} only as a column for each block", reading.subject)
+        });
+        Some(Reading { slots, doubt, ..reading })
     }
 }
 
