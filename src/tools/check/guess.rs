@@ -9,7 +9,7 @@ use super::error::Unclear;
 use super::request::CheckRequest;
 use crate::base::dims::Dims;
 use crate::base::value::Type;
-use crate::reduction::launch::Assignment;
+use crate::reduction::launch::{Assignment, Start};
 use crate::reduction::{Along, DataShape};
 
 /// Why something was assumed, from the weakest reason up. What the user gives is no guess.
@@ -65,6 +65,7 @@ pub enum Amendment {
     Type(Type),
     Along(Along),
     Data(DataShape),
+    Start(Start),
 }
 
 impl Guess {
@@ -102,6 +103,7 @@ impl Amendment {
             Amendment::Type(ty) => amended.ty = Some(ty),
             Amendment::Along(along) => amended.along = Some(along),
             Amendment::Data(shape) => amended.data = Some(shape),
+            Amendment::Start(start) => amended.out_init = Some(start),
         }
         amended
     }
@@ -116,6 +118,7 @@ impl fmt::Display for Amendment {
             Amendment::Type(ty) => write!(f, "--type {ty}"),
             Amendment::Along(along) => f.write_str(along.flag().unwrap_or_default()),
             Amendment::Data(shape) => write!(f, "--data {shape}"),
+            Amendment::Start(start) => write!(f, "--out-init {start}"),
         }
     }
 }

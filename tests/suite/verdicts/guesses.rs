@@ -74,7 +74,8 @@ verdicts! {
     a_total_before_the_blocks_rows: "total-and-rows.cu --op histogram" => Clean;
     a_slot_for_each_block: "block-slots.cu --op sum" => Clean;
     first_block_adds_everything: "block-slots.cu --op sum -D STRIDE=1" => Failed(&["repeated-input"]);
-    slots_with_gaps: "block-slots.cu --op sum -D SLOT=32*blockIdx.x" => Asked("32 slots apart");
+    slots_with_gaps: "block-slots.cu --op sum -D SLOT=32*blockIdx.x" => Asked("--out-init identity");
+    slots_with_gaps_and_a_fault: "block-slots.cu --op sum -D SLOT=32*blockIdx.x -D STRIDE=1" => Failed(&["uninit-read"]);
     slots_with_cleared_gaps: "block-slots.cu --op sum -D SLOT=32*blockIdx.x --out-init identity" => Clean;
     slots_by_the_threads_index: "block-slots.cu --op sum -D SLOT=blockDim.x*blockIdx.x" => Failed(&["uninit-read"]);
 

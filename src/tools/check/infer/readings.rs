@@ -11,7 +11,7 @@ use crate::base::words::counted;
 use crate::engine::checkers::Combine;
 use crate::reduction::data::TrialData;
 use crate::reduction::host::OutputLayout;
-use crate::reduction::launch::{Case, CaseRun, Extent, LaunchSpec, Param, Role};
+use crate::reduction::launch::{Case, CaseRun, Extent, LaunchSpec, Param, Role, Start};
 use crate::reduction::reference::Affine;
 use crate::reduction::{Along, DataShape, Op};
 use crate::tools::check::error::{Result, Unclear};
@@ -68,7 +68,7 @@ pub fn choose(clues: &Clues, spec: &mut LaunchSpec, uses: &[ArrayUse]) -> Result
         let question = Unclear::new(why, "give --out-len, or leave out --op");
         guesses.push(Guess::doubt(When::AlwaysFails, question));
     }
-    guesses.extend(gaps(clues, spec, used, shape));
+    guesses.extend(gaps(clues, spec, used));
     if op.is_elementwise() && !spec.domain.is_line() && clues.request.along.is_none() {
         guesses.push(Guess::unsaid(Evidence::Named, [Amendment::Along(Along::Columns)]));
     }
@@ -86,21 +86,15 @@ fn nearest(readings: &[LaunchSpec]) -> Option<&LaunchSpec> {
     errors.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, reading)| reading)
 }
 
-/// Right partials with gaps between them may be padded on purpose. A gap as long as a block comes
-/// from a thread's index in place of the block's, and is no such case.
-fn gaps(clues: &Clues, spec: &LaunchSpec, used: ArrayUse, shape: DataShape) -> Option<Guess> {
+/// Partials with gaps between them may be padded on purpose. A gap as long as a block comes from a
+/// thread's index in place of the block's, and is no such case.
+fn gaps(clues: &Clues, spec: &LaunchSpec, used: ArrayUse) -> Option<Guess> {
     let (step, request) = (used.step(), clues.request);
     let is_open = request.out_init.is_none() && request.out_len.is_none();
     let is_folded = spec.layout == OutputLayout::Slots && spec.along() == Along::Whole;
     let has_gaps = used.one.changed() == 1 && step > 1 && !step.is_multiple_of(spec.threads());
-    let spaced = LaunchSpec { layout: OutputLayout::Spaced(step), ..spec.clone() };
-    let is_right = || probe::is_right(&spaced, probe::easy(&spaced).with(shape));
-    let question = Unclear::new(
-        format!("its blocks' partials lie {step} slots apart, with nothing written between them"),
-        "give --out-init identity if the host skips or clears those slots, or else --out-init uninit",
-    );
-    (is_open && is_folded && has_gaps && is_right())
-        .then(|| Guess::doubt(When::AlwaysFails, question))
+    (is_open && is_folded && has_gaps)
+        .then(|| Guess::unsaid(Evidence::Measured, [Amendment::Start(Start::Identity)]))
 }
 
 /// The last of a set number of blocks may write the answer, which only the file's own grid shows.
@@ -214,10 +208,12 @@ fn folded(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<Launc
     let bins = spec.bins();
     let output = &mut spec.params[used.at];
     let is_tree = output.extent == Extent::Input;
+    let share_a_total = (1..=used.one.atomic).contains(&used.three.atomic);
     if let Some(bins) = bins {
         let (one, three) = (used.one.any(), used.three.any());
         // A total may come before the blocks' rows. A sparse table's last row may stop short.
-        let first = if one == 2 * bins && three > one { one } else { bins };
+        let has_total = share_a_total && used.three.atomic <= bins && one == 2 * bins;
+        let first = if has_total && three > one { one } else { bins };
         output.extent = Extent::Blocks { first, step: if three > first { bins } else { 0 } };
     }
     let spaced = OutputLayout::Spaced(used.step().max(1));
@@ -234,8 +230,8 @@ fn folded(clues: &Clues, spec: &LaunchSpec, op: Op, used: ArrayUse) -> Vec<Launc
     // results. Otherwise a kernel in which every block does all the work would pass.
     let facts = clues.facts();
     let can_wait = facts.has_atomic || facts.syncs_grid || facts.orders_some_threads;
-    let share_a_total = (1..=used.one.atomic).contains(&used.three.atomic);
-    let can_hand_on = (used.is_staging() && can_wait) || share_a_total;
+    let reads_by_atomics = used.three.atomic > 0 && facts.depends_on_schedule;
+    let can_hand_on = (used.is_staging() && can_wait) || reads_by_atomics || share_a_total;
     let is_possible = |layout: &OutputLayout| *layout != First || used.step() == 0 || can_hand_on;
     let layouts = layouts.into_iter().filter(is_possible);
     layouts.map(|layout| LaunchSpec { layout, ..spec.clone() }).collect()

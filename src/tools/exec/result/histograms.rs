@@ -127,7 +127,7 @@ impl DataSet<'_> {
 
         // Counts that come to a multiple of the inputs are wrong by any rule.
         let is_repeated = counted > values.len() && counted.is_multiple_of(values.len());
-        let mut plain: Option<((u8, f64), Reading)> = None;
+        let mut plain: Option<((bool, f64), Reading)> = None;
         for (index, (bins, slots, rule)) in rules.enumerate() {
             let Some(reading) = self.histogram_by(&values, counts, bins, slots, rule) else {
                 continue;
@@ -136,7 +136,7 @@ impl DataSet<'_> {
                 return Some(Ok(reading));
             } else if rule == BinRule::Own || (is_repeated && index == 0) {
                 let wanted = reading.reference.answer.as_ref()?;
-                let rank = (oddness(counts, bins, slots), reading.result.cosine_distance(wanted));
+                let rank = (is_sparse(counts, bins, slots), reading.result.cosine_distance(wanted));
                 if plain.as_ref().is_none_or(|(best, _)| rank < *best) {
                     plain = Some((rank, reading));
                 }
@@ -168,22 +168,18 @@ impl DataSet<'_> {
         let layout = DataLayout { along, size, is_credible: true };
         let mut reading = self.reading(Op::Histogram, layout, reference, Column::of(&totals))?;
         reading.subject += &rule.phrase(bins);
-        let doubt = (slots == OutputLayout::BinMajor && rule != BinRule::Own).then(|| {
+        let is_plain = || rule == BinRule::Own && !is_sparse(counts, bins, slots);
+        let doubt = (slots == OutputLayout::BinMajor && !is_plain()).then(|| {
             format!("its counts fit the {} only as a column for each block", reading.subject)
         });
         Some(Reading { slots, doubt, ..reading })
     }
 }
 
-/// Counts are likeliest to be several tables if most of those have something in them. Otherwise they
-/// are one table, whose last bins are empty.
-fn oddness(counts: &Column, bins: usize, slots: OutputLayout) -> u8 {
+/// Whether most of the tables would be empty. They are then likelier the unused bins of a single one.
+fn is_sparse(counts: &Column, bins: usize, slots: OutputLayout) -> bool {
     let tables = counts.len() / bins;
     let table = |slot| if slots == OutputLayout::BinMajor { slot % tables } else { slot / bins };
     let used = counts.floats().positions(|count| count != 0.0).map(table).unique().count();
-    match tables {
-        1 => 1,
-        _ if 2 * used > tables => 0,
-        _ => 2,
-    }
+    tables > 1 && 2 * used <= tables
 }
