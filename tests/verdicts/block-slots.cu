@@ -1,4 +1,4 @@
-// One thread of each block adds its share of the input to the block's own slot.
+// One thread of each block adds up its share of the input, for the block's own slot.
 #ifndef SLOT
 #define SLOT blockIdx.x
 #endif
@@ -8,6 +8,11 @@
 
 __global__ void sum(const int* in, int* out, int n) {
     if (threadIdx.x > 0) return;
-    out[SLOT] = 0;
-    for (int i = blockIdx.x; i < n; i += STRIDE) out[SLOT] += in[i];
+#ifdef IN_PLACE
+    int& total = out[SLOT];
+#else
+    int total = 0;
+#endif
+    for (int i = blockIdx.x; i < n; i += STRIDE) total += in[i];
+    out[SLOT] = total;
 }

@@ -72,8 +72,8 @@ verdicts! {
     columns_of_bins_with_a_length: "block-histograms.cu --op histogram -D BIN_MAJOR --bins 4 --out-len 32" => Clean;
     first_block_counts_everything: "block-histograms.cu --op histogram -D STRIDE=1" => Failed(&["repeated-input"]);
     a_total_before_the_blocks_rows: "total-and-rows.cu --op histogram" => Clean;
-    a_slot_for_each_block: "block-slots.cu --op sum" => Clean;
-    first_block_adds_everything: "block-slots.cu --op sum -D STRIDE=1" => Failed(&["repeated-input"]);
+    a_slot_for_each_block: "block-slots.cu --op sum -D IN_PLACE" => Clean;
+    first_block_adds_everything: "block-slots.cu --op sum -D IN_PLACE -D STRIDE=1" => Failed(&["repeated-input"]);
     slots_with_gaps: "block-slots.cu --op sum -D SLOT=32*blockIdx.x" => Asked("--out-init identity");
     slots_with_gaps_and_a_fault: "block-slots.cu --op sum -D SLOT=32*blockIdx.x -D STRIDE=1" => Failed(&["uninit-read"]);
     slots_with_cleared_gaps: "block-slots.cu --op sum -D SLOT=32*blockIdx.x --out-init identity" => Clean;
