@@ -26,7 +26,8 @@ use crate::engine::sim::{
     KernelFault, LaunchShape, MULTIPROCESSORS, Machine, Observer, Site, Stop,
 };
 
-/// With the checkers' records, a run needs several times this much of the host's memory.
+/// Unless [`Simulator::with_memory`] says otherwise. With its data and its reference, a run needs
+/// several times this much of the host's memory.
 pub const MAX_MEMORY_BYTES: usize = 2 << 30;
 /// As on an H100.
 pub const PITCH_BYTES: usize = 512;
@@ -86,6 +87,7 @@ pub struct Simulator<O = ()> {
     /// The launches that were not simulated.
     repeats: u32,
     tape: Tape,
+    memory_bytes: usize,
 }
 
 impl Simulator {
@@ -118,7 +120,12 @@ impl<O: Observer> Simulator<O> {
             stops: Vec::new(),
             repeats: 0,
             tape: Tape::new(options),
+            memory_bytes: MAX_MEMORY_BYTES,
         }
+    }
+
+    pub fn with_memory(self, memory_bytes: usize) -> Simulator<O> {
+        Simulator { memory_bytes, ..self }
     }
 
     /// Turns off the fast paths of the interpreter and the checkers, so that a test can compare them
@@ -180,9 +187,9 @@ impl<O: Observer> Simulator<O> {
 
     fn reserve(&self, bytes: usize) -> Result<()> {
         let total = self.machine.memory.total_bytes().saturating_add(bytes);
-        if total > MAX_MEMORY_BYTES {
+        if total > self.memory_bytes {
             let wanted = total.div_ceil(1 << 20);
-            let limit = MAX_MEMORY_BYTES >> 20;
+            let limit = self.memory_bytes >> 20;
             return Err(Error::TooLarge(format!(
                 "this run needs {wanted} MiB of device memory, and the simulator has {limit} MiB: use less data"
             )));
@@ -304,9 +311,8 @@ impl<O: Observer> Device for Simulator<O> {
             )));
         }
         let access = self.locate(to.slice(0, bytes.len() / to.ty.size()))?;
-        self.machine.memory.regions[access.region].bytes[access.bytes.clone()]
-            .copy_from_slice(&bytes[..access.bytes.len()]);
         let (region, start) = (access.region, access.bytes.start);
+        self.machine.memory.regions[region].write(start, &bytes[..access.bytes.len()]);
         self.tape.note(access.bytes.len(), || {
             HostCall::Store(region, start, bytes[..access.bytes.len()].to_vec())
         });
@@ -322,6 +328,7 @@ impl<O: Observer> Device for Simulator<O> {
 
     fn read(&mut self, from: Buffer, purpose: Purpose) -> Result<Vec<u8>> {
         let access = self.locate(from)?;
+        let bytes = self.bytes(access.region, access.bytes.clone()).to_vec();
         if purpose == Purpose::Result {
             let elements = self.tape.note_read(&access);
             self.tape.outputs.push(elements);
@@ -329,7 +336,7 @@ impl<O: Observer> Device for Simulator<O> {
         if let Traced { checkers, is_off: false, .. } = &mut self.observers.0 {
             checkers.host_read(&access, purpose == Purpose::Result, &self.machine.memory);
         }
-        Ok(self.machine.memory.regions[access.region].bytes[access.bytes].to_vec())
+        Ok(bytes)
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<()> {

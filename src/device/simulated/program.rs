@@ -3,6 +3,7 @@
 //!
 //! Every range of bytes here lies within its region, and is not empty.
 
+use std::hash::Hash;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -52,6 +53,10 @@ impl<O: Observer> Simulator<O> {
         &self.machine.memory
     }
 
+    pub fn bytes(&mut self, region: RegionId, bytes: Range<usize>) -> &[u8] {
+        self.machine.memory.regions[region].read(bytes)
+    }
+
     pub fn span_of(&self, site: Site) -> Option<Span> {
         self.machine.sites.place(site).map(|place| place.span.clone())
     }
@@ -84,7 +89,7 @@ impl<O: Observer> Simulator<O> {
     pub fn free(&mut self, region: RegionId) {
         self.tape.note(0, || HostCall::Free(region));
         self.machine.memory.free(region);
-        self.observers.0.checkers.forget(region);
+        self.dataflow().forget(region);
     }
 
     /// Gives a module's variables their memory, once. Returns the region of the first.
@@ -107,10 +112,20 @@ impl<O: Observer> Simulator<O> {
     /// Writes values that are no input.
     pub fn store(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
         self.tape.note(bytes.len(), || HostCall::Store(region, offset, bytes.to_vec()));
-        let range = offset..offset + bytes.len();
-        self.machine.memory.regions[region].bytes[range.clone()].copy_from_slice(bytes);
+        self.machine.memory.regions[region].write(offset, bytes);
+        self.mark_constant(region, offset..offset + bytes.len());
+    }
+
+    /// Gives all the bytes one value.
+    pub fn fill(&mut self, region: RegionId, bytes: Range<usize>, value: u8) {
+        self.tape.note(bytes.len(), || HostCall::Fill(region, bytes.clone(), value));
+        self.machine.memory.regions[region].fill(bytes.clone(), value);
+        self.mark_constant(region, bytes);
+    }
+
+    fn mark_constant(&mut self, region: RegionId, bytes: Range<usize>) {
         let (flow, memory) = self.dataflow_and_memory();
-        flow.fill_constant(region, &range, size_of::<u64>(), memory);
+        flow.fill_constant(region, &bytes, size_of::<u64>(), memory);
     }
 
     /// Numbers the elements as inputs, from `first`.
@@ -123,6 +138,7 @@ impl<O: Observer> Simulator<O> {
     /// Also returns the numbers that the elements have among all that the host has read.
     pub fn fetched(&mut self, access: &HostAccess) -> (Fetched, Range<usize>) {
         let numbers = self.tape.note_read(access);
+        self.machine.memory.regions[access.region].touch(access.bytes.clone());
         let (flow, memory) = self.dataflow_and_memory();
         (flow.fetched(access, memory), numbers)
     }
@@ -165,25 +181,24 @@ impl<O: Observer> Simulator<O> {
     pub fn snapshot(&mut self, region: RegionId, bytes: Range<usize>) -> Snapshot {
         let tags = self.held_tags(region, &bytes);
         let call = self.tape.note(bytes.len(), || HostCall::Snapshot(region, bytes.clone()));
-        Snapshot { bytes: self.memory().regions[region].bytes[bytes].to_vec(), tags, call }
+        Snapshot { bytes: self.bytes(region, bytes).to_vec(), tags, call }
     }
 
     pub fn restore(&mut self, region: RegionId, offset: usize, snapshot: &Snapshot) {
         self.tape.note(0, || HostCall::Restore(region, offset, snapshot.call));
-        let own = &mut self.machine.memory.regions[region].bytes[offset..][..snapshot.size()];
-        own.copy_from_slice(&snapshot.bytes);
+        self.machine.memory.regions[region].write(offset, &snapshot.bytes);
         let (flow, memory) = self.dataflow_and_memory();
         flow.put_tags(region, offset, &snapshot.tags, memory);
     }
 
-    /// Of a region's bytes, and of where their values came from.
+    /// Of a region's bytes, and of where their values came from. Unwritten bytes are all alike.
     pub fn digest(&mut self, region: RegionId) -> u128 {
-        let (flow, memory) = self.dataflow_and_memory();
-        let bytes = &memory.regions[region].bytes;
-        let mut hasher = Xxh3::new();
-        hasher.update(bytes);
-        if !bytes.is_empty() {
-            flow.held_tags(region, &(0..bytes.len()), memory).digest(|tags| hasher.update(tags));
+        let (size, mut hasher) = (self.memory().regions[region].size(), Xxh3::new());
+        if size > 0 {
+            for (bytes, history) in self.held_tags(region, &(0..size)).written_runs() {
+                (&bytes, history).hash(&mut hasher);
+                hasher.update(self.bytes(region, bytes));
+            }
         }
         hasher.digest128()
     }

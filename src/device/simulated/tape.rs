@@ -29,6 +29,7 @@ pub(super) enum HostCall {
     Free(RegionId),
     Initialise(Arc<Module>),
     Store(RegionId, usize, Vec<u8>),
+    Fill(RegionId, Range<usize>, u8),
     MarkInputs(HostAccess),
     Snapshot(RegionId, Range<usize>),
     /// Of the snapshot at this place on the tape.
@@ -137,17 +138,24 @@ impl Tape {
                     (first..first + module.variables().len()).for_each(|it| keeper.forget(it));
                 }
                 HostCall::Store(region, offset, ref bytes) => {
-                    memory.regions[region].bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+                    memory.regions[region].write(offset, bytes);
                     keeper.host_wrote(region, offset..offset + bytes.len());
                 }
-                HostCall::MarkInputs(ref access) => keeper.mark_inputs(access, memory),
+                HostCall::Fill(region, ref bytes, byte) => {
+                    memory.regions[region].fill(bytes.clone(), byte);
+                    keeper.host_wrote(region, bytes.clone());
+                }
+                HostCall::MarkInputs(ref access) => {
+                    memory.regions[access.region].touch(access.bytes.clone());
+                    keeper.mark_inputs(access, memory)
+                }
                 HostCall::Snapshot(region, ref range) => {
-                    let bytes = memory.regions[region].bytes[range.clone()].to_vec();
+                    let bytes = memory.regions[region].read(range.clone()).to_vec();
                     snapshots.insert(place, (bytes, keeper.copy_out(region, range.clone())));
                 }
                 HostCall::Restore(region, offset, snapshot) => {
                     let (bytes, writers) = snapshots.get(&snapshot)?;
-                    memory.regions[region].bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+                    memory.regions[region].write(offset, bytes);
                     keeper.copy_in(region, offset, writers);
                 }
                 HostCall::Launch { ref launch, number, allowed, has_step_budget } => {
@@ -162,6 +170,7 @@ impl Tape {
                     keeper = player.observers.0.journal.take()?;
                 }
                 HostCall::Read(ref access, first) => {
+                    memory.regions[access.region].touch(access.bytes.clone());
                     let own = first..first + access.elements();
                     while let Some((number, at)) = outputs.next_if(|it| own.contains(&it.0)) {
                         keeper.add_output(at, access, number - first, memory);

@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
-use super::flow::Dataflow;
-use super::flow::graph::{Exemption, Origin, Tag};
+use fixedbitset::FixedBitSet;
+
+use super::flow::graph::{Origin, Tag};
+use super::flow::{Dataflow, TagRuns};
 use super::reach::{Reach, Share};
 use super::{Correctness, HeldTags, HostAccess, numeric_report};
 use crate::base::finding::Finding;
@@ -17,32 +19,32 @@ use crate::engine::sim::{Memory, Site, Sites};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fetched {
     pub values: Column,
-    tags: Vec<Tag>,
+    tags: TagRuns,
 }
 
 impl Fetched {
     pub fn data_count(&self) -> usize {
-        self.tags.iter().filter(|tag| tag.is_data()).count()
+        self.tags.runs().filter(|(first, _)| first.is_data()).map(|(_, count)| count).sum()
     }
 
     pub fn has_data(&self) -> bool {
-        self.tags.iter().any(|tag| tag.is_data())
+        self.tags.any(Tag::is_data)
     }
 
     /// Whether it is uploaded data, as it was.
     pub fn is_input(&self) -> bool {
-        self.tags.iter().all(|tag| matches!(tag.origin(), Origin::Input(_)))
+        !self.tags.any(|tag| !matches!(tag.origin(), Origin::Input(_)))
     }
 
     /// Leaves the other elements with no history.
     pub fn keep(&mut self, is_used: &[bool]) {
-        let unused = self.tags.iter_mut().zip(is_used).filter(|(_, is_used)| !**is_used);
-        unused.for_each(|(tag, _)| *tag = Tag::PLAIN);
+        let kept = |(at, tag)| if is_used.get(at) == Some(&false) { Tag::PLAIN } else { tag };
+        self.tags = self.tags.iter().enumerate().map(kept).collect();
     }
 
     pub fn append(&mut self, more: Fetched) {
         self.values.bytes.extend(more.values.bytes);
-        self.tags.extend(more.tags);
+        self.tags.append(more.tags);
     }
 
     /// The values that carry inputs.
@@ -56,111 +58,87 @@ impl Fetched {
     }
 
     fn values_where(&self, is_wanted: impl Fn(Tag) -> bool) -> Column {
-        let all = self.values.values().zip(&self.tags);
-        Column::new(self.values.ty, all.filter(|(_, tag)| is_wanted(**tag)).map(|(value, _)| value))
+        let all = self.values.values().zip(self.tags.iter());
+        Column::new(self.values.ty, all.filter(|(_, tag)| is_wanted(*tag)).map(|(value, _)| value))
     }
 }
 
-/// What became of one input, in a byte, since there may be hundreds of millions.
-#[derive(Clone, Copy)]
-pub struct Arrival(u8);
-
-impl Arrival {
-    const ARRIVES: u8 = 1;
-    const REPEATS: u8 = 2;
-    const UNCOUNTED: u8 = 4;
-    const READ: u8 = 8;
-    const COMPARED: u8 = 16;
-    const COMBINED: u8 = 32;
-
-    fn new(share: Share, was_read: bool, exemption: Exemption) -> Arrival {
-        let facts = [
-            (share.arrives(), Arrival::ARRIVES),
-            (share.repeats(), Arrival::REPEATS),
-            (share.uncounted, Arrival::UNCOUNTED),
-            (was_read, Arrival::READ),
-            (exemption != Exemption::None, Arrival::COMPARED),
-        ];
-        Arrival(facts.into_iter().map(|(holds, bit)| u8::from(holds) * bit).sum())
-    }
-
-    pub fn arrives(&self) -> bool {
-        self.0 & Arrival::ARRIVES != 0
-    }
-
-    pub fn repeats(&self) -> bool {
-        self.0 & Arrival::REPEATS != 0
-    }
-
-    /// Whether it arrives by anything but additions.
-    pub fn is_uncounted(&self) -> bool {
-        self.0 & Arrival::UNCOUNTED != 0
-    }
-
-    pub fn was_read(&self) -> bool {
-        self.0 & Arrival::READ != 0
-    }
-
-    pub fn was_compared(&self) -> bool {
-        self.0 & Arrival::COMPARED != 0
-    }
-
-    /// With another value that carries inputs.
-    pub fn was_combined(&self) -> bool {
-        self.0 & Arrival::COMBINED != 0
-    }
+/// What became of the inputs. Each set has a bit for every one.
+#[derive(Clone)]
+pub struct Arrivals {
+    pub arrived: FixedBitSet,
+    pub repeated: FixedBitSet,
+    /// Whether any arrives by anything but additions.
+    pub has_uncounted: bool,
 }
 
 impl Dataflow {
     pub const MAX_INPUTS: usize = Tag::MAX_INPUTS;
 
     pub fn fetched(&mut self, access: &HostAccess, memory: &Memory) -> Fetched {
-        let bytes = memory.regions[access.region].bytes[access.bytes.clone()].to_vec();
+        let bytes = memory.regions[access.region].contents(access.bytes.clone()).to_vec();
         Fetched { values: Column { ty: access.ty, bytes }, tags: self.element_tags(access, memory) }
     }
 
     /// Tells whether it meets a value that carries inputs for the first time.
     fn first_sight(&self) -> impl FnMut(Tag) -> bool + use<> {
         let inputs = self.graph.input_count();
-        let mut is_seen = vec![false; inputs + self.graph.nodes.count()];
-        move |tag| {
-            let place = tag.place(inputs).filter(|_| tag.is_data());
-            place.is_some_and(|place| !std::mem::replace(&mut is_seen[place], true))
-        }
+        let mut is_seen = FixedBitSet::with_capacity(inputs + self.graph.nodes.count());
+        move |tag| tag.place(inputs).is_some_and(|place| tag.is_data() && !is_seen.put(place))
     }
 
     fn reach_of<'a>(&self, fetches: impl Iterator<Item = &'a Fetched>) -> Option<Reach> {
         let mut is_new = self.first_sight();
-        let results = fetches.flat_map(|fetched| &fetched.tags).copied().filter(|&tag| is_new(tag));
-        Reach::of_values(self, results, &Correctness::Unjudged)
+        let results = fetches.flat_map(|fetched| fetched.tags.iter()).filter(|&tag| is_new(tag));
+        Reach::of_runs(self, results.collect::<TagRuns>().runs(), &Correctness::Unjudged)
     }
 
     /// Leaves out each value that is a part of another, as partial sums are of their total.
     pub fn keep_outermost(&self, fetches: Vec<&mut Fetched>) {
+        if fetches.iter().map(|fetched| fetched.data_count()).sum::<usize>() < 2 {
+            return;
+        }
         let Some(reach) = self.reach_of(fetches.iter().map(|fetched| &**fetched)) else { return };
         for fetched in fetches {
             let mut is_new = self.first_sight();
-            for tag in fetched.tags.iter_mut().filter(|tag| tag.is_data()) {
-                let share = reach.place(*tag).map(|place| reach.share(place));
-                if share.is_some_and(|share| share.times > 1 || share.uncounted) || !is_new(*tag) {
-                    *tag = Tag::PLAIN;
-                }
-            }
+            let outermost = |tag: Tag| {
+                let share =
+                    reach.place(tag).filter(|_| tag.is_data()).map(|place| reach.share(place));
+                let is_inner = share.is_some_and(|it| it.times > 1 || it.uncounted || !is_new(tag));
+                if is_inner { Tag::PLAIN } else { tag }
+            };
+            fetched.tags = fetched.tags.iter().map(outermost).collect();
         }
     }
 
-    /// One for each input, or `None` if lineage cannot tell.
-    pub fn arrivals<'a>(&self, fetches: impl Iterator<Item = &'a Fetched>) -> Option<Vec<Arrival>> {
+    /// Whether a comparison has looked at an input itself.
+    pub fn has_compared_input(&self) -> bool {
+        self.graph.has_exempt_input()
+    }
+
+    /// `None` if lineage cannot tell.
+    pub fn arrivals<'a>(&self, fetches: impl Iterator<Item = &'a Fetched>) -> Option<Arrivals> {
         let reach = self.reach_of(fetches)?;
-        let inputs = reach.inputs().zip(&self.graph.trail.was_read).zip(self.graph.exemptions());
-        let mut arrivals: Vec<Arrival> =
-            inputs.map(|((share, &was_read), it)| Arrival::new(share, was_read, it)).collect();
-        for parent in self.graph.nodes.iter().flat_map(|(_, node)| node.parents) {
-            if let Origin::Input(index) = parent.origin() {
-                arrivals[index].0 |= Arrival::COMBINED;
-            }
+        Some(Arrivals {
+            arrived: reach.inputs_where(Share::arrives),
+            repeated: reach.inputs_where(Share::repeats),
+            has_uncounted: !reach.inputs_where(|share| share.uncounted).is_clear(),
+        })
+    }
+
+    pub fn read_inputs(&self) -> &FixedBitSet {
+        &self.graph.trail.was_read
+    }
+
+    /// The inputs that some operation has worked on.
+    pub fn combined_inputs(&self) -> FixedBitSet {
+        let mut combined = FixedBitSet::with_capacity(self.graph.input_count());
+        for run in self.graph.nodes.runs() {
+            run.inputs_on(0)
+                .chain(run.inputs_on(1))
+                .for_each(|inputs| combined.insert_range(inputs));
         }
-        Some(arrivals)
+        combined
     }
 
     /// Where one of these values, or one that a kernel printed, first left the finite numbers.
@@ -180,11 +158,11 @@ impl Dataflow {
     /// An instruction that loads inputs.
     pub fn reader_of_inputs(&self) -> Option<Site> {
         let trail = &self.graph.trail;
-        Some(trail.first_load(trail.was_read.iter().position(|&was_read| was_read)?)?.site)
+        Some(trail.first_load(trail.was_read.minimum()?)?.site)
     }
 
     pub fn first_unread_input(&self) -> Option<usize> {
-        self.graph.trail.was_read.iter().position(|&was_read| !was_read)
+        self.graph.trail.was_read.zeroes().next()
     }
 
     /// Makes these the only inputs, numbered from 0, and these the results. No kernel may run after.
@@ -194,8 +172,7 @@ impl Dataflow {
         // A fetch with no data in it is of something else, unless all are so.
         let any_has_data = fetches.iter().any(|fetched| fetched.has_data());
         let relevant = fetches.into_iter().filter(|fetched| fetched.has_data() || !any_has_data);
-        let all =
-            relevant.flat_map(|fetched| fetched.tags.iter().copied().zip(fetched.values.values()));
+        let all = relevant.flat_map(|fetched| fetched.tags.iter().zip(fetched.values.values()));
         self.outputs = all.clone().map(|(tag, value)| (tag.among(&inputs), value)).collect();
         let distinct = all.filter(|&(tag, _)| !tag.is_data() || is_new(tag));
         let results = distinct.map(|(tag, value)| (tag.among(&inputs), value));

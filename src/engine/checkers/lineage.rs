@@ -35,8 +35,8 @@ pub fn findings(
         && (flow.combine != Combine::Blend || flow.graph.input_count() > 1);
     // One float term too many can hide in the tolerance; with integers it would have shown.
     let can_hide_a_term =
-        flow.combine == Combine::Sum && flow.results.iter().any(|(_, value)| value.ty().is_float());
-    let counts = matches!(flow.combine, Combine::Sum | Combine::Histogram);
+        flow.combine.counts_terms() && flow.results.iter().any(|(_, value)| value.ty().is_float());
+    let counts = flow.combine.counts_terms() || flow.combine == Combine::Histogram;
     let mut findings = Vec::new();
     if is_wrong || can_be_lucky {
         findings.extend(dropped(&flow.graph, reach, is_wrong, raced, sites));
@@ -71,14 +71,12 @@ fn headline(
     is_named: impl Fn(&Share) -> bool,
     [one, many]: [&str; 2],
 ) -> Option<(String, usize, u64)> {
-    let named =
-        || reach.inputs().enumerate().filter(|(_, share)| is_named(share)).map(|(index, _)| index);
-    let first = named().next()?;
-    let count = named().count() as u64;
+    let named = reach.inputs_where(|share| is_named(&share));
+    let (first, count) = (named.minimum()?, named.count_ones(..) as u64);
     let (verb, noun) = if count == 1 { (one, "element") } else { (many, "elements") };
     let message = match reach.inputs().len() {
         1 => format!("the only input {verb}"),
-        all => format!("{count} of {all} inputs {verb}: {noun} {}", some_numbers(named())),
+        all => format!("{count} of {all} inputs {verb}: {noun} {}", some_numbers(named.ones())),
     };
     Some((message, first, count))
 }

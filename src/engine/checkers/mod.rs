@@ -28,6 +28,7 @@ mod precision;
 mod race;
 pub(super) mod reach;
 mod shadow;
+mod shares;
 mod stop;
 mod sync;
 
@@ -37,22 +38,26 @@ mod wording;
 
 use std::ops::Range;
 
-pub use arrivals::{Arrival, Fetched};
+pub use arrivals::{Arrivals, Fetched};
 pub use flow::{Dataflow, Flaw, HeldTags};
 pub use outputs::{Expectation, ExpectedInputs, InputSet, Lineages};
 pub use precision::{PrecisionLoss, RoundingChain, Roundings};
 use reach::Reach;
+use rustc_hash::FxHashSet;
 pub use stop::describe as describe_stop;
 
 use crate::base::finding::{Finding, Kind, Severity};
 use crate::base::value::{Type, Value};
-use crate::engine::sim::{Event, Memory, Observer, RegionId, Sites};
+use crate::engine::sim::{Event, Memory, Observer, RegionId, Site, Sites};
 
 /// How a program is meant to combine its inputs. Lineage needs this and nothing else.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Combine {
     /// Each input is one term: sums, dot products and sums of squares.
     Sum,
+    /// Nothing is stated, and there is no reference. Terms are counted as in a sum, but only an
+    /// input that goes astray or a number that is not finite can be reported.
+    Presumed,
     /// Also the least magnitude.
     Min,
     /// Also the greatest magnitude.
@@ -70,6 +75,15 @@ pub enum Combine {
 }
 
 impl Combine {
+    fn counts_terms(self) -> bool {
+        matches!(self, Combine::Sum | Combine::Presumed)
+    }
+
+    /// Whether a finding may name the store that a constant came from.
+    fn follows_constants(self) -> bool {
+        self == Combine::Sum || self.is_extreme()
+    }
+
     fn is_extreme(self) -> bool {
         matches!(self, Combine::Min | Combine::Max)
     }
@@ -109,6 +123,9 @@ pub struct Checkers {
     bounds: bounds::Bounds,
     misuses: misuse::Misuses,
     races: race::Races,
+    /// Reads that came before the first write of their element, and raced with it. The race is the
+    /// cause of the junk that they read.
+    early_reads: FxHashSet<Site>,
     sync: sync::Sync,
     atomic_order: atomic_order::AtomicOrder,
     pub flow: Dataflow,
@@ -121,6 +138,11 @@ impl Observer for Checkers {
         self.bounds.observe(event, memory);
         self.misuses.observe(event, memory);
         self.races.observe(event, memory);
+        if matches!(event, Event::Stored(..) | Event::Updated(..)) {
+            while let Some((site, region, offset)) = self.races.overtaken_reads().pop() {
+                self.early_reads.extend(self.flow.peek(region, offset).is_none().then_some(site));
+            }
+        }
         self.sync.observe(event, memory);
         self.atomic_order.observe(event, memory);
         self.flow.observe(event, memory);
@@ -138,6 +160,7 @@ impl Checkers {
             bounds: Default::default(),
             misuses: Default::default(),
             races: race::Races::new(watched),
+            early_reads: Default::default(),
             sync: Default::default(),
             atomic_order: Default::default(),
             flow: flow::Dataflow::new(combine),
@@ -166,12 +189,6 @@ impl Checkers {
 
     pub fn lineages(&self) -> Lineages {
         Lineages::of_run(&self.flow)
-    }
-
-    /// Lets go of the records of a region that is freed.
-    pub fn forget(&mut self, region: RegionId) {
-        self.flow.forget(region);
-        self.races.forget(region);
     }
 
     /// The elements on which the watched block has raced so far.
@@ -207,7 +224,7 @@ impl Checkers {
         findings.extend(self.races.findings(sites));
         findings.extend(self.sync.findings(sites));
         // A result that a refused launch never wrote is that launch's fault, not a second one.
-        findings.extend(uninit::findings(&self.flow, self.races.early_reads(), ran_whole, sites));
+        findings.extend(uninit::findings(&self.flow, &self.early_reads, ran_whole, sites));
 
         let Expectation { output, precision } = &self.expectation;
         let (reach, of_output) = match output {

@@ -5,7 +5,7 @@ use super::flow::Operation;
 use super::flow::graph::Tag;
 use crate::engine::ptx::op::{AluOp, Code, Ty};
 use crate::engine::sim::alu::FloatFormat;
-use crate::engine::sim::{Register, WARP_SIZE};
+use crate::engine::sim::{Register, WARP_SIZE, all_lanes_where};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NumericFaultKind {
@@ -26,9 +26,11 @@ pub struct NumericFault {
 }
 
 #[inline(always)]
-pub fn can_fault(op: &AluOp) -> bool {
+pub fn can_fault(Operation { op, is_judged, .. }: &Operation) -> bool {
     match op.code {
-        Code::Add | Code::Sub | Code::Mul | Code::Mad => !op.ty.is_pair(),
+        Code::Add | Code::Sub | Code::Mul | Code::Mad => {
+            !op.ty.is_pair() && (*is_judged || op.ty.is_float())
+        }
         Code::Div | Code::Rcp | Code::Sqrt | Code::Rsqrt | Code::Ex2 | Code::Lg2 => {
             op.ty.is_float()
         }
@@ -61,6 +63,17 @@ pub fn is_suspect(
     mask: u32,
 ) -> bool {
     let [a, b, c, _] = operands;
+    let Operation { op: AluOp { code, ty, .. }, is_judged, .. } = *operation;
+    // Most float results are normal, and then the operands do not matter.
+    if ty.is_float() {
+        let (exponent, cells) = (FloatFormat::of(ty).infinity(), result.row());
+        let may_underflow = is_judged && !matches!(code, Code::Add | Code::Sub);
+        let least = if may_underflow { 0 } else { exponent };
+        let is_extreme = |bits: u64| (bits == exponent) | (bits == least);
+        if all_lanes_where(|lane| is_extreme(cells[lane] & exponent)) & mask == 0 {
+            return false;
+        }
+    }
     let is_uniform = |register: &Register| register.uniform().is_some();
     if is_uniform(result) && is_uniform(a) && is_uniform(b) && is_uniform(c)
         || mask.is_power_of_two()
@@ -127,11 +140,12 @@ pub fn unmarked_fault(
     result: u64,
     tag: Tag,
 ) -> Option<NumericFault> {
-    if !can_fault(&operation.op) || tag.is_junk() {
+    if !can_fault(operation) || tag.is_junk() {
         return None;
     }
     numeric_fault(operation, operands, result)
         .filter(|fault| fault.kind != NumericFaultKind::Inherited || tag.is_blank())
+        .filter(|fault| fault.kind != NumericFaultKind::Underflow || operation.is_judged)
 }
 
 pub fn is_infinite(ty: Ty, cell: u64) -> bool {

@@ -2,61 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use fixedbitset::FixedBitSet;
+
 use super::flow::Dataflow;
-use super::flow::graph::{Exemption, Graph, Link, NodeRun, Origin, Tag};
+use super::flow::graph::{Exemption, Graph, NodeRun, Origin, Tag};
+pub use super::shares::Share;
+use super::shares::Shares;
 use super::{Combine, Correctness};
 use crate::base::value::Value;
-
-/// How a value enters the result.
-#[derive(Clone, Copy, Default)]
-pub struct Share {
-    /// As a term, this many times. A compensated sum subtracts as well as adds, and nets to one.
-    pub times: i16,
-    /// Also in some way that cannot be counted.
-    pub uncounted: bool,
-}
-
-impl Share {
-    const UNCOUNTED: Share = Share { times: 0, uncounted: true };
-
-    pub fn arrives(self) -> bool {
-        (self.times != 0) | self.uncounted
-    }
-
-    pub fn repeats(self) -> bool {
-        self.times > 1 && !self.uncounted
-    }
-
-    #[inline(always)]
-    fn of_parents(self, link: Link) -> [Share; 2] {
-        match link {
-            Link::Add => [self; 2],
-            Link::Subtract => [self, Share { times: -self.times, ..self }],
-            Link::Mix => [Share { times: 0, uncounted: self.arrives() }; 2],
-        }
-    }
-}
-
-/// A share in two bytes, since there is one for each input and each node.
-#[derive(Clone, Copy, Default)]
-struct PackedShare(i16);
-
-impl PackedShare {
-    #[inline(always)]
-    fn unpacked(self) -> Share {
-        Share { times: self.0 >> 1, uncounted: self.0 & 1 != 0 }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, Share { times, uncounted }: Share) {
-        let times = (self.0 >> 1).saturating_add(times).clamp(-(i16::MAX >> 1), i16::MAX >> 1);
-        self.0 = times << 1 | self.0 & 1 | i16::from(uncounted);
-    }
-}
+use crate::engine::sim::vectorised;
 
 pub struct Reach {
     /// The inputs, then the nodes.
-    shares: Vec<PackedShare>,
+    shares: Shares,
     inputs: usize,
     /// The marks on the way to the result, oldest first.
     pub marks: BTreeSet<usize>,
@@ -72,7 +30,7 @@ impl Reach {
         let graph = &flow.graph;
         let inputs = graph.input_count();
         (flow.combine != Combine::Unknown && !graph.is_incomplete).then(|| Reach {
-            shares: vec![PackedShare::default(); inputs + graph.nodes.count()],
+            shares: Shares::new(inputs + graph.nodes.count()),
             inputs,
             marks: BTreeSet::new(),
         })
@@ -84,26 +42,29 @@ impl Reach {
         values: impl IntoIterator<Item = Tag>,
         correctness: &Correctness,
     ) -> Option<Reach> {
+        Reach::of_runs(flow, values.into_iter().map(|tag| (tag, 1)), correctness)
+    }
+
+    /// The same, for runs of values that are given by their first and their length.
+    pub fn of_runs(
+        flow: &Dataflow,
+        values: impl Iterator<Item = (Tag, usize)>,
+        correctness: &Correctness,
+    ) -> Option<Reach> {
         let graph = &flow.graph;
         let mut reach = Reach::empty(flow)?;
-        let inputs = reach.inputs;
-        for tag in values {
-            reach.credit(tag, Share { times: 1, uncounted: false });
-        }
-        for run in graph.nodes.runs().rev() {
-            if !flow.is_lane_by_lane && reach.credit_parents_at_once(&run).is_some() {
-                continue;
-            }
-            for index in run.indices.clone().rev() {
-                let (node, share) = (run.node(index), reach.share(inputs + index));
-                if share.arrives() {
-                    let [first, second] = share.of_parents(node.link);
-                    reach.credit(node.parents[0], first);
-                    reach.credit(node.parents[1], second);
-                }
+        for (first, count) in values {
+            match reach.place(first).filter(|_| count > 1) {
+                Some(place) => reach.shares.add_to_all(place..place + count, Share::ONCE),
+                None => reach.credit(first, Share::ONCE),
             }
         }
-        if !reach.inputs().all(Share::arrives) {
+        vectorised(
+            #[inline(always)]
+            || reach.walk_back(flow),
+        );
+        let has_excuses = graph.has_exemptions() || !graph.compared_pairs.is_empty();
+        if has_excuses && !reach.every_input_arrives() {
             let is_finite = |result: &Option<Value>| result.is_none_or(|x| x.to_f64().is_finite());
             let is_finite_and_wrong =
                 matches!(correctness, Correctness::Wrong { result, .. } if is_finite(result));
@@ -136,8 +97,11 @@ impl Reach {
         for seed in seeds {
             groups.join(first, seed);
         }
-        for (place, share) in reach.shares.iter_mut().enumerate() {
-            share.add(Share { times: 0, uncounted: groups.leader(place) == groups.leader(first) });
+        for place in 0..reach.shares.len() {
+            reach.shares.add(
+                place,
+                Share { times: 0, uncounted: groups.leader(place) == groups.leader(first) },
+            );
         }
         Some(reach)
     }
@@ -145,22 +109,33 @@ impl Reach {
     /// Makes the inputs that `is_excused` look as if they had arrived once.
     pub fn excuse_inputs(&mut self, is_excused: impl Fn(usize) -> bool) {
         for input in (0..self.inputs).filter(|&input| is_excused(input)) {
-            self.shares[input] = PackedShare::default();
-            self.shares[input].add(Share::UNCOUNTED);
+            self.shares.clear(input);
+            self.shares.add(input, Share::UNCOUNTED);
         }
     }
 
     /// A value that goes on to another result is no dead end.
     pub fn excuse_nodes_of(&mut self, other: &Reach) {
-        for (own, theirs) in self.shares.iter_mut().zip(&other.shares).skip(self.inputs) {
-            if !own.unpacked().arrives() && theirs.unpacked().arrives() {
-                own.add(Share::UNCOUNTED);
+        for place in self.inputs..self.shares.len() {
+            if !self.share(place).arrives() && other.share(place).arrives() {
+                self.shares.add(place, Share::UNCOUNTED);
             }
         }
     }
 
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = Share> {
-        self.shares[..self.inputs].iter().map(|share| share.unpacked())
+        (0..self.inputs).map(|input| self.share(input))
+    }
+
+    pub fn inputs_where(&self, holds: impl Fn(Share) -> bool) -> FixedBitSet {
+        let mut found = FixedBitSet::with_capacity(self.inputs);
+        let runs = self.shares.runs(self.inputs).filter(|&(_, share)| holds(share));
+        runs.for_each(|(inputs, _)| found.insert_range(inputs));
+        found
+    }
+
+    pub fn every_input_arrives(&self) -> bool {
+        self.shares.runs(self.inputs).all(|(_, share)| share.arrives())
     }
 
     /// A tag's place in lists that hold the inputs and then the nodes.
@@ -171,7 +146,7 @@ impl Reach {
 
     #[inline(always)]
     pub fn share(&self, place: usize) -> Share {
-        self.shares[place].unpacked()
+        self.shares.get(place)
     }
 
     /// For each place, whether it descends from an input that `is_chosen`.
@@ -190,23 +165,44 @@ impl Reach {
     #[inline(always)]
     fn credit(&mut self, tag: Tag, share: Share) {
         if let Some(place) = self.place(tag) {
-            self.shares[place].add(share);
+            self.shares.add(place, share);
         } else if let Origin::Mark(index) = tag.origin() {
             self.marks.insert(index);
         }
     }
 
-    /// If a run's parents lie in two rows, both older than the run.
-    fn credit_parents_at_once(&mut self, run: &NodeRun) -> Option<()> {
-        let (first, count) = (run.node(run.indices.start), run.indices.len());
-        let starts = [self.place(first.parents[0])?, self.place(first.parents[1])?];
-        let (older, own) = self.shares.split_at_mut(self.inputs + run.indices.start);
-        if !run.is_parallel() || starts[0].max(starts[1]) + count > older.len() {
-            return None;
+    #[inline(always)]
+    fn walk_back(&mut self, flow: &Dataflow) {
+        for run in flow.graph.nodes.runs().rev() {
+            if !flow.is_lane_by_lane && self.credit_parents_at_once(&run).is_some() {
+                continue;
+            }
+            for index in run.indices.clone().rev() {
+                let (node, share) = (run.node(index), self.share(self.inputs + index));
+                if share.arrives() {
+                    self.credit(node.parents[0], share.of_parent(node.link, 0));
+                    self.credit(node.parents[1], share.of_parent(node.link, 1));
+                }
+            }
         }
+    }
+
+    /// If a run's parents on each side are blank, or lie in a row that is older than the run.
+    #[inline(always)]
+    fn credit_parents_at_once(&mut self, run: &NodeRun) -> Option<()> {
+        let (first, count, strides) =
+            (run.node(run.indices.start), run.indices.len(), run.parent_strides()?);
+        let own_start = self.inputs + run.indices.start;
+        let start_of = |side: usize| match self.place(first.parents[side]) {
+            Some(start) => {
+                (strides[side] == 1 && start + count <= own_start).then_some(Some(start))
+            }
+            None => (strides[side] == 0 && first.parents[side].is_blank()).then_some(None),
+        };
+        let starts = [start_of(0)?, start_of(1)?];
         for (side, start) in starts.into_iter().enumerate() {
-            for (parent, share) in older[start..start + count].iter_mut().zip(&*own) {
-                parent.add(share.unpacked().of_parents(first.link)[side]);
+            if let Some(start) = start {
+                self.shares.pass_on(own_start..own_start + count, start, first.link, side);
             }
         }
         Some(())
@@ -224,7 +220,7 @@ impl Reach {
             }
             while let Some(place) = pending.pop() {
                 if !self.share(place).arrives() {
-                    self.shares[place].add(Share::UNCOUNTED);
+                    self.shares.add(place, Share::UNCOUNTED);
                     pending.extend(next_compared.get(place).map(|&compared| compared as usize));
                     let parents = place
                         .checked_sub(self.inputs)

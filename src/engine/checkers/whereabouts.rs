@@ -86,7 +86,9 @@ impl Whereabouts {
         });
         let stored = graph.trail.stores().rfind(|(_, it)| reach.place(it.tag).is_some_and(counts));
         match (made, stored) {
-            (Some((index, node)), _) if stored.is_none_or(|(_, it)| it.nodes as usize <= index) => {
+            (Some((index, node)), _)
+                if stored.is_none_or(|(at, _)| graph.trail.nodes_at(at) <= index) =>
+            {
                 Some(Whereabouts::of(graph, node.maker))
             }
             (_, Some(store)) => Some(Whereabouts::of_store(graph, store)),

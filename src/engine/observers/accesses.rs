@@ -123,6 +123,11 @@ impl Accesses {
         self.0.insert((region, AccessClass(how, how == AccessKind::Atomic)), (bytes, Site::HOST));
     }
 
+    pub fn move_regions(&mut self, moved: impl Fn(RegionId) -> RegionId) {
+        let all = std::mem::take(&mut self.0).into_iter();
+        self.0 = all.map(|((region, class), set)| ((moved(region), class), set)).collect();
+    }
+
     fn classes(&self, region: RegionId) -> impl Iterator<Item = (AccessClass, &(ByteSet, Site))> {
         let [first, .., last] = AccessClass::ALL;
         self.0.range((region, first)..=(region, last)).map(|(&(_, class), set)| (class, set))
@@ -290,11 +295,20 @@ impl AccessRecorder {
             set.span = set.span.start.min(reach.start)..set.span.end.max(reach.end);
             return;
         }
-        for_lanes(access.valid, |lane| {
-            let at = access.offsets[lane] as usize;
-            set.bits[at / 8] |= ones << (at % 8);
-            set.span = set.span.start.min(at)..set.span.end.max(at + width);
-        });
+        let (bits, mut span) = (&mut set.bits[..], set.span.clone());
+        for_lanes(
+            if access.spread == Spread::OneAddress {
+                1 << access.valid.ilog2()
+            } else {
+                access.valid
+            },
+            |lane| {
+                let at = access.offsets[lane] as usize;
+                bits[at / 8] |= ones << (at % 8);
+                span = span.start.min(at)..span.end.max(at + width);
+            },
+        );
+        set.span = span;
     }
 
     pub fn finish(self) -> Accesses {

@@ -33,12 +33,15 @@ pub(crate) struct Footprints {
     touched: Vec<(RegionId, Storage, ArrayFootprint)>,
     /// For each region, its place in `touched`. Every block's copy of a shared array has the same.
     places: Vec<Option<usize>>,
+    /// The regions that have one.
+    regions: Vec<RegionId>,
 }
 
 impl Observer for Footprints {
     #[inline(always)]
     fn observe(&mut self, event: Event, memory: &Memory) {
         match event {
+            Event::Loaded(_, it, _) | Event::Stored(_, it, _) if it.is_repeat => {}
             Event::Loaded(_, warp_access, _) => {
                 widen(&mut self.entry(warp_access, memory).read, warp_access)
             }
@@ -57,44 +60,48 @@ impl Observer for Footprints {
     }
 }
 
+#[inline(always)]
 fn widen(range: &mut Option<Range<i64>>, warp_access: &WarpAccess) {
     let range = range.get_or_insert(warp_access.reach.clone());
     *range = range.start.min(warp_access.reach.start)..range.end.max(warp_access.reach.end);
 }
 
 impl Footprints {
+    #[inline(always)]
     fn entry(&mut self, warp_access: &WarpAccess, memory: &Memory) -> &mut ArrayFootprint {
-        if self.places.len() <= warp_access.region {
-            self.places.resize(warp_access.region + 1, None);
-        }
-        let place = *self.places[warp_access.region].get_or_insert_with(|| {
-            let region = &memory.regions[warp_access.region];
-            let is_twin = |storage: Storage, name: &str| {
-                storage.is_shared() && storage == region.storage && name == &*region.name
-            };
-            self.touched
-                .iter()
-                .position(|(_, storage, known)| is_twin(*storage, &known.name))
-                .unwrap_or_else(|| {
-                    let dynamic = region.storage == Storage::DynamicShared;
-                    let touched = ArrayFootprint {
-                        name: region.name.to_string(),
-                        bytes: region.extent,
-                        dynamic,
-                        ..ArrayFootprint::default()
-                    };
-                    self.touched.push((warp_access.region, region.storage, touched));
-                    self.touched.len() - 1
-                })
-        });
+        let place = self.places.get(warp_access.region).copied().flatten();
+        let place = place.unwrap_or_else(|| self.add(warp_access.region, memory));
         let touched = &mut self.touched[place].2;
         touched.width = touched.width.max(warp_access.access.ty.bytes());
         touched.float |= warp_access.access.ty.is_float();
         touched
     }
 
+    #[cold]
+    fn add(&mut self, id: RegionId, memory: &Memory) -> usize {
+        let region = &memory.regions[id];
+        let is_twin = |(_, storage, known): &(_, Storage, ArrayFootprint)| {
+            storage.is_shared() && *storage == region.storage && known.name == *region.name
+        };
+        let place = self.touched.iter().position(is_twin).unwrap_or_else(|| {
+            let touched = ArrayFootprint {
+                name: region.name.to_string(),
+                bytes: region.extent,
+                dynamic: region.storage == Storage::DynamicShared,
+                ..ArrayFootprint::default()
+            };
+            self.touched.push((id, region.storage, touched));
+            self.touched.len() - 1
+        });
+        self.places.resize(self.places.len().max(id + 1), None);
+        self.places[id] = Some(place);
+        self.regions.push(id);
+        place
+    }
+
     pub fn take(&mut self) -> Footprint {
-        let mut all = std::mem::take(self).touched;
+        self.regions.drain(..).for_each(|region| self.places[region] = None);
+        let mut all = std::mem::take(&mut self.touched);
         all.sort_by_key(|&(region, ..)| region);
         let of = |wanted: fn(Storage) -> bool| {
             all.iter()

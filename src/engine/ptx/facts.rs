@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::dependence::Dependences;
 use super::op::{Code, Ty};
 use super::program::{Action, Compute, Exchange, Preset, Program, Reg, Strength, Update, layout};
+use super::targets::{self, Targets};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -42,6 +43,8 @@ pub struct Facts {
     pub types: FxHashSet<Ty>,
     /// The types in which it takes a minimum or a maximum.
     pub extremum_types: FxHashSet<Ty>,
+    /// One for each kind of access to global memory.
+    pub targets: Vec<Targets>,
     /// One for each parameter.
     pub params: Vec<ParamUse>,
     /// The module's variables that it uses, by index, and those that a function of it uses.
@@ -69,6 +72,7 @@ impl Facts {
             params: vec![ParamUse::default(); program.entry.param_sizes.len()],
             turns: super::intent::turns(program),
             tests_alignment: tests_alignment(program),
+            targets: targets::find(program),
             ..Facts::default()
         };
         for (instruction, place) in program.code.iter().zip(&program.places) {

@@ -20,6 +20,7 @@ mod plain;
 pub mod program;
 mod spellings;
 mod syntax;
+mod targets;
 mod usage;
 
 use std::sync::{Arc, OnceLock};
@@ -33,6 +34,7 @@ use program::Program;
 use serde::{Deserialize, Serialize};
 pub use spellings::{Spelling, supported_mnemonics};
 pub use syntax::{Datum, StateSpace, Variable};
+pub use targets::AccessUse;
 pub use usage::{Usage, takes_numbers};
 
 use crate::base::source::Span;

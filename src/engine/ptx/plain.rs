@@ -3,7 +3,7 @@
 //! Most instructions compute one, and whatever follows values through a kernel can pass them by.
 
 use super::op::Code;
-use super::program::{Action, Program, Reg};
+use super::program::{Action, Compute, Program, Reg};
 
 pub fn mark(program: &mut Program) {
     let mut is_tainted = read_while_unset(program);
@@ -30,6 +30,25 @@ pub fn mark(program: &mut Program) {
     }
     for (usage, is_tainted) in program.usage.iter_mut().zip(is_tainted) {
         usage.plain = !is_tainted;
+    }
+    mark_invariant(program);
+}
+
+/// One pass in the program's order, so each is marked after those that it is computed from.
+fn mark_invariant(program: &mut Program) {
+    let mut writes = vec![0u32; program.usage.len()];
+    let results = program.code.iter().flat_map(|instruction| instruction.action.results());
+    results.for_each(|reg| writes[reg as usize] += 1);
+    for &(reg, preset) in &program.presets {
+        program.usage[reg as usize].invariant = !preset.is_set_for_each_block();
+    }
+    for instruction in &program.code {
+        if let Action::Compute(Compute { dst, src, .. }) = instruction.action
+            && writes[dst as usize] == 1
+            && src.iter().all(|&reg| program.usage[reg as usize].invariant)
+        {
+            program.usage[dst as usize].invariant = program.usage[dst as usize].plain;
+        }
     }
 }
 

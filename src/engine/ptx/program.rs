@@ -123,6 +123,12 @@ pub enum Preset {
     },
 }
 
+impl Preset {
+    pub fn is_set_for_each_block(self) -> bool {
+        matches!(self, Preset::BlockIndex(_) | Preset::Multiprocessor | Preset::Frame)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Instruction {
     pub guard: Option<Guard>,

@@ -20,6 +20,8 @@ pub struct Usage {
     pub is_number: bool,
     /// It never holds data or junk.
     pub plain: bool,
+    /// It is plain, and each thread gives it one value, which is the same in every block.
+    pub invariant: bool,
 }
 
 pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {

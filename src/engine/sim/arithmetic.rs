@@ -3,7 +3,7 @@
 use super::alu::{Masks, PreparedCompute};
 use super::execute::Interpreter;
 use super::warp::{Group, Warp};
-use super::{ALL_LANES, BlockId, Event, Observer};
+use super::{ALL_LANES, BlockId, Event, Observer, Register};
 use crate::engine::ptx::program::{Action, Compute, Program, SINK};
 
 /// What a launch works out in advance for each instruction.
@@ -16,14 +16,17 @@ pub struct Arithmetic {
     is_observed: bool,
     /// It overwrites an operand that the observer must still see, so its result waits in [`SINK`].
     is_held_back: bool,
+    /// Its result is invariant, and is still there from before the first block.
+    is_hoisted: bool,
 }
 
 impl Arithmetic {
-    /// One for each instruction.
+    /// One for each instruction. `has_successors` says that some blocks take over from others.
     pub fn of(
         program: &Program,
         reports_everything: bool,
         is_lane_by_lane: bool,
+        has_successors: bool,
     ) -> Vec<Arithmetic> {
         let prepare =
             if is_lane_by_lane { PreparedCompute::lane_by_lane } else { PreparedCompute::new };
@@ -37,7 +40,9 @@ impl Arithmetic {
             let is_held_back = is_observed && compute.src.contains(&compute.dst);
             let dst = if is_held_back { SINK } else { compute.dst };
             let prepared = prepare(Compute { dst, ..compute });
-            Arithmetic { stretch, prepared, compute, is_observed, is_held_back }
+            let is_hoisted =
+                has_successors && !is_observed && program.usage[dst as usize].invariant;
+            Arithmetic { stretch, prepared, compute, is_observed, is_held_back, is_hoisted }
         });
         let mut all: Vec<Arithmetic> = backwards.collect();
         all.reverse();
@@ -46,6 +51,15 @@ impl Arithmetic {
 }
 
 impl<O: Observer> Interpreter<'_, O> {
+    /// Gives a new warp's invariant registers their values.
+    pub fn compute_hoisted(&self, registers: &mut [Register]) {
+        let (masks, mut spare) =
+            (Masks { active: ALL_LANES, writable: ALL_LANES }, Register::default());
+        for arithmetic in self.arithmetic.iter().filter(|arithmetic| arithmetic.is_hoisted) {
+            arithmetic.prepared.run(registers, masks, &mut spare);
+        }
+    }
+
     /// Runs `count` instructions from `first` on.
     #[inline(always)]
     pub fn compute(
@@ -61,7 +75,7 @@ impl<O: Observer> Interpreter<'_, O> {
         for (pc, arithmetic) in (first.pc..).zip(stretch) {
             if arithmetic.is_observed {
                 self.compute_observed(id, warp_index, warp, Group { pc, ..first }, arithmetic);
-            } else {
+            } else if !arithmetic.is_hoisted {
                 arithmetic.prepared.run(&mut warp.registers, masks, &mut self.spare);
             }
         }

@@ -66,6 +66,7 @@ impl<O: Observer> Interpreter<'_, O> {
                     _ => Pattern::uniform(self.preset(preset, 0, warp * WARP_SIZE)).into(),
                 };
             }
+            self.compute_hoisted(&mut registers);
             Warp::with_registers(registers)
         };
         Block {
@@ -95,7 +96,7 @@ impl<O: Observer> Interpreter<'_, O> {
             }
         }
         for &(reg, preset) in &self.program.presets {
-            if matches!(preset, Preset::BlockIndex(_) | Preset::Multiprocessor | Preset::Frame) {
+            if preset.is_set_for_each_block() {
                 let value = Pattern::uniform(self.preset(preset, index, 0));
                 block.warps.iter_mut().for_each(|warp| warp.registers[reg as usize].set(value));
             }

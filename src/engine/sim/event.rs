@@ -19,10 +19,19 @@ pub trait Observer {
         true
     }
 
-    /// Asked now and then, with the launch's warp instructions so far. False halts the launch.
-    fn may_continue(&mut self, _steps: u64) -> bool {
-        true
+    /// Asked now and then, with the launch's warp instructions so far.
+    fn course(&mut self, _steps: u64) -> Course {
+        Course::Continue
     }
+}
+
+/// What is to become of a launch. Of two observers' wishes, the later one here holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Course {
+    Continue,
+    /// Start the grid's last blocks next, the very last first. The launch then ends as halted.
+    SkipToEnd,
+    Halt,
 }
 
 impl<O: Observer> Observer for &mut O {
@@ -35,8 +44,8 @@ impl<O: Observer> Observer for &mut O {
         (**self).needs_every_instruction()
     }
 
-    fn may_continue(&mut self, steps: u64) -> bool {
-        (**self).may_continue(steps)
+    fn course(&mut self, steps: u64) -> Course {
+        (**self).course(steps)
     }
 }
 
@@ -61,8 +70,8 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         self.0.needs_every_instruction() || self.1.needs_every_instruction()
     }
 
-    fn may_continue(&mut self, steps: u64) -> bool {
-        self.0.may_continue(steps) && self.1.may_continue(steps)
+    fn course(&mut self, steps: u64) -> Course {
+        self.0.course(steps).max(self.1.course(steps))
     }
 }
 
@@ -78,8 +87,8 @@ impl<O: Observer> Observer for Option<O> {
         self.as_ref().is_some_and(O::needs_every_instruction)
     }
 
-    fn may_continue(&mut self, steps: u64) -> bool {
-        self.as_mut().is_none_or(|observer| observer.may_continue(steps))
+    fn course(&mut self, steps: u64) -> Course {
+        self.as_mut().map_or(Course::Continue, |observer| observer.course(steps))
     }
 }
 
@@ -172,10 +181,14 @@ pub struct WarpAccess<'a> {
     /// The lanes that are out of bounds or misaligned.
     pub stray: u32,
     pub spread: Spread,
+    /// A small number for this warp and instruction, if its addresses are invariant. Otherwise 0.
+    pub slot: usize,
+    /// It is the very same as the last access with this `slot`.
+    pub is_repeat: bool,
 }
 
 impl WarpAccess<'_> {
-    pub(super) fn unresolved(access: &Access) -> WarpAccess<'_> {
+    pub(super) fn unresolved(access: &Access, slot: usize) -> WarpAccess<'_> {
         let offsets = [0; WARP_SIZE];
         WarpAccess {
             access,
@@ -185,6 +198,8 @@ impl WarpAccess<'_> {
             valid: 0,
             stray: 0,
             spread: Spread::Scattered,
+            slot,
+            is_repeat: false,
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::arithmetic::Arithmetic;
 use super::block::Block;
 use super::progress::ProgressWatch;
+use super::recent::RecentAccesses;
 use super::schedule::{LONGEST_TURN, Schedule};
 use super::warp::{Group, Warp};
 use super::{
@@ -34,6 +35,7 @@ pub struct Interpreter<'a, O> {
     pub turn_ends: u64,
     pub watch: Option<Box<ProgressWatch>>,
     pub arithmetic: &'a [Arithmetic],
+    pub accesses: RecentAccesses<'a>,
     /// A register for arithmetic to work in.
     pub spare: Register,
     /// See [`Observer::needs_every_instruction`].
@@ -153,11 +155,9 @@ impl<'a, O: Observer> Interpreter<'a, O> {
             }
             match &instruction.action {
                 Action::Compute(_) => self.compute(id, warp_index, warp, here, 1),
-                Action::Load { access, dst } => self.load(block, warp_index, here, access, *dst)?,
-                Action::Store { access, src } => {
-                    self.store(block, warp_index, here, access, *src)?
+                action @ (Action::Load { .. } | Action::Store { .. } | Action::Atomic(_)) => {
+                    self.access(block, warp_index, here, action)?
                 }
-                Action::Atomic(atomic) => self.update(block, warp_index, here, atomic)?,
                 &Action::Branch(target) => {
                     let may_wait = warp.spin.has_polled() || self.watch.is_some();
                     if target < pc && may_wait && self.is_waiting(id, warp_index, warp, here) {

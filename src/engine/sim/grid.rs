@@ -3,18 +3,19 @@
 //! Only as many blocks run at once as the schedule asks for, until they all wait for memory. Then
 //! more start, up to what the card would hold.
 
+use std::cmp::Reverse;
 use std::vec;
 
 use super::block::Block;
 use super::execute::{Interpreter, Turn};
 use super::progress::ProgressWatch;
 use super::warp::Warp;
-use super::{EndlessCause, Event, KernelFault, MULTIPROCESSORS, Observer, Stop, WARP_SIZE};
+use super::{Course, EndlessCause, Event, KernelFault, MULTIPROCESSORS, Observer, Stop, WARP_SIZE};
 use crate::base::dims::Dims;
 use crate::base::finding::ThreadId;
 
-/// When no block has finished for this many steps, a [`ProgressWatch`] looks for a hang. It looks
-/// again each time that the wait has doubled.
+/// When no block has finished for this many steps more than ever before, a [`ProgressWatch`] looks
+/// for a hang. It looks again each time that the wait has doubled.
 const STEPS_BEFORE_WATCHING: u64 = 1 << 16;
 /// What each running warp adds to the length of a watch, and to the budget.
 const WATCHED_STEPS_A_WARP: u64 = 256;
@@ -24,6 +25,8 @@ const STEPS_A_CHECK: u64 = 1 << 16;
 
 struct Residents {
     unstarted: vec::IntoIter<u32>,
+    /// Blocks are being left out, so those that run may wait for them in vain.
+    has_skipped: bool,
     running: Vec<Block>,
     /// Finished blocks, whose memory the next ones reuse.
     spare: Vec<Block>,
@@ -33,6 +36,8 @@ struct Residents {
     /// In steps: when a block last finished, and when the next watch begins or this one ends.
     last_finish: u64,
     watch_due: u64,
+    /// The most steps that have passed between one finish and the next.
+    longest_wait: u64,
 }
 
 impl Residents {
@@ -51,11 +56,13 @@ impl<O: Observer> Interpreter<'_, O> {
         let blocks = Dims(self.shape.grid).volume() as u32;
         let mut grid = Residents {
             unstarted: self.schedule.block_order(blocks).into_iter(),
+            has_skipped: false,
             running: Vec::new(),
             spare: Vec::new(),
             capacity: (MULTIPROCESSORS * self.shape.blocks_a_multiprocessor(self.program)) as usize,
             current: 0,
             last_finish: 0,
+            longest_wait: 0,
             watch_due: STEPS_BEFORE_WATCHING,
         };
         self.admit(&mut grid, self.schedule.blocks_at_once);
@@ -68,9 +75,16 @@ impl<O: Observer> Interpreter<'_, O> {
             let block = &mut grid.running[grid.current];
             if self.steps >= next_check {
                 next_check = self.steps + STEPS_A_CHECK;
-                if !self.observer.may_continue(self.steps) {
-                    let position = block.warps[warp_index].position();
-                    return Err(Stop::Halted(position.map(|group| self.site(group.pc))));
+                match self.observer.course(self.steps) {
+                    Course::Continue => {}
+                    Course::SkipToEnd => {
+                        grid.unstarted.as_mut_slice().sort_unstable_by_key(|&index| Reverse(index));
+                        grid.has_skipped = true;
+                    }
+                    Course::Halt => {
+                        let position = block.warps[warp_index].position();
+                        return Err(Stop::Halted(position.map(|group| self.site(group.pc))));
+                    }
                 }
             }
             let turn = self.run_warp(block, warp_index)?;
@@ -93,7 +107,7 @@ impl<O: Observer> Interpreter<'_, O> {
                 grid.current += 1;
             }
         }
-        Ok(())
+        if grid.has_skipped { Err(Stop::Halted(None)) } else { Ok(()) }
     }
 
     fn admit(&mut self, grid: &mut Residents, blocks: usize) {
@@ -114,8 +128,9 @@ impl<O: Observer> Interpreter<'_, O> {
         } else {
             grid.spare.push(grid.running.remove(grid.current));
         }
-        grid.last_finish = self.steps;
-        grid.watch_due = self.steps + STEPS_BEFORE_WATCHING;
+        let waited = self.steps - std::mem::replace(&mut grid.last_finish, self.steps);
+        grid.longest_wait = grid.longest_wait.max(waited);
+        grid.watch_due = self.steps + STEPS_BEFORE_WATCHING + grid.longest_wait;
         self.watch = None;
     }
 
@@ -164,6 +179,9 @@ impl<O: Observer> Interpreter<'_, O> {
             return Ok(());
         }
         let mut awaits_memory = grid.warps().any(|warp| warp.spin.awaits_memory());
+        if grid.has_skipped {
+            return Err(Stop::Halted(None));
+        }
         if let Some(watch) = &mut self.watch
             && let Some((block, thread, pc)) = watch.endless_loop(&grid.running)
         {

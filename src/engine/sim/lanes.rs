@@ -1,5 +1,7 @@
 //! Sets of lanes, as 32-bit masks.
 
+use std::hint::{black_box, select_unpredictable};
+
 pub const WARP_SIZE: usize = 32;
 pub const ALL_LANES: u32 = u32::MAX;
 
@@ -36,6 +38,81 @@ pub fn for_lanes(mask: u32, mut visit: impl FnMut(usize)) {
     }
 }
 
+/// Runs `work`, compiled for the widest vectors that this processor has. Only what is inlined into
+/// it gains, so it is a closure with `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    return pulp::Arch::new().dispatch(work);
+    #[cfg(not(target_arch = "x86_64"))]
+    work()
+}
+
+/// Sets the lanes of `mask`, and keeps the others. `value` is asked about those too.
+#[inline(always)]
+pub fn blend<T: Copy>(row: &mut [T; WARP_SIZE], mask: u32, value: impl Fn(usize) -> T) {
+    let (mut new, bits) = (*row, lane_bits());
+    for (lane, own) in new.iter_mut().enumerate() {
+        *own = value(lane);
+    }
+    if mask != ALL_LANES {
+        for lane in 0..WARP_SIZE {
+            new[lane] = select_unpredictable(mask & bits[lane] != 0, new[lane], row[lane]);
+        }
+    }
+    *row = new;
+}
+
+/// Like [`lanes_where`], but every lane is asked, which vectorises.
+#[inline(always)]
+pub fn all_lanes_where(holds: impl Fn(usize) -> bool) -> u32 {
+    let mut found = 0;
+    for (lane, bit) in lane_bits().iter().enumerate() {
+        found |= u32::from(holds(lane)).wrapping_neg() & bit;
+    }
+    found
+}
+
+/// Lanes that lie at equal gaps.
+#[derive(Clone, Copy)]
+pub struct EvenLanes {
+    pub first: usize,
+    pub gap: usize,
+    pub count: usize,
+}
+
+impl EvenLanes {
+    /// The gap must be a power of two, as it is in a tree.
+    #[inline(always)]
+    pub fn of(mask: u32) -> Option<EvenLanes> {
+        const COMBS: [u32; 5] = [u32::MAX, 0x5555_5555, 0x1111_1111, 0x0101_0101, 0x0001_0001];
+        let first = mask.trailing_zeros() % u32::BITS;
+        let comb = mask >> first;
+        let gap_log2 = (comb & !1).trailing_zeros().trailing_zeros() as usize % COMBS.len();
+        let teeth = COMBS[gap_log2] & ALL_LANES >> (comb.leading_zeros() % u32::BITS);
+        let count = mask.count_ones() as usize;
+        (comb == teeth).then_some(EvenLanes { first: first as usize, gap: 1 << gap_log2, count })
+    }
+
+    /// Which of them a lane is. It means nothing for any other lane.
+    #[inline(always)]
+    pub fn rank(self, lane: u32) -> u32 {
+        lane.wrapping_sub(self.first as u32) >> self.gap.trailing_zeros()
+    }
+
+    /// The step from each one's value to the next, if it is always the same. It wraps.
+    #[inline(always)]
+    pub fn stride(self, mask: u32, value: impl Fn(usize) -> u32) -> Option<u32> {
+        let first = value(self.first % WARP_SIZE);
+        let second = if self.count > 1 { self.first + self.gap } else { self.first };
+        let stride = value(second % WARP_SIZE).wrapping_sub(first);
+        let numbers = lane_numbers();
+        let expected =
+            |lane: usize| first.wrapping_add(stride.wrapping_mul(self.rank(numbers[lane])));
+        (all_lanes_where(|lane| value(lane) != expected(lane)) & mask == 0).then_some(stride)
+    }
+}
+
 #[inline(always)]
 pub fn lanes_where(mask: u32, mut holds: impl FnMut(usize) -> bool) -> u32 {
     let mut found = 0;
@@ -46,16 +123,35 @@ pub fn lanes_where(mask: u32, mut holds: impl FnMut(usize) -> bool) -> u32 {
 /// The lanes of a mask in which a predicate holds. Every branch asks, so this is written to vectorise.
 #[inline(always)]
 pub fn lanes_true(mask: u32, predicate: &Row) -> u32 {
-    let bit_of = |lane: usize| (predicate[lane] & 1).wrapping_neg() & LANE_BITS[lane];
-    (0..WARP_SIZE).fold(0, |found, lane| found | bit_of(lane)) as u32 & mask
+    all_lanes_where(|lane| predicate[lane] & 1 != 0) & mask
 }
 
-pub(super) static LANE_BITS: Row = {
-    let mut bits = [0; WARP_SIZE];
-    let mut lane = 0;
-    while lane < WARP_SIZE {
-        bits[lane] = 1 << lane;
-        lane += 1;
-    }
-    bits
-};
+/// Each lane's bit. If the compiler could see them, it would treat some lanes apart from the rest.
+#[inline(always)]
+pub(super) fn lane_bits() -> &'static [u32; WARP_SIZE] {
+    static BITS: [u32; WARP_SIZE] = {
+        let mut bits = [0; WARP_SIZE];
+        let mut lane = 0;
+        while lane < WARP_SIZE {
+            bits[lane] = 1 << lane;
+            lane += 1;
+        }
+        bits
+    };
+    black_box(&BITS)
+}
+
+/// Each lane's number, hidden from the compiler as its bit is.
+#[inline(always)]
+pub fn lane_numbers() -> &'static [u32; WARP_SIZE] {
+    static NUMBERS: [u32; WARP_SIZE] = {
+        let mut numbers = [0; WARP_SIZE];
+        let mut lane = 0;
+        while lane < WARP_SIZE {
+            numbers[lane] = lane as u32;
+            lane += 1;
+        }
+        numbers
+    };
+    black_box(&NUMBERS)
+}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::arithmetic::Arithmetic;
 use super::execute::Interpreter;
+use super::recent::RecentAccesses;
 use super::schedule::Schedule;
 use super::{
     ALL_LANES, Alignment, Event, Memory, Observer, RegionId, Site, Sites, Storage, WARP_SIZE,
@@ -32,8 +33,10 @@ pub const MAX_STACK_BYTES: usize = 512 << 10;
 /// The stack that a recursive kernel gets beyond one frame for each function, if no more is known.
 const RECURSION_BYTES: usize = 32 << 10;
 
-/// The simulator's own limit on a grid.
+/// The simulator's own limits on a grid: one that must run whole, and one that an observer may cut
+/// short. Each thread of the second has a 32-bit number.
 const MAX_WARPS: u64 = 1 << 24;
+const MAX_SUPERVISED_WARPS: u64 = 1 << 27;
 /// The simulator gives up when no block finishes within this many warp instructions, plus
 /// `STEPS_A_BYTE` for each byte of device memory: enough for one thread to do all the work alone.
 const BASE_STEPS: u64 = 4_000_000;
@@ -245,9 +248,10 @@ impl Machine {
             return Err(KernelFault::Refused(violation).into());
         }
         let warps = Dims(shape.grid).volume().saturating_mul(shape.warps() as u64);
-        if warps > MAX_WARPS {
+        let most = if self.has_step_budget { MAX_WARPS } else { MAX_SUPERVISED_WARPS };
+        if warps > most {
             return Err(Stop::TooLarge(format!(
-                "the grid has {warps} warps, and the simulator takes {MAX_WARPS}: use fewer blocks"
+                "the grid has {warps} warps, and the simulator takes {most}: use fewer blocks"
             )));
         }
         let variables = self.load(module);
@@ -266,7 +270,9 @@ impl Machine {
         };
         observer.observe(Event::LaunchStarted(program, shape), &self.memory);
         let reports_everything = self.is_lane_by_lane || observer.needs_every_instruction();
-        let arithmetic = Arithmetic::of(program, reports_everything, self.is_lane_by_lane);
+        let has_successors = Dims(shape.grid).count() > self.schedule.blocks_at_once;
+        let arithmetic =
+            Arithmetic::of(program, reports_everything, self.is_lane_by_lane, has_successors);
         let mut grid = Interpreter {
             program,
             shape,
@@ -285,6 +291,7 @@ impl Machine {
             turn_ends: 0,
             watch: None,
             arithmetic: &arithmetic,
+            accesses: RecentAccesses::new(program, shape, has_successors && !self.is_lane_by_lane),
             spare: Default::default(),
             reports_everything,
             is_lane_by_lane: self.is_lane_by_lane,
@@ -292,7 +299,7 @@ impl Machine {
         let outcome = grid.run(step_budget);
         self.last_steps = grid.steps;
         observer.observe(Event::LaunchEnded(params), &self.memory);
-        self.memory.regions.truncate(params);
+        self.memory.truncate(params);
         outcome
     }
 

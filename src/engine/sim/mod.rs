@@ -19,6 +19,8 @@ mod memory;
 mod placement;
 mod printf;
 mod progress;
+mod recent;
+mod region;
 mod register;
 mod schedule;
 mod sites;
@@ -26,16 +28,20 @@ mod spin;
 mod warp;
 
 pub use event::{
-    BarrierRelease, BlockId, Event, Observer, Participant, PrintedValue, Spread, Step, Waiters,
-    WarpAccess, WarpCollective,
+    BarrierRelease, BlockId, Course, Event, Observer, Participant, PrintedValue, Spread, Step,
+    Waiters, WarpAccess, WarpCollective,
 };
-pub use lanes::{ALL_LANES, Row, WARP_SIZE, for_lanes, lanes, lanes_where, leading_lanes};
+pub use lanes::{
+    ALL_LANES, EvenLanes, Row, WARP_SIZE, all_lanes_where, blend, for_lanes, lane_numbers, lanes,
+    lanes_where, leading_lanes, vectorised,
+};
 pub use launch::{
     BLOCKS_A_MULTIPROCESSOR, EndlessCause, KernelFault, KernelLimits, LaunchShape,
     MAX_SHARED_BYTES, MAX_STACK_BYTES, MULTIPROCESSORS, Machine, RESERVED_SHARED_BYTES_A_BLOCK,
     SHARED_BYTES_A_MULTIPROCESSOR, Stop, WARPS_A_MULTIPROCESSOR,
 };
-pub use memory::{Alignment, Memory, Region, RegionId, Storage};
+pub use memory::{Memory, RegionId};
+pub use region::{Alignment, Region, Storage};
 pub use register::{Pattern, Register};
 pub use schedule::is_contended;
 pub use sites::{Site, Sites};

@@ -1,6 +1,10 @@
 //! How the offsets of a warp's access lie: where they begin and end, and whether they are in a row.
 
-use super::{Pattern, Spread, WARP_SIZE, lanes, leading_lanes};
+use std::hint::black_box;
+
+use super::{
+    ALL_LANES, Pattern, Spread, WARP_SIZE, all_lanes_where, blend, lane_numbers, leading_lanes,
+};
 
 const LAST_LANE: usize = WARP_SIZE - 1;
 
@@ -33,18 +37,17 @@ impl Placement {
         width: i64,
         offsets: &mut [i64; WARP_SIZE],
     ) -> Placement {
-        let mut next = first;
-        for offset in offsets {
-            *offset = next;
-            next = next.wrapping_add(stride);
-        }
+        let numbers = lane_numbers();
+        // A stride has 32 bits, so every host can multiply a vector by it.
+        let step = |lane: usize| i64::from(stride as i32) * i64::from(numbers[lane] as i32);
+        blend(offsets, ALL_LANES, |lane| first.wrapping_add(step(lane)));
         let at = |lane: u32| first + stride * i64::from(lane);
         let (one_end, other_end) = (at(mask.trailing_zeros()), at(mask.ilog2()));
         let (lowest, highest) = (one_end.min(other_end), one_end.max(other_end));
         Placement::new(lowest, highest, one_end | stride, stride == width, mask)
     }
 
-    /// Fills in the `offsets` of the lanes of `mask`.
+    /// Fills in `offsets`. The lanes outside `mask` repeat its first, so that all can be searched.
     #[inline(always)]
     pub fn of_lanes(
         offset_of: impl Fn(usize) -> i64,
@@ -52,17 +55,20 @@ impl Placement {
         width: i64,
         offsets: &mut [i64; WARP_SIZE],
     ) -> Placement {
-        let (mut lowest, mut highest, mut bits, mut gaps) = (i64::MAX, i64::MIN, 0, 0);
-        let mut expected = offset_of(mask.trailing_zeros() as usize);
-        for lane in lanes(mask) {
-            let offset = offset_of(lane);
-            offsets[lane] = offset;
-            (lowest, highest) = (lowest.min(offset), highest.max(offset));
-            bits |= offset;
-            gaps |= offset ^ expected;
-            expected = expected.wrapping_add(width);
+        let first = offset_of(mask.trailing_zeros() as usize % WARP_SIZE);
+        blend(offsets, ALL_LANES, offset_of);
+        if mask != ALL_LANES {
+            blend(offsets, !mask, |_| first);
         }
-        Placement::new(lowest, highest, bits, gaps == 0, mask)
+        let (mut lowest, mut highest, mut bits) = (first, first, 0);
+        // With its length hidden, the loop is vectorised and not unrolled.
+        for &offset in black_box(&offsets[..]) {
+            (lowest, highest, bits) = (lowest.min(offset), highest.max(offset), bits | offset);
+        }
+        let is_apart = |lane: usize| offsets[lane] != first.wrapping_add(width * lane as i64);
+        let spans_them = highest.wrapping_sub(lowest) == width * (i64::from(mask.count_ones()) - 1);
+        let are_adjacent = spans_them && all_lanes_where(is_apart) & mask == 0;
+        Placement::new(lowest, highest, bits, are_adjacent, mask)
     }
 
     #[inline(always)]
@@ -79,6 +85,7 @@ impl Placement {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::sim::lanes;
 
     #[test]
     fn a_ramp_lies_where_its_lanes_do() {

@@ -5,8 +5,8 @@
 
 use std::borrow::Cow;
 
-use super::lanes::{LANE_BITS, lanes_true};
-use super::{ALL_LANES, Row, WARP_SIZE, lanes};
+use super::lanes::{lane_bits, lane_numbers, lanes_true};
+use super::{ALL_LANES, Row, WARP_SIZE, blend, vectorised};
 use crate::engine::ptx::program::Compute;
 
 const ODD_LANES: u32 = 0xAAAA_AAAA;
@@ -43,16 +43,14 @@ impl Pattern {
     #[inline(always)]
     fn spell_out(self, row: &mut Row) {
         match self {
-            Pattern::Affine { base: mut next, step } => {
-                for cell in row {
-                    *cell = next;
-                    next = next.wrapping_add(step);
-                }
+            Pattern::Affine { base, step: 0 } => *row = [base; WARP_SIZE],
+            Pattern::Affine { .. } => {
+                let numbers = lane_numbers();
+                blend(row, ALL_LANES, |lane| self.lane(numbers[lane] as usize))
             }
             Pattern::Bits(bits) => {
-                for (cell, bit) in row.iter_mut().zip(&LANE_BITS) {
-                    *cell = (u64::from(bits) & bit).wrapping_neg() >> 63;
-                }
+                let own = lane_bits();
+                blend(row, ALL_LANES, |lane| (bits & own[lane] != 0).into())
             }
         }
     }
@@ -186,7 +184,11 @@ impl Register {
     #[inline(never)]
     fn spell_out_pattern(&mut self) {
         if let Some(pattern) = self.pattern() {
-            pattern.spell_out(self.cells.get_or_insert_default());
+            let cells = self.cells.get_or_insert_default();
+            vectorised(
+                #[inline(always)]
+                || pattern.spell_out(cells),
+            );
         }
         self.is_spelt_out = true;
     }
@@ -237,7 +239,13 @@ impl Register {
             Some(pattern) if self.pattern() == Some(pattern) => {}
             _ => {
                 let cells = self.cells_mut(mask);
-                lanes(mask).for_each(|lane| cells[lane] = from.lane(lane));
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        let row = &*from.row();
+                        blend(cells, mask, |lane| row[lane])
+                    },
+                );
             }
         }
     }

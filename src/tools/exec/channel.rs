@@ -217,6 +217,10 @@ impl ProgramMemory for ProgramChannel<'_> {
     }
 
     fn excuse_wait(&mut self) {
-        self.process.skip_time();
+        self.process.clock.skip();
+    }
+
+    fn pause_clock(&mut self, is_paused: bool) {
+        self.process.clock.pause(is_paused);
     }
 }

@@ -22,6 +22,9 @@ pub struct HostClock {
     /// Up to `served_until`.
     served: Duration,
     served_until: ThreadTime,
+    /// What it showed when it was paused, and all that has passed in earlier pauses.
+    paused_at: Option<Duration>,
+    excused: Duration,
 }
 
 impl HostClock {
@@ -35,11 +38,25 @@ impl HostClock {
             slept: Duration::ZERO,
             served: Duration::ZERO,
             served_until: ThreadTime::now(),
+            paused_at: None,
+            excused: Duration::ZERO,
         }
     }
 
     pub fn used(&self) -> Duration {
+        self.paused_at.unwrap_or(self.passed().saturating_sub(self.excused))
+    }
+
+    fn passed(&self) -> Duration {
         self.computed + self.served + self.slept
+    }
+
+    pub fn pause(&mut self, is_paused: bool) {
+        self.read(true);
+        self.computed = self.main_thread().map_or(self.computed, |(_, computed)| computed);
+        let used = self.used();
+        self.excused = self.passed().saturating_sub(used);
+        self.paused_at = is_paused.then_some(used);
     }
 
     pub fn until_tick(&self) -> Duration {

@@ -51,6 +51,9 @@ use process::ProgramProcess;
 /// Where the program finds its socket and its lifeline, as in `client/channel.cpp`.
 const CHILD_FDS: [i32; 2] = [3, 4];
 
+/// An H100's memory.
+const CARD_BYTES: usize = 80 << 30;
+
 pub const START_ADVICE: &str = "set TMPDIR to a folder from which programs may run";
 
 pub struct RunOptions<'a> {
@@ -119,17 +122,25 @@ impl ProgramInput {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// Warp instructions, over all the launches that are simulated.
+    /// Warp instructions, over all the launches that are simulated and all large copies.
     pub steps: u64,
     /// The time outside simulated kernels, as `clock` counts it.
     pub host_time: Duration,
     /// For standard output, and again for standard error.
     pub output_bytes: usize,
+    pub device_bytes: usize,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { steps: 500_000_000, host_time: Duration::from_secs(60), output_bytes: 16 << 20 }
+        let machine = rustix::system::sysinfo();
+        let machine_bytes = machine.totalram as usize * machine.mem_unit as usize;
+        Limits {
+            steps: 2_000_000_000,
+            host_time: Duration::from_secs(60),
+            output_bytes: 256 << 20,
+            device_bytes: (machine_bytes / 4 * 3).next_multiple_of(1 << 20).min(CARD_BYTES),
+        }
     }
 }
 

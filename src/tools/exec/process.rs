@@ -30,7 +30,7 @@ pub struct ProgramProcess<'a> {
     console: &'a dyn Console,
     limits: Limits,
     interrupts: Interrupts,
-    clock: HostClock,
+    pub clock: HostClock,
     stop_signal: Signal,
     /// Why it has to stop, and the tick at which it was asked where it is.
     halt: Option<(Halt, u64)>,
@@ -69,11 +69,6 @@ impl<'a> ProgramProcess<'a> {
     pub fn halt(&self) -> Option<Halt> {
         let recorded = self.halt.as_ref().map(|(halt, _)| halt.clone());
         recorded.or_else(|| self.interrupts.has_arrived().then_some(Halt::Interrupted))
-    }
-
-    /// Leaves out of the time limit whatever has passed since the last wait.
-    pub fn skip_time(&mut self) {
-        self.clock.skip();
     }
 
     /// Waits until the socket is ready or closed.

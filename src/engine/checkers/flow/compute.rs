@@ -1,15 +1,18 @@
 //! Tags through arithmetic: whole warps at once where they are regular, and otherwise lane by lane.
 
 use super::Dataflow;
-use super::graph::{Link, Tag};
+use super::graph::{Abreast, Tag};
 use super::registers::{Summary, Tags};
 use super::rules::{Operation, Rule};
 use crate::base::value::Type;
 use crate::engine::checkers::{Combine, numeric};
 use crate::engine::ptx::Usage;
 use crate::engine::ptx::op::{Code, Ty};
-use crate::engine::ptx::program::{Compute, Reg, ZERO};
-use crate::engine::sim::{Register, Step, lanes, lanes_where, leading_lanes};
+use crate::engine::ptx::program::Compute;
+use crate::engine::sim::alu::FloatFormat;
+use crate::engine::sim::{
+    EvenLanes, Register, Step, all_lanes_where, blend, lane_numbers, lanes, lanes_where, vectorised,
+};
 
 /// How tags pass through one instruction. It is worked out when a launch starts.
 #[derive(Clone, Copy)]
@@ -41,13 +44,14 @@ impl Dataflow {
         usage: &[Usage],
     ) -> TagTransfer {
         let usage = usage[*dst as usize];
-        let unsigned = usage.unsigned || self.inputs_are_unsigned;
+        let operation =
+            self.operation(*op, usage.steers, usage.unsigned || self.inputs_are_unsigned);
         let is_bit_trick = usage.float_bits && !op.ty.is_float();
         TagTransfer {
-            operation: Operation { op: *op, steers: usage.steers, unsigned },
+            operation,
             rule: self.rule_for(op),
             copies_its_operand: self.copies_its_operand(op),
-            may_fault: usage.stored && !is_bit_trick && numeric::can_fault(op),
+            may_fault: usage.stored && !is_bit_trick && numeric::can_fault(&operation),
             may_choose_pole: false,
             narrow_type: self.narrow_type(op, is_bit_trick),
         }
@@ -65,11 +69,14 @@ impl Dataflow {
         if notable.lanes() == 0 && (!may_fault || numeric::is_plainly_sound(&compute.op, result)) {
             warp.write_plain(compute.dst, step.mask);
         } else {
-            self.follow(step, compute, result, notable);
+            vectorised(
+                #[inline(always)]
+                || self.follow(step, compute, result, notable),
+            );
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn follow(&mut self, step: &Step, compute: &Compute, result: &Register, notable: Summary) {
         let transfer = self.transfers[step.pc as usize];
         self.enter(step);
@@ -108,12 +115,19 @@ impl Dataflow {
             self.warp(step).copy(compute.dst, mask, compute.src[0]);
             return true;
         }
-        let is_sum = self.combine == Combine::Sum;
+        let counts_terms = self.combine.counts_terms();
         let warp = self.warp(step);
         let [a, b, choice, _] = compute.src;
         let only = match transfer.rule {
             // What a thread makes of one value and some constants is still that value.
-            Rule::Other if !is_sum => warp.only_source(&compute.src, mask),
+            Rule::Other if !counts_terms => warp.only_source(&compute.src, mask),
+            Rule::Select if warp.notable(choice) & mask == 0 => {
+                let mut chosen = warp.rows[b as usize];
+                let truth = step.registers[choice as usize].truth();
+                blend(&mut chosen, truth, |lane| warp.rows[a as usize][lane]);
+                warp.write(compute.dst, mask, &chosen);
+                return true;
+            }
             // The chooser is a part of the result, so it may stand for the operands or they for it.
             Rule::Select => warp
                 .only_source(&compute.src, mask)
@@ -124,33 +138,79 @@ impl Dataflow {
             warp.copy(compute.dst, mask, only);
             return true;
         }
-        let link = match transfer.rule {
-            Rule::Sum(link) => link,
-            Rule::Extreme => Link::Mix,
-            Rule::Other if !is_sum && compute.src[2..] == [ZERO; 2] => Link::Mix,
-            _ => return false,
-        };
-        self.join_runs(step, compute, link).is_some()
+        let Some(abreast) = self.abreast(step, compute, transfer) else { return false };
+        let lane = abreast.lanes.first;
+        let [a, b, c, _] = Register::operands(step.registers, compute);
+        let values = [a.lane(lane), b.lane(lane), c.lane(lane), 0];
+        let [(a, _), (b, _), (c, _), (d, _)] = abreast.operands;
+        self.enter_lane(lane);
+        self.graph.abreast = Some(abreast);
+        let first =
+            self.apply(transfer.rule, &transfer.operation, step, lane, [a, b, c, d], values);
+        self.graph.abreast = None;
+        let (stride, numbers) = (abreast.stride(first), lane_numbers());
+        let tag = |lane: usize| first.stepped(stride, abreast.lanes.rank(numbers[lane]));
+        match first {
+            Tag::PLAIN => self.warp(step).write_plain(compute.dst, mask),
+            _ => self.warp(step).write_tagged(compute.dst, mask, tag),
+        }
+        true
     }
 
-    /// Makes one run of nodes, if the tags of both operands are consecutive.
+    /// The step's lanes, if its rule is sure to do the same in each.
     #[inline(always)]
-    fn join_runs(&mut self, step: &Step, compute: &Compute, link: Link) -> Option<()> {
-        let count = leading_lanes(step.mask)?;
-        let warp = self.warp(step);
-        let first_of = |reg: Reg| {
-            let row = &warp.rows[reg as usize][..count];
-            Tag::are_consecutive(row).then_some(row[0])
-        };
-        let (a, b) = (first_of(compute.src[0])?, first_of(compute.src[1])?);
-        let may_need_no_node =
-            || a == b || a.is_junk() || b.is_junk() || self.graph.covering(a, b).is_some();
-        if link == Link::Mix && may_need_no_node() {
-            return None;
+    fn abreast(&self, step: &Step, compute: &Compute, transfer: &TagTransfer) -> Option<Abreast> {
+        let (mask, lanes) = (step.mask, EvenLanes::of(step.mask)?);
+        let warp = &self.warps[self.warp_number(step)];
+        let last = lanes.count as u32 - 1;
+        let mut operands = [(Tag::PLAIN, 0); 4];
+        for at in 0..operands.len() {
+            let reg = compute.src[at];
+            if warp.notable(reg) & mask == 0 {
+                continue;
+            }
+            let row = &warp.rows[reg as usize];
+            let (first, stride) = (row[lanes.first], lanes.stride(mask, |lane| row[lane].bits())?);
+            let is_rising = first.is_data()
+                && (stride as i32).unsigned_abs() < Tag::MAX_INPUTS as u32 / 32
+                && first.is_like(first.stepped(stride, last));
+            // Operands that are one value in some lanes only cannot be treated alike.
+            let crosses = |&(other, its_stride): &(Tag, u32)| {
+                let order = |rank| {
+                    first.stepped(stride, rank).bits().cmp(&other.stepped(its_stride, rank).bits())
+                };
+                stride != its_stride && order(0) != order(last)
+            };
+            if first.is_junk() || stride != 0 && !is_rising || operands[..at].iter().any(crosses) {
+                return None;
+            }
+            operands[at] = (first, stride);
         }
-        let first = self.graph.node_run(link, [a, b], count)?;
-        self.warp(step).write_leading(compute.dst, count, |lane| first.after(lane));
-        Some(())
+        // A rule asks whether a constant is zero, and a sum names one that is not.
+        let is_same_constant = |at: usize, is_term: bool| {
+            let register = &step.registers[compute.src[at] as usize];
+            !operands[at].0.is_blank() || register.uniform().is_some() || {
+                let ty = if is_term { compute.op.result_type() } else { compute.op.ty };
+                let is_number = ty.is_float() && !ty.is_pair();
+                let bits = if is_number { FloatFormat::of(ty).sign() - 1 } else { ty.mask() };
+                let cells = register.row();
+                let zeros = all_lanes_where(|lane| cells[lane] & bits == 0) & mask;
+                zeros == mask || zeros == 0 && !(is_term && self.combine == Combine::Sum)
+            }
+        };
+        let is_alike = match transfer.rule {
+            Rule::Other | Rule::Assemble | Rule::Negate => true,
+            Rule::Compare => !self.combine.is_extreme(),
+            Rule::Extreme => operands[0].0.is_data() == operands[1].0.is_data(),
+            Rule::Sum(_) => is_same_constant(0, true) && is_same_constant(1, true),
+            Rule::Product => {
+                is_same_constant(0, false)
+                    && is_same_constant(1, false)
+                    && is_same_constant(2, true)
+            }
+            Rule::Select | Rule::Winner => false,
+        };
+        is_alike.then(|| Abreast { lanes, operands, first_node: self.graph.nodes.count() })
     }
 
     #[inline(never)]

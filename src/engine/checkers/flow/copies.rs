@@ -5,41 +5,86 @@ use std::ops::Range;
 use super::graph::{Origin, Tag};
 use super::{Dataflow, JunkUse};
 use crate::engine::checkers::HostAccess;
+use crate::engine::checkers::shadow::{Record, Shadow};
 use crate::engine::sim::{Memory, RegionId, Site, Storage};
 
-/// The tags of a run of memory, one for each `width` bytes.
+/// A list of tags, kept as the first tag and the length of each run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TagRuns(Vec<(Tag, u32)>);
+
+impl TagRuns {
+    #[inline(always)]
+    fn push(&mut self, first: Tag, count: usize) {
+        match self.0.last_mut() {
+            Some((last, len)) if last.after(*len as usize) == first && *len < 1 << 30 => {
+                *len += count as u32
+            }
+            _ => self.0.push((first, count as u32)),
+        }
+    }
+
+    pub fn append(&mut self, more: TagRuns) {
+        more.runs().for_each(|(first, count)| self.push(first, count));
+    }
+
+    /// The tags of one run are alike in all but their index.
+    pub fn runs(&self) -> impl Iterator<Item = (Tag, usize)> + Clone {
+        self.0.iter().map(|&(first, count)| (first, count as usize))
+    }
+
+    pub fn any(&self, is_wanted: impl Fn(Tag) -> bool) -> bool {
+        self.runs().any(|(first, _)| is_wanted(first))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Tag> + Clone {
+        self.runs().flat_map(|(first, count)| (0..count).map(move |at| first.after(at)))
+    }
+}
+
+impl FromIterator<Tag> for TagRuns {
+    fn from_iter<I: IntoIterator<Item = Tag>>(tags: I) -> TagRuns {
+        let mut runs = TagRuns::default();
+        tags.into_iter().for_each(|tag| runs.push(tag, 1));
+        runs
+    }
+}
+
+/// The tags of some memory, one for each `width` bytes.
 #[derive(Clone, Debug)]
 pub struct HeldTags {
     width: usize,
-    tags: Vec<Tag>,
+    tags: TagRuns,
 }
 
 impl HeldTags {
     /// Those under some of its bytes.
     pub fn part(&self, bytes: Range<usize>) -> HeldTags {
-        let end = bytes.end.div_ceil(self.width).min(self.tags.len());
-        HeldTags { width: self.width, tags: self.tags[bytes.start / self.width..end].to_vec() }
+        let cells = self.iter().take(bytes.end.div_ceil(self.width)).skip(bytes.start / self.width);
+        HeldTags { width: self.width, tags: cells.collect() }
     }
 
     /// Whether any is more than a constant.
     pub fn has_history(&self) -> bool {
-        self.tags.iter().any(|tag| !tag.is_blank())
+        self.tags.any(|tag| !tag.is_blank())
     }
 
     pub fn has_junk(&self) -> bool {
-        self.tags.iter().any(|tag| tag.is_junk())
+        self.tags.any(Tag::is_junk)
+    }
+
+    /// Each run of bytes that has been written, with a number that stands for where it came from.
+    pub fn written_runs(&self) -> impl Iterator<Item = (Range<usize>, u64)> {
+        let mut end = 0;
+        self.tags.runs().filter_map(move |(first, count)| {
+            let start = end;
+            end += count * self.width;
+            let width = if first.is_data() { self.width as u64 } else { 0 };
+            (first != Tag::PLAIN).then_some((start..end, width << 32 | u64::from(first.bits())))
+        })
     }
 
     pub(in crate::engine::checkers) fn iter(&self) -> impl Iterator<Item = Tag> {
-        self.tags.iter().copied()
-    }
-
-    /// Feeds them to a hash function, piece by piece.
-    pub fn digest(&self, mut update: impl FnMut(&[u8])) {
-        for tags in self.tags.chunks(1 << 12) {
-            let bytes: Vec<[u8; 4]> = tags.iter().map(|tag| tag.bits().to_le_bytes()).collect();
-            update(bytes.as_flattened());
-        }
+        self.tags.iter()
     }
 }
 
@@ -58,18 +103,17 @@ fn alignment(bytes: &Range<usize>) -> usize {
 }
 
 impl Dataflow {
-    /// The tags under a run of bytes, and how many bytes each stands for.
+    /// The region's shadow, and its cells under a run of bytes. None has more bytes than `most`.
     fn cells(
         &mut self,
         region: RegionId,
         bytes: &Range<usize>,
         most: usize,
         memory: &Memory,
-    ) -> (&mut [Tag], usize) {
+    ) -> (&mut Shadow<Tag>, Range<usize>) {
         let shadow = self.memory.fitted(region, alignment(bytes).min(most), memory);
         let cells = shadow.span(bytes.start, bytes.len());
-        let width = bytes.len() / cells.len();
-        (&mut shadow.cells[cells], width)
+        (shadow, cells)
     }
 
     /// `widest` is the size of its elements, as far as that is known.
@@ -80,7 +124,8 @@ impl Dataflow {
         widest: usize,
         memory: &Memory,
     ) {
-        self.cells(region, bytes, widest, memory).0.fill(Tag::constant(Site::HOST));
+        let (shadow, cells) = self.cells(region, bytes, widest, memory);
+        shadow.fill(cells, Tag::constant(Site::HOST));
     }
 
     /// Numbers the elements as inputs, from `first`, with `elements_each` to an input.
@@ -92,15 +137,8 @@ impl Dataflow {
         memory: &Memory,
     ) {
         let size = access.ty.size();
-        let (cells, width) = self.cells(access.region, &access.bytes, size, memory);
-        match elements_each * size / width {
-            1 => (first..).zip(cells).for_each(|(input, cell)| *cell = Tag::input(input)),
-            cells_each => {
-                for (input, own) in (first..).zip(cells.chunks_mut(cells_each)) {
-                    own.fill(Tag::input(input));
-                }
-            }
-        }
+        let (shadow, cells) = self.cells(access.region, &access.bytes, size, memory);
+        shadow.fill_wide(cells, Tag::input(first), elements_each * size / shadow.cell_bytes());
         self.graph.expect_inputs(first + access.elements().div_ceil(elements_each));
         self.inputs_are_unsigned = access.ty.is_unsigned() && size >= 4;
         self.input_type = Some(access.ty);
@@ -112,38 +150,42 @@ impl Dataflow {
         bytes: &Range<usize>,
         memory: &Memory,
     ) -> HeldTags {
-        let (cells, width) = self.cells(region, bytes, 8, memory);
-        let mut tags = cells.to_vec();
+        let (shadow, cells) = self.cells(region, bytes, 8, memory);
         // A variable starts with a value, though nothing has written it.
-        if memory.regions[region].storage == Storage::Static {
-            let initial = tags.iter_mut().filter(|tag| **tag == Tag::PLAIN);
-            initial.for_each(|tag| *tag = Tag::constant(Site::HOST));
+        let is_variable = memory.regions[region].storage == Storage::Static;
+        let initial = if is_variable { Tag::constant(Site::HOST) } else { Tag::PLAIN };
+        let mut tags = TagRuns::default();
+        for (run, first) in shadow.runs(cells) {
+            tags.push(if first == Tag::PLAIN { initial } else { first }, run.len());
         }
-        HeldTags { width, tags }
+        HeldTags { width: shadow.cell_bytes(), tags }
     }
 
     pub fn put_tags(&mut self, region: RegionId, offset: usize, held: &HeldTags, memory: &Memory) {
-        let bytes = offset..offset + held.tags.len() * held.width;
-        let (cells, width) = self.cells(region, &bytes, held.width, memory);
-        for (own, &tag) in cells.chunks_mut(held.width / width).zip(&held.tags) {
-            own.fill(tag);
+        let mut start = offset;
+        for (first, count) in held.tags.runs() {
+            let bytes = start..start + count * held.width;
+            let (shadow, cells) = self.cells(region, &bytes, held.width, memory);
+            shadow.fill_wide(cells, first, held.width / shadow.cell_bytes());
+            start = bytes.end;
         }
     }
 
     /// One tag for each element.
-    pub fn element_tags(&mut self, access: &HostAccess, memory: &Memory) -> Vec<Tag> {
-        let HeldTags { width, tags } = self.held_tags(access.region, &access.bytes, memory);
+    pub fn element_tags(&mut self, access: &HostAccess, memory: &Memory) -> TagRuns {
         let size = access.ty.size();
-        if width >= size {
-            return tags
-                .into_iter()
-                .flat_map(|tag| std::iter::repeat_n(tag, width / size))
-                .collect();
+        self.cells(access.region, &access.bytes, size, memory);
+        let HeldTags { width, tags } = self.held_tags(access.region, &access.bytes, memory);
+        if width == size {
+            return tags;
         }
-        let written = |tag: &Tag| *tag != Tag::PLAIN;
-        tags.chunks(size / width)
-            .map(|own| self.graph.assemble(own.iter().copied().filter(written)))
-            .collect()
+        let mut cells = tags.iter();
+        let element = |_| {
+            let own = cells.clone().take(size / width).filter(|&tag| tag != Tag::PLAIN);
+            cells.nth(size / width - 1);
+            self.graph.assemble(own)
+        };
+        (0..access.elements()).map(element).collect()
     }
 
     /// Each run of bytes with a flaw, from the start of `bytes`.
@@ -155,8 +197,10 @@ impl Dataflow {
     ) -> Vec<(Range<usize>, Flaw)> {
         let mut runs: Vec<(Range<usize>, Flaw)> = Vec::new();
         let is_variable = memory.regions[region].storage == Storage::Static;
-        let (cells, width) = self.cells(region, bytes, 8, memory);
-        for (start, &tag) in (0..).step_by(width).zip(cells.iter()) {
+        let (shadow, cells) = self.cells(region, bytes, 8, memory);
+        for (own, tag) in shadow.runs(cells) {
+            let [start, end] =
+                [own.start, own.end].map(|it| it * shadow.cell_bytes() - bytes.start);
             let flaw = match tag.origin() {
                 Origin::Plain if !is_variable => Flaw::Unwritten,
                 Origin::Mark(_) if tag.is_junk() => Flaw::CopiedJunk,
@@ -164,15 +208,16 @@ impl Dataflow {
                 _ => continue,
             };
             match runs.last_mut() {
-                Some((run, last)) if run.end == start && *last == flaw => run.end += width,
-                _ => runs.push((start..start + width, flaw)),
+                Some((run, last)) if run.end == start && *last == flaw => run.end = end,
+                _ => runs.push((start..end, flaw)),
             }
         }
         runs
     }
 
     pub fn make_unwritten(&mut self, region: RegionId, bytes: &Range<usize>, memory: &Memory) {
-        self.cells(region, bytes, 8, memory).0.fill(Tag::PLAIN);
+        let (shadow, cells) = self.cells(region, bytes, 8, memory);
+        shadow.fill(cells, Tag::PLAIN);
     }
 
     /// The host uses whatever junk these values hold. Returns the launches that new junk began in.

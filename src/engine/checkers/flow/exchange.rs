@@ -5,7 +5,7 @@ use super::graph::{Junk, Tag};
 use super::registers::Tags;
 use super::rules::Operation;
 use crate::engine::ptx::program::Exchange;
-use crate::engine::sim::{Row, Step, WarpCollective, for_lanes, lanes};
+use crate::engine::sim::{Row, Step, WarpCollective, blend, for_lanes, lanes};
 
 impl Dataflow {
     pub(super) fn collective(&mut self, step: &Step, warp_op: &WarpCollective) {
@@ -13,13 +13,9 @@ impl Dataflow {
             return;
         }
         let mut offered = Tags::default();
-        let mut values = [0; _];
         for part in warp_op.parts {
             let tags = self.read(step, part.collective.src[0], part.mask);
-            for_lanes(part.mask, |lane| {
-                (offered[lane], values[lane]) =
-                    (tags[lane], step.value(part.collective.src[0], lane))
-            });
+            blend(&mut offered, part.mask, |lane| tags[lane]);
         }
         self.enter(step);
         let mut received = Tags::default();
@@ -36,12 +32,12 @@ impl Dataflow {
                 };
             }),
             Exchange::Reduce(op) => {
-                received = [self.reduce(
-                    step,
-                    &Operation { op, steers: false, unsigned: false },
-                    &offered,
-                    &values,
-                ); _]
+                let mut values = [0; _];
+                for part in warp_op.parts {
+                    blend(&mut values, part.mask, |lane| step.value(part.collective.src[0], lane));
+                }
+                received =
+                    [self.reduce(step, &self.operation(op, false, false), &offered, &values); _]
             }
             _ => {
                 received = [lanes(step.mask)

@@ -11,7 +11,7 @@ use crate::base::finding::{ArrayElement, ThreadId};
 use crate::base::value::Type;
 use crate::engine::checkers::numeric::NumericFault;
 use crate::engine::ptx::op::Ty;
-use crate::engine::sim::{Site, Storage};
+use crate::engine::sim::{EvenLanes, Site, Storage};
 
 /// Past either, the graph stops growing and lineage accuses no one. A run takes 36 bytes.
 const MAX_NODES: usize = Tag::MAX_INPUTS;
@@ -136,9 +136,50 @@ impl NodeRun {
         Node::from_row(self.rows.row(index))
     }
 
-    /// Whether all have one link, and each has the parents that follow those of the one before.
-    pub fn is_parallel(&self) -> bool {
-        matches!(self.rows.stride, [1, 1, 0, _])
+    /// The inputs among the nodes' first parents, or their second.
+    pub fn inputs_on(&self, side: usize) -> impl Iterator<Item = Range<usize>> {
+        let parent = move |index: usize| self.node(index).parents[side];
+        let are_alike = self.rows.stride[side] <= 1
+            && parent(self.indices.start).is_like(parent(self.indices.end - 1));
+        let step = if are_alike { self.indices.len() } else { 1 };
+        let len = if self.rows.stride[side] == 1 { step } else { 1 };
+        self.indices.clone().step_by(step).filter_map(move |index| match parent(index).origin() {
+            Origin::Input(first) => Some(first..first + len),
+            _ => None,
+        })
+    }
+
+    /// The step from each node's parents to the next one's, if all have one link.
+    pub fn parent_strides(&self) -> Option<[u32; 2]> {
+        let [a, b, site_and_link, _] = self.rows.stride;
+        (site_and_link == 0).then_some([a, b])
+    }
+}
+
+/// Lanes whose operands' tags each rise by a stride. A rule is applied to the first lane alone, and
+/// whatever that does to the graph is done for them all.
+#[derive(Clone, Copy)]
+pub struct Abreast {
+    pub lanes: EvenLanes,
+    /// In the first lane, each with its stride.
+    pub operands: [(Tag, u32); 4],
+    /// The nodes from this one on are the rule's own.
+    pub first_node: usize,
+}
+
+impl Abreast {
+    #[inline(always)]
+    pub fn stride(&self, tag: Tag) -> u32 {
+        let of_operands = self.operands.iter().map(|&(own, stride)| stride * u32::from(own == tag));
+        match tag.origin() {
+            Origin::Node(index) if index >= self.first_node => 1,
+            _ => of_operands.fold(0, |found, stride| found | stride),
+        }
+    }
+
+    #[inline(always)]
+    fn in_lane(&self, tag: Tag, rank: usize) -> Tag {
+        tag.stepped(self.stride(tag), rank as u32)
     }
 }
 
@@ -151,6 +192,7 @@ pub struct Graph {
     pub is_incomplete: bool,
     /// Who makes the next node.
     pub here: Doer,
+    pub(super) abreast: Option<Abreast>,
     /// Each ends after the last value that has one.
     input_exemptions: Vec<Exemption>,
     node_exemptions: Vec<Exemption>,
@@ -167,6 +209,7 @@ impl Default for Graph {
             compared_pairs: Vec::new(),
             is_incomplete: false,
             here: Doer::HOST,
+            abreast: None,
             input_exemptions: Vec::new(),
             node_exemptions: Vec::new(),
         }
@@ -180,7 +223,7 @@ impl Graph {
 
     /// There are at least this many.
     pub fn expect_inputs(&mut self, count: usize) {
-        self.trail.was_read.resize(self.input_count().max(count), false);
+        self.trail.was_read.grow(count);
     }
 
     /// Makes these the only inputs, numbered from 0.
@@ -205,24 +248,19 @@ impl Graph {
     #[inline]
     pub fn node(&mut self, link: Link, a: Tag, b: Tag) -> Tag {
         let index = self.nodes.count();
-        if !self.has_room_for(1) {
+        if !self.has_room_for(self.abreast.map_or(1, |it| it.lanes.count)) {
             self.is_incomplete = true;
             return if b.is_junk() { b } else { a };
         }
-        self.nodes.0.push(Node { parents: [a, b], link, maker: self.here }.to_row());
-        Tag::node(index, [a, b])
-    }
-
-    /// Makes a node for each of `count` lanes, from consecutive parents. Returns the first.
-    #[inline]
-    pub fn node_run(&mut self, link: Link, parents: [Tag; 2], count: usize) -> Option<Tag> {
-        let index = self.nodes.count();
-        if !self.has_room_for(count) {
-            return None;
+        let first = Node { parents: [a, b], link, maker: self.here }.to_row();
+        match &self.abreast {
+            None => self.nodes.0.push(first),
+            Some(abreast) => {
+                let stride = [abreast.stride(a), abreast.stride(b), 0, abreast.lanes.gap as u32];
+                self.nodes.0.push_run(first, stride, abreast.lanes.count);
+            }
         }
-        let first = Node { parents, link, maker: self.here };
-        self.nodes.0.push_run(first.to_row(), [1, 1, 0, 1], count);
-        Some(Tag::node(index, parents))
+        Tag::node(index, [a, b], link == Link::Mix)
     }
 
     /// A value that depends on both. It makes a node only if neither already covers the other.
@@ -240,21 +278,41 @@ impl Graph {
     }
 
     fn mix(&mut self, a: Tag, b: Tag) -> Tag {
-        self.covering(a, b).unwrap_or_else(|| self.node(Link::Mix, a, b))
+        if self.covers(a, b) {
+            a
+        } else if self.covers(b, a) {
+            b
+        } else {
+            self.node(Link::Mix, a, b)
+        }
     }
 
-    /// The one of the two that is already a mix of the other.
+    /// Whether `whole` is already a mix of `part`.
     #[inline(always)]
-    pub fn covering(&self, a: Tag, b: Tag) -> Option<Tag> {
-        let covers = |whole: Tag, part: Tag| match (whole.origin(), part.origin()) {
+    pub fn covers(&self, whole: Tag, part: Tag) -> bool {
+        match (whole.origin(), part.origin()) {
+            _ if whole.is_data() && !whole.is_blurred() => false,
             (Origin::Node(index), Origin::Node(younger)) if younger > index => false,
-            (Origin::Node(index), _) => {
-                let node = self.nodes.get(index);
-                node.link == Link::Mix && node.parents.contains(&part)
-            }
+            (Origin::Node(index), _) => self.has_mixed(index, whole, part),
             _ => false,
+        }
+    }
+
+    fn has_mixed(&self, index: usize, whole: Tag, part: Tag) -> bool {
+        let (indices, run) = self.nodes.0.run_at(index);
+        let Node { parents, link, .. } = Node::from_row(run.row(index));
+        let side = parents.iter().position(|&parent| parent == part).filter(|_| link == Link::Mix);
+        let (Some(side), Some(abreast)) = (side, &self.abreast) else { return side.is_some() };
+        let index_at = |rank: usize| abreast.in_lane(whole, rank).place(0).unwrap_or(index);
+        let last = abreast.lanes.count - 1;
+        let is_mix_at = |rank: usize, node: Node| {
+            node.link == Link::Mix && node.parents[side] == abreast.in_lane(part, rank)
         };
-        if covers(a, b) { Some(a) } else { covers(b, a).then_some(b) }
+        // Within one run, what holds at both ends holds between them.
+        if indices.contains(&index_at(last)) {
+            return is_mix_at(last, Node::from_row(run.row(index_at(last))));
+        }
+        (1..=last).all(|rank| is_mix_at(rank, self.nodes.get(index_at(rank))))
     }
 
     /// A value made of these pieces, as by a wide load. Padding and spare bytes are often unwritten,
@@ -274,15 +332,28 @@ impl Graph {
 
     #[inline(always)]
     pub fn exempt(&mut self, tag: Tag, exemption: Exemption) {
-        let (exemptions, index) = match tag.origin() {
+        let (exemptions, first) = match tag.origin() {
             Origin::Input(index) => (&mut self.input_exemptions, index),
             Origin::Node(index) => (&mut self.node_exemptions, index),
             _ => return,
         };
-        if exemptions.len() <= index {
-            exemptions.resize(index + 1, Exemption::None);
+        let (count, stride) = self.abreast.map_or((1, 0), |it| (it.lanes.count, it.stride(tag)));
+        let index = |rank: usize| first.wrapping_add_signed(stride as i32 as isize * rank as isize);
+        exemptions.resize(exemptions.len().max(first.max(index(count - 1)) + 1), Exemption::None);
+        let raise = |own: &mut Exemption| *own = exemption.max(*own);
+        match stride {
+            1 => exemptions[first..first + count].iter_mut().for_each(raise),
+            _ => (0..count).for_each(|rank| raise(&mut exemptions[index(rank)])),
         }
-        exemptions[index] = exemptions[index].max(exemption);
+    }
+
+    /// Whether a comparison has looked at an input itself.
+    pub fn has_exempt_input(&self) -> bool {
+        !self.input_exemptions.is_empty()
+    }
+
+    pub fn has_exemptions(&self) -> bool {
+        self.has_exempt_input() || !self.node_exemptions.is_empty()
     }
 
     /// Those of the inputs, then those of the nodes.

@@ -1,18 +1,21 @@
 //! Tags through loads, stores and atomics.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::graph::{Exemption, Junk, Link, Origin, Tag};
+use super::graph::{Exemption, Graph, Junk, Link, Origin, Tag};
 use super::registers::Tags;
-use super::rules::Operation;
 use super::trail::Store;
 use super::{Dataflow, JunkUse};
 use crate::base::finding::ArrayElement;
+use crate::engine::checkers::shadow::Record;
 use crate::engine::checkers::{Combine, numeric};
 use crate::engine::ptx::program::{Atomic, Reg, Update};
 use crate::engine::ptx::takes_numbers;
+use crate::engine::sim::alu::FloatFormat;
 use crate::engine::sim::{
-    Memory, PrintedValue, RegionId, Row, Site, Spread, Step, Storage, WarpAccess, for_lanes, lanes,
+    ALL_LANES, EvenLanes, Memory, PrintedValue, RegionId, Row, Site, Spread, Step, Storage,
+    WarpAccess, all_lanes_where, blend, for_lanes, lane_numbers, lanes,
 };
 
 impl Dataflow {
@@ -24,12 +27,11 @@ impl Dataflow {
     /// `Tag::PLAIN` if nothing has written any of the cells.
     #[inline(always)]
     pub(super) fn fetch(&mut self, region: RegionId, cells: Range<usize>) -> Tag {
-        match &self.memory.regions[region].cells[cells] {
-            [only] => *only,
-            several => {
-                self.graph.assemble(several.iter().copied().filter(|&tag| tag != Tag::PLAIN))
-            }
+        let shadow = &self.memory.regions[region];
+        if cells.len() == 1 {
+            return shadow.get(cells.start);
         }
+        self.graph.assemble(cells.map(|cell| shadow.get(cell)).filter(|&tag| tag != Tag::PLAIN))
     }
 
     #[inline(always)]
@@ -45,7 +47,7 @@ impl Dataflow {
             .span(warp_access.offsets[lane] as usize, warp_access.access.ty.bytes());
         self.enter_lane(lane);
         let mut has_gap = false;
-        for &tag in &self.memory.regions[warp_access.region].cells[cells.clone()] {
+        for tag in cells.clone().map(|cell| self.memory.regions[warp_access.region].get(cell)) {
             has_gap |= tag == Tag::PLAIN;
             if let Origin::Input(index) = tag.origin() {
                 self.graph.trail.note_loads(index, 1, self.graph.here);
@@ -85,20 +87,20 @@ impl Dataflow {
     #[inline(always)]
     fn put(&mut self, site: Site, warp_access: &WarpAccess, lane: usize, tag: Tag) {
         let shadow = &mut self.memory.regions[warp_access.region];
-        let cells = shadow.span(warp_access.offsets[lane] as usize, warp_access.access.ty.bytes());
         let stored = if tag == Tag::PLAIN { Tag::constant(site) } else { tag };
-        match &mut shadow.cells[cells] {
+        match shadow.element_mut(warp_access.offsets[lane] as usize, warp_access.access.ty.bytes())
+        {
             [only] => *only = stored,
             several => several.fill(stored),
         }
     }
 
-    /// The trail's number for the array, unless lineage is off.
+    /// The trail's number for the array, unless there is no input to follow.
     #[inline(always)]
     fn trailed_array(&mut self, warp_access: &WarpAccess, memory: &Memory) -> Option<u32> {
         let region = &memory.regions[warp_access.region];
         match region.storage {
-            _ if self.combine == Combine::Unknown => None,
+            _ if self.graph.input_count() == 0 => None,
             Storage::Local => Some(0),
             _ => Some(self.graph.trail.array_number(&region.name)),
         }
@@ -106,9 +108,18 @@ impl Dataflow {
 
     #[inline(always)]
     fn store_by(&self, lane: usize, tag: Tag, array: u32, warp_access: &WarpAccess) -> Store {
-        let element = warp_access.offsets[lane] >> warp_access.access.ty.bytes().trailing_zeros();
-        let doer = self.graph.here.in_lane(lane);
-        Store { tag, doer, array, element: element as u32, nodes: self.graph.nodes.count() as u32 }
+        Store {
+            tag,
+            doer: self.graph.here.in_lane(lane),
+            array,
+            element: element(warp_access, lane),
+        }
+    }
+
+    #[inline(always)]
+    fn note_store(&mut self, lane: usize, tag: Tag, array: u32, warp_access: &WarpAccess) {
+        let store = self.store_by(lane, tag, array, warp_access);
+        self.graph.trail.note_stores(store, [0; 3], 1, self.graph.nodes.count());
     }
 
     /// Checks the addresses for junk. If `matters`, returns the inputs that chose them.
@@ -131,6 +142,7 @@ impl Dataflow {
         })
     }
 
+    #[inline(always)]
     pub(super) fn loaded(
         &mut self,
         step: &Step,
@@ -138,17 +150,27 @@ impl Dataflow {
         dst: Reg,
         memory: &Memory,
     ) {
-        let choosers = self.addressed(step, warp_access, self.combine != Combine::Sum, memory);
-        let follows_constants = self.combine == Combine::Sum || self.combine.is_extreme();
-        if choosers.is_none() && self.loaded_warp(step, warp_access, dst, follows_constants) {
-            return;
+        let choosers = self.addressed(step, warp_access, !self.combine.counts_terms(), memory);
+        if choosers.is_some() || !self.loaded_warp(step, warp_access, dst, memory) {
+            self.loaded_lanes(step, warp_access, dst, choosers, memory);
         }
+    }
+
+    #[inline(never)]
+    fn loaded_lanes(
+        &mut self,
+        step: &Step,
+        warp_access: &WarpAccess,
+        dst: Reg,
+        choosers: Option<Tags>,
+        memory: &Memory,
+    ) {
         let mut tags = Tags::default();
         let is_number = step.usage[dst as usize].is_number;
         for lane in lanes(warp_access.valid) {
             let tag = self.fetch_lane(step, warp_access, lane, is_number, memory);
             match tag.origin() {
-                Origin::Constant(site) if !follows_constants => {
+                Origin::Constant(site) if !self.combine.follows_constants() => {
                     // An input that looks its bin up in a table leaves no other trace.
                     if site == Site::HOST
                         && let Some(choosers) = choosers.as_ref()
@@ -176,6 +198,23 @@ impl Dataflow {
         self.warp(step).write(dst, step.mask, &tags);
     }
 
+    /// Whether each lane has one cell, and the access's reach spans them.
+    #[inline(always)]
+    fn is_regular(&self, warp_access: &WarpAccess, memory: &Memory) -> bool {
+        !self.is_lane_by_lane
+            && warp_access.stray == 0
+            && memory.regions[warp_access.region].storage != Storage::Local
+            && self.memory.regions[warp_access.region].cell_bytes() == warp_access.access.ty.bytes()
+    }
+
+    /// Whether a regular access meets only constants, which need not be followed.
+    #[inline(always)]
+    fn meets_only_constants(&self, warp_access: &WarpAccess) -> bool {
+        let shadow = &self.memory.regions[warp_access.region];
+        !self.combine.follows_constants()
+            && shadow.run(&shadow.span_of(&warp_access.reach)).is_some_and(Tag::is_constant)
+    }
+
     /// Returns whether the warp was regular enough to be done at once.
     #[inline(always)]
     fn loaded_warp(
@@ -183,28 +222,44 @@ impl Dataflow {
         step: &Step,
         warp_access: &WarpAccess,
         dst: Reg,
-        follows_constants: bool,
+        memory: &Memory,
     ) -> bool {
-        let shadow = &self.memory.regions[warp_access.region];
-        let cells = &shadow.cells[match warp_access.spread {
-            Spread::Scattered => return false,
-            _ => shadow.span_of(&warp_access.reach),
-        }];
-        match (warp_access.spread, cells) {
-            (Spread::OneAddress, [tag]) if tag.born_at().is_some() && !follows_constants => {
-                self.warp(step).write_plain(dst, step.mask)
-            }
-            (Spread::Contiguous(count), &[first, ..])
-                if cells.len() == count && Tag::are_consecutive(cells) =>
-            {
-                if let Origin::Input(index) = first.origin() {
-                    self.graph.trail.note_loads(index, count, self.graph.here);
-                }
-                self.warp(step).write_leading(dst, count, |lane| first.after(lane));
-            }
-            _ => return false,
+        if !self.is_regular(warp_access, memory) {
+            return false;
+        } else if self.meets_only_constants(warp_access) {
+            self.warp(step).write_plain(dst, step.mask);
+            return true;
+        }
+        let mut tags = self.memory.regions[warp_access.region].gather(warp_access);
+        let blank = all_lanes_where(|lane| tags[lane].is_blank()) & step.mask;
+        if blank != 0 && all_lanes_where(|lane| tags[lane] == Tag::PLAIN) & blank != 0 {
+            return false;
+        }
+        // What lies in shared memory has been loaded before.
+        if !memory.regions[warp_access.region].storage.is_shared() {
+            self.note_loads(step.mask, &tags, warp_access.spread);
+        }
+        if blank == 0 || self.combine.follows_constants() {
+            self.warp(step).write_tagged(dst, step.mask, |lane| tags[lane]);
+        } else {
+            blend(&mut tags, blank, |_| Tag::PLAIN);
+            self.warp(step).write(dst, step.mask, &tags);
         }
         true
+    }
+
+    #[inline(always)]
+    fn note_loads(&mut self, mask: u32, tags: &Tags, spread: Spread) {
+        let Graph { trail, here, .. } = &mut self.graph;
+        if let (Spread::Contiguous(count), Origin::Input(first)) = (spread, tags[0].origin())
+            && is_run(tags, mask)
+        {
+            return trail.note_loads(first, count, *here);
+        }
+        let inputs = all_lanes_where(|lane| tags[lane].is_like(Tag::input(0))) & mask;
+        for lane in lanes(inputs) {
+            trail.note_loads(tags[lane].place(0).unwrap_or_default(), 1, here.in_lane(lane));
+        }
     }
 
     /// What a store or an atomic carries to memory. Lanes that go astray take theirs with them.
@@ -237,6 +292,7 @@ impl Dataflow {
         tags
     }
 
+    #[inline(always)]
     pub(super) fn stored(
         &mut self,
         step: &Step,
@@ -245,36 +301,57 @@ impl Dataflow {
         memory: &Memory,
     ) {
         let tags = self.outgoing(step, warp_access, src, memory);
-        let array = self.trailed_array(warp_access, memory);
-        if let Spread::Contiguous(count) = warp_access.spread
-            && let Some(stride) = tag_stride(&tags[..count])
+        let (valid, is_regular) = (warp_access.valid, self.is_regular(warp_access, memory));
+        let mut stored = tags;
+        let constant = Tag::constant(step.site);
+        blend(&mut stored, ALL_LANES, |lane| {
+            select_unpredictable(tags[lane] == Tag::PLAIN, constant, tags[lane])
+        });
+        let shadow = &mut self.memory.regions[warp_access.region];
+        match warp_access.spread {
+            Spread::Contiguous(_) if is_regular && is_run(&stored, valid) => {
+                shadow.fill(shadow.span_of(&warp_access.reach), stored[0])
+            }
+            _ => shadow.scatter(warp_access, &stored, is_regular),
+        }
+        let Some(array) = self.trailed_array(warp_access, memory) else { return };
+        if is_regular
+            && let Some(even) = EvenLanes::of(valid)
+            && let Some(of_tags) = even.stride(valid, |lane| tags[lane].bits())
+            && let Some(of_elements) = even.stride(valid, |lane| element(warp_access, lane))
         {
-            let first = if tags[0] == Tag::PLAIN { Tag::constant(step.site) } else { tags[0] };
-            let shadow = &mut self.memory.regions[warp_access.region];
-            let span = shadow.span_of(&warp_access.reach);
-            if span.len() == count {
-                for (lane, cell) in shadow.cells[span].iter_mut().enumerate() {
-                    *cell = first.after(if stride == 0 { 0 } else { lane });
-                }
-                if let Some(array) = array {
-                    let store = self.store_by(0, tags[0], array, warp_access);
-                    self.graph.trail.note_stores(store, stride, count);
-                }
-                return;
-            }
+            let first = self.store_by(even.first, tags[even.first], array, warp_access);
+            let (strides, nodes) =
+                ([of_tags, even.gap as u32, of_elements], self.graph.nodes.count());
+            return self.graph.trail.note_stores(first, strides, even.count, nodes);
         }
-        for mirrored in lanes(warp_access.valid.reverse_bits()) {
-            let lane = tags.len() - 1 - mirrored;
-            self.put(step.site, warp_access, lane, tags[lane]);
-        }
-        if let Some(array) = array {
-            for lane in lanes(warp_access.valid) {
-                let store = self.store_by(lane, tags[lane], array, warp_access);
-                self.graph.trail.note_stores(store, 0, 1);
-            }
-        }
+        lanes(valid).for_each(|lane| self.note_store(lane, tags[lane], array, warp_access));
     }
 
+    /// Whether an atomic joins constants, and gives one. It then changes no tag.
+    #[inline(always)]
+    fn only_counts(
+        &self,
+        step: &Step,
+        warp_access: &WarpAccess,
+        atomic: &Atomic,
+        new: &Row,
+        memory: &Memory,
+    ) -> bool {
+        let ty = warp_access.access.ty;
+        let is_finite =
+            |cell: u64| cell & FloatFormat::of(ty).infinity() != FloatFormat::of(ty).infinity();
+        self.combine == Combine::Presumed
+            && self.is_regular(warp_access, memory)
+            && self.warps[self.warp_number(step)].notable(atomic.operand) & step.mask == 0
+            && !(ty.is_float() && all_lanes_where(|lane| !is_finite(new[lane])) & step.mask != 0)
+            && (self.meets_only_constants(warp_access) || {
+                let held = self.memory.regions[warp_access.region].gather(warp_access);
+                all_lanes_where(|lane| !held[lane].is_constant()) & step.mask == 0
+            })
+    }
+
+    #[inline(always)]
     pub(super) fn updated(
         &mut self,
         step: &Step,
@@ -284,6 +361,21 @@ impl Dataflow {
         memory: &Memory,
     ) {
         let given = self.outgoing(step, warp_access, atomic.operand, memory);
+        if self.only_counts(step, warp_access, atomic, new, memory) {
+            return self.warp(step).write_plain(atomic.dst, step.mask);
+        }
+        self.updated_lanes(step, warp_access, atomic, ([old, new], &given), memory);
+    }
+
+    #[inline(never)]
+    fn updated_lanes(
+        &mut self,
+        step: &Step,
+        warp_access: &WarpAccess,
+        atomic: &Atomic,
+        ([old, new], given): ([&Row; 2], &Tags),
+        memory: &Memory,
+    ) {
         let array = self.trailed_array(warp_access, memory);
         let mut found = [self.junk_if_stray(step, warp_access); _];
         let is_number = matches!(&atomic.update, Update::Apply(op) if takes_numbers(op));
@@ -292,8 +384,7 @@ impl Dataflow {
             let values = [old[lane], step.value(atomic.operand, lane), 0, 0];
             let tag = match atomic.update {
                 Update::Apply(op) => {
-                    let operation =
-                        Operation { op, steers: false, unsigned: self.inputs_are_unsigned };
+                    let operation = self.operation(op, false, self.inputs_are_unsigned);
                     let tag = self.apply(
                         self.rule_for(&op),
                         &operation,
@@ -334,8 +425,7 @@ impl Dataflow {
             if let Some(array) = array
                 && tag.is_data()
             {
-                let store = self.store_by(lane, tag, array, warp_access);
-                self.graph.trail.note_stores(store, 0, 1);
+                self.note_store(lane, tag, array, warp_access);
             }
             found[lane] = held;
         }
@@ -367,11 +457,14 @@ impl Dataflow {
     }
 }
 
-/// 0 if the tags are all the same, and 1 if they are consecutive.
 #[inline(always)]
-fn tag_stride(tags: &[Tag]) -> Option<u32> {
-    if Tag::are_consecutive(tags) {
-        return Some(1);
-    }
-    tags.iter().all(|&tag| tag == tags[0]).then_some(0)
+fn element(warp_access: &WarpAccess, lane: usize) -> u32 {
+    (warp_access.offsets[lane] >> warp_access.access.ty.bytes().trailing_zeros()) as u32
+}
+
+/// Whether the tags of the leading lanes, `mask`, are a run.
+#[inline(always)]
+fn is_run(tags: &Tags, mask: u32) -> bool {
+    let (first, numbers) = (tags[0], lane_numbers());
+    all_lanes_where(|lane| tags[lane] != first.after(numbers[lane] as usize)) & mask == 0
 }

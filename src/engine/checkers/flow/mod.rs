@@ -17,7 +17,7 @@ pub mod trail;
 use std::sync::Arc;
 
 use compute::TagTransfer;
-pub use copies::{Flaw, HeldTags};
+pub use copies::{Flaw, HeldTags, TagRuns};
 use graph::{Graph, Junk, Mark, MarkKind, Origin, Tag};
 use registers::{Summary, Tags, WarpTags};
 pub use rules::{ConstantWin, Operation};
@@ -121,7 +121,7 @@ impl Observer for Dataflow {
                     .iter_mut()
                     .take(regions.end)
                     .skip(regions.start)
-                    .for_each(|shadow| shadow.cells.clear());
+                    .for_each(|shadow| shadow.clear());
             }
             Event::Computed(step, compute, result) => self.computed(step, compute, result),
             Event::Defined(step, reg) => self.warp(step).write_plain(reg, step.mask),
@@ -166,12 +166,17 @@ impl Dataflow {
 
     #[inline(always)]
     fn warp(&mut self, step: &Step) -> &mut WarpTags {
-        &mut self.warps[step.block.resident_slot * self.warps_a_block + step.warp]
+        let number = self.warp_number(step);
+        &mut self.warps[number]
+    }
+
+    #[inline(always)]
+    fn warp_number(&self, step: &Step) -> usize {
+        step.block.resident_slot * self.warps_a_block + step.warp
     }
 
     pub fn peek_register(&self, step: &Step, reg: Reg, lane: usize) -> Tag {
-        let warp = step.block.resident_slot * self.warps_a_block + step.warp;
-        self.warps[warp].rows[reg as usize][lane]
+        self.warps[self.warp_number(step)].rows[reg as usize][lane]
     }
 
     /// A register's tags in the lanes of `mask`.

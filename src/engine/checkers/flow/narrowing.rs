@@ -16,7 +16,7 @@ impl Dataflow {
     /// The narrow type to which `op` may round. `is_bit_trick` says that it works on a float's bits.
     #[inline(always)]
     pub(super) fn narrow_type(&self, op: &AluOp, is_bit_trick: bool) -> Option<Type> {
-        let input = self.input_type?;
+        let input = self.input_type.filter(|_| self.combine != Combine::Presumed)?;
         let ty = match op.ty {
             Ty::F32 if input.size() == 8 || matches!(input, Type::I32 | Type::U32) => Type::F32,
             Ty::F64 if matches!(input, Type::I64 | Type::U64) => Type::F64,

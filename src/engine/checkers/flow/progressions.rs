@@ -85,18 +85,29 @@ impl<const N: usize> Progressions<N> {
 
     #[inline]
     pub fn get(&self, index: usize) -> [u32; N] {
+        self.run_at(index).1.row(index)
+    }
+
+    /// The run that holds a row, with the indices of all its rows.
+    #[inline(always)]
+    pub fn run_at(&self, index: usize) -> (Range<usize>, &Progression<N>) {
         let page = index / ROWS_A_PAGE;
         let end = self.pages.get(page + 1).map_or(self.runs.len(), |&next| next as usize + 1);
-        let runs = &self.runs[self.pages[page] as usize..end];
-        runs[runs.partition_point(|run| run.start as usize <= index) - 1].row(index)
+        let first = self.pages[page] as usize;
+        self.span(
+            first + self.runs[first..end].partition_point(|run| run.start as usize <= index) - 1,
+        )
+    }
+
+    #[inline(always)]
+    fn span(&self, at: usize) -> (Range<usize>, &Progression<N>) {
+        let end = self.runs.get(at + 1).map_or(self.len, |next| next.start as usize);
+        (self.runs[at].start as usize..end, &self.runs[at])
     }
 
     /// Each run, with the indices of its rows.
     pub fn spans(&self) -> impl DoubleEndedIterator<Item = (Range<usize>, Progression<N>)> {
-        self.runs.iter().enumerate().map(|(at, &run)| {
-            let end = self.runs.get(at + 1).map_or(self.len, |next| next.start as usize);
-            (run.start as usize..end, run)
-        })
+        (0..self.runs.len()).map(|at| self.span(at)).map(|(indices, &run)| (indices, run))
     }
 
     /// Each row with its index.

@@ -2,7 +2,7 @@
 
 use super::graph::Tag;
 use crate::engine::ptx::program::Reg;
-use crate::engine::sim::{ALL_LANES, WARP_SIZE, for_lanes, lanes_where};
+use crate::engine::sim::{ALL_LANES, WARP_SIZE, all_lanes_where, blend};
 
 pub type Tags = [Tag; WARP_SIZE];
 
@@ -60,35 +60,30 @@ impl WarpTags {
     pub fn write_plain(&mut self, reg: Reg, mask: u32) {
         let summary = &mut self.summaries[reg as usize];
         if summary.tagged & mask != 0 {
-            let row = &mut self.rows[reg as usize];
-            for_lanes(mask, |lane| row[lane] = Tag::PLAIN);
+            blend(&mut self.rows[reg as usize], mask, |_| Tag::PLAIN);
         }
         *summary = Summary { tagged: summary.tagged & !mask, unset: summary.unset & !mask };
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, reg: Reg, mask: u32, tags: &Tags) {
-        let tagged = lanes_where(ALL_LANES, |lane| tags[lane] != Tag::PLAIN);
-        let row = &mut self.rows[reg as usize];
-        for_lanes(mask, |lane| row[lane] = tags[lane]);
-        self.summarise(reg, mask, tagged);
+        blend(&mut self.rows[reg as usize], mask, |lane| tags[lane]);
+        self.summarise(reg, mask, all_lanes_where(|lane| tags[lane] != Tag::PLAIN));
+    }
+
+    /// None of the tags is plain.
+    #[inline(always)]
+    pub fn write_tagged(&mut self, reg: Reg, mask: u32, tag: impl Fn(usize) -> Tag) {
+        blend(&mut self.rows[reg as usize], mask, tag);
+        self.summarise(reg, mask, ALL_LANES);
     }
 
     #[inline(always)]
     pub fn copy(&mut self, reg: Reg, mask: u32, from: Reg) {
         if let Ok([to, from]) = self.rows.get_disjoint_mut([reg as usize, from as usize]) {
-            for_lanes(mask, |lane| to[lane] = from[lane]);
+            blend(to, mask, |lane| from[lane]);
         }
         self.summarise(reg, mask, self.summaries[from as usize].tagged);
-    }
-
-    /// Gives the first `count` lanes tags, none of which is plain.
-    #[inline(always)]
-    pub fn write_leading(&mut self, reg: Reg, count: usize, tag: impl Fn(usize) -> Tag) {
-        for (lane, own) in self.rows[reg as usize][..count].iter_mut().enumerate() {
-            *own = tag(lane);
-        }
-        self.summarise(reg, ALL_LANES >> (WARP_SIZE - count), ALL_LANES);
     }
 
     #[inline(always)]
@@ -103,9 +98,7 @@ impl WarpTags {
     #[inline(always)]
     pub fn are_alike(&self, one: Reg, other: Reg, mask: u32) -> bool {
         let [one, other] = [&self.rows[one as usize], &self.rows[other as usize]];
-        let mut differences = 0;
-        for_lanes(mask, |lane| differences |= one[lane].bits() ^ other[lane].bits());
-        differences == 0
+        all_lanes_where(|lane| one[lane] != other[lane]) & mask == 0
     }
 
     /// One of `operands`, if it has no junk and each other is plain or has the same tags.
@@ -114,9 +107,7 @@ impl WarpTags {
         let mut tagged = operands.iter().copied().filter(|&reg| self.notable(reg) & mask != 0);
         let first = tagged.next()?;
         let row = &self.rows[first as usize];
-        let mut all = 0;
-        for_lanes(mask, |lane| all |= row[lane].bits());
-        let is_only = tagged.all(|other| self.are_alike(first, other, mask));
-        (is_only && !Tag::from_bits(all).is_junk()).then_some(first)
+        let has_junk = all_lanes_where(|lane| row[lane].is_junk()) & mask != 0;
+        (!has_junk && tagged.all(|other| self.are_alike(first, other, mask))).then_some(first)
     }
 }

@@ -21,6 +21,8 @@ pub struct Operation {
     pub op: AluOp,
     pub steers: bool,
     pub unsigned: bool,
+    /// With no reference, a wrap or an underflow is never reported.
+    pub is_judged: bool,
 }
 
 /// A constant beat an input in a search for a minimum or maximum.
@@ -56,6 +58,11 @@ fn is_zero(ty: Ty, cell: u64) -> bool {
 }
 
 impl Dataflow {
+    #[inline(always)]
+    pub(super) fn operation(&self, op: AluOp, steers: bool, unsigned: bool) -> Operation {
+        Operation { op, steers, unsigned, is_judged: self.combine != Combine::Presumed }
+    }
+
     pub(super) fn copies_its_operand(&self, op: &AluOp) -> bool {
         match op.code {
             Code::Mov | Code::Convert { .. } | Code::Unpack { .. } => true,
@@ -66,13 +73,13 @@ impl Dataflow {
             | Code::Lg2
             | Code::Rcp
             | Code::Sqrt
-            | Code::Rsqrt => self.combine != Combine::Sum,
+            | Code::Rsqrt => !self.combine.counts_terms(),
             _ => false,
         }
     }
 
     pub(super) fn rule_for(&self, op: &AluOp) -> Rule {
-        let counts = self.combine == Combine::Sum;
+        let counts = self.combine.counts_terms();
         match op.code {
             Code::Select => Rule::Select,
             Code::Compare(_) | Code::Test(_) => Rule::Compare,
@@ -113,8 +120,11 @@ impl Dataflow {
                 self.graph.assemble(tags.into_iter().take(parts))
             }
             Rule::Sum(link) => self.add(link, op.ty, step, lane, [a, b], [values[0], values[1]]),
-            Rule::Negate if a.is_data() => self.graph.node(Link::Subtract, Tag::PLAIN, a),
+            Rule::Negate if a.is_data() && !self.absorbs(a, Tag::PLAIN) => {
+                self.graph.node(Link::Subtract, Tag::PLAIN, a)
+            }
             Rule::Negate => a,
+            Rule::Product if self.absorbs(c, a) && self.absorbs(c, b) => c,
             Rule::Product => {
                 let product = self.multiply(op.ty, [a, b], [values[0], values[1]]);
                 // What a product of two constants adds is not to hand, so it goes unremarked.
@@ -124,7 +134,7 @@ impl Dataflow {
                 let all = tags.into_iter().fold(Tag::PLAIN, |all, tag| self.graph.union(all, tag));
                 if all.is_junk() {
                     self.without_idle_junk(op, tags, values).unwrap_or(all)
-                } else if self.combine == Combine::Sum {
+                } else if self.combine.counts_terms() {
                     self.blur(all)
                 } else {
                     all
@@ -168,8 +178,17 @@ impl Dataflow {
 
     /// The same inputs, no longer counted.
     fn blur(&mut self, tag: Tag) -> Tag {
-        let is_blurred = matches!(tag.origin(), Origin::Node(index) if self.graph.nodes.get(index).link == Link::Mix);
-        if tag.is_data() && !is_blurred { self.graph.node(Link::Mix, tag, Tag::PLAIN) } else { tag }
+        let is_counted = tag.is_data() && !tag.is_blurred();
+        if is_counted { self.graph.node(Link::Mix, tag, Tag::PLAIN) } else { tag }
+    }
+
+    /// Whether adding `part` to `whole` needs no node, as at each step of the polynomial in `expf`.
+    /// Only a reference asks how many roundings there were.
+    #[inline(always)]
+    fn absorbs(&self, whole: Tag, part: Tag) -> bool {
+        self.combine == Combine::Presumed
+            && whole.is_blurred()
+            && (part.is_blank() || part == whole || self.graph.covers(whole, part))
     }
 
     #[inline(always)]
@@ -182,14 +201,22 @@ impl Dataflow {
         [a, b]: [Tag; 2],
         values: [u64; 2],
     ) -> Tag {
-        if a.is_data() && b.is_data() {
+        if self.absorbs(a, b) {
+            return a;
+        } else if self.absorbs(b, a) {
+            return b;
+        } else if a.is_data() && b.is_data() {
             return self.graph.node(link, a, b);
         }
         if !a.is_data() && !b.is_data() {
             return self.graph.union(a, b);
         }
+        let is_input = |tag: Tag| matches!(tag.origin(), Origin::Input(_));
+        // A node shows that work was done on an input, even if only a constant was added.
+        let shows_work = self.combine == Combine::Presumed && (is_input(a) || is_input(b));
         let mut term = |tag: Tag, bits: u64| match tag {
             _ if !tag.is_blank() => tag,
+            _ if shows_work && !is_zero(ty, bits) => Tag::constant(Site::HOST),
             _ if self.combine != Combine::Sum || is_zero(ty, bits) => Tag::PLAIN,
             _ => self.shared_mark(
                 step.site,
@@ -232,8 +259,8 @@ impl Dataflow {
         if !self.combine.is_extreme() {
             self.graph.exempt(a, Exemption::Tested);
             self.graph.exempt(b, Exemption::Tested);
-            let counts =
-                matches!(self.combine, Combine::Sum | Combine::Histogram | Combine::Formula);
+            let counts = self.combine.counts_terms()
+                || matches!(self.combine, Combine::Histogram | Combine::Formula);
             return if counts && !a.is_junk() && !b.is_junk() {
                 Tag::PLAIN
             } else {
@@ -328,7 +355,7 @@ impl Dataflow {
         let key = MarkKey::NumericFault(fault.kind);
         let mark =
             self.shared_mark(step.site, step.thread(lane), key, || MarkKind::NumericFault(fault));
-        if self.combine == Combine::Sum && tag.is_data() {
+        if self.combine.counts_terms() && tag.is_data() {
             self.graph.node(Link::Add, tag, mark)
         } else {
             self.graph.union(tag, mark)

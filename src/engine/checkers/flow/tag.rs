@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::engine::checkers::shadow::Record;
 use crate::engine::sim::Site;
 
 /// What a register's or an element's value came from.
@@ -18,6 +19,14 @@ pub enum Origin {
     Node(usize),
 }
 
+/// A run is of consecutive inputs or nodes, or else of one tag that carries no input.
+impl Record for Tag {
+    #[inline(always)]
+    fn after(self, steps: usize) -> Tag {
+        self.stepped(self.is_data().into(), steps as u32)
+    }
+}
+
 impl Tag {
     /// In a register, a value that owes nothing to the data. In memory, an unwritten element.
     pub const PLAIN: Tag = Tag(0);
@@ -28,6 +37,8 @@ impl Tag {
     const CONSTANT: u32 = 1 << Tag::INDEX_BITS;
     const INPUT: u32 = 2 << Tag::INDEX_BITS;
     const MARK: u32 = 3 << Tag::INDEX_BITS;
+    /// With `DATA`, which no constant has: a node that mixes its parents.
+    const BLURRED: u32 = Tag::CONSTANT;
     pub const MAX_INPUTS: usize = 1 << Tag::INDEX_BITS;
 
     pub fn constant(site: Site) -> Tag {
@@ -39,8 +50,9 @@ impl Tag {
     }
 
     #[inline(always)]
-    pub(super) fn node(index: usize, [a, b]: [Tag; 2]) -> Tag {
-        Tag((a.0 | b.0) & (Tag::JUNK | Tag::DATA) | index as u32)
+    pub(super) fn node(index: usize, [a, b]: [Tag; 2], mixes: bool) -> Tag {
+        let tag = Tag((a.0 | b.0) & (Tag::JUNK | Tag::DATA) | index as u32);
+        if mixes && tag.is_data() { Tag(tag.0 | Tag::BLURRED) } else { tag }
     }
 
     pub(super) fn mark(index: usize, is_junk: bool) -> Tag {
@@ -57,24 +69,23 @@ impl Tag {
         self.0
     }
 
-    /// The input or node that comes `steps` after this one.
+    /// The tag that lies `steps` strides from this one.
     #[inline(always)]
-    pub(super) fn after(self, steps: usize) -> Tag {
-        Tag(self.0.wrapping_add(steps as u32))
+    pub(super) fn stepped(self, stride: u32, steps: u32) -> Tag {
+        Tag(self.0.wrapping_add(stride.wrapping_mul(steps)))
     }
 
-    /// Whether they are inputs or nodes that carry inputs, each the one after the last.
+    /// Whether the two differ only in their index.
     #[inline(always)]
-    pub(super) fn are_consecutive(tags: &[Tag]) -> bool {
-        let differences = tags.iter().enumerate().map(|(at, tag)| tag.0 ^ tags[0].after(at).0);
-        tags[0].is_data() && differences.fold(0, |any, difference| any | difference) == 0
+    pub(super) fn is_like(self, other: Tag) -> bool {
+        (self.0 ^ other.0) >> Tag::INDEX_BITS == 0
     }
 
     #[inline(always)]
     pub fn origin(self) -> Origin {
         let index = self.0 % (1 << Tag::INDEX_BITS);
         match self.0 & Tag::MARK {
-            Tag::CONSTANT => Origin::Constant(Site(index)),
+            Tag::CONSTANT if !self.is_data() => Origin::Constant(Site(index)),
             Tag::INPUT => Origin::Input(index as usize),
             Tag::MARK => Origin::Mark(index as usize),
             _ if self == Tag::PLAIN => Origin::Plain,
@@ -102,19 +113,32 @@ impl Tag {
     }
 
     /// It depends on memory that no one wrote.
+    #[inline(always)]
     pub fn is_junk(self) -> bool {
         self.0 & Tag::JUNK != 0
     }
 
     /// It carries inputs.
+    #[inline(always)]
     pub fn is_data(self) -> bool {
         self.0 & Tag::DATA != 0
+    }
+
+    /// It carries inputs, and none of them can be counted.
+    #[inline(always)]
+    pub(super) fn is_blurred(self) -> bool {
+        self.0 & (Tag::DATA | Tag::MARK) == Tag::DATA | Tag::BLURRED
     }
 
     /// It has no history worth a node.
     #[inline(always)]
     pub fn is_blank(self) -> bool {
-        self == Tag::PLAIN || self.0 >> Tag::INDEX_BITS == 1
+        (self == Tag::PLAIN) | self.is_constant()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_constant(self) -> bool {
+        self.is_like(Tag(Tag::CONSTANT))
     }
 
     pub fn born_at(self) -> Option<Site> {

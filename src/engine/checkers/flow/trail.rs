@@ -5,12 +5,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
+use itertools::Itertools;
+
 use super::progressions::Progressions;
 use super::tag::Tag;
 use crate::base::finding::ThreadId;
 use crate::engine::sim::{BlockId, Site, Step, WARP_SIZE};
 
-/// At 52 bytes each. Later stores are not remembered.
+/// At 44 bytes each. Later stores are not remembered.
 const MAX_STORE_RUNS: usize = 1 << 22;
 
 /// An instruction, and a thread by its number among all the threads of all launches.
@@ -35,8 +38,6 @@ pub struct Store {
     /// See [`Trail::array`].
     pub array: u32,
     pub element: u32,
-    /// How many nodes the graph had.
-    pub nodes: u32,
 }
 
 struct LaunchStart {
@@ -47,9 +48,12 @@ struct LaunchStart {
 
 #[derive(Default)]
 pub struct Trail {
-    pub was_read: Vec<bool>,
+    pub was_read: FixedBitSet,
     loads: Progressions<3>,
-    stores: Progressions<6>,
+    stores: Progressions<5>,
+    /// The position of each store before which the graph had grown, and its nodes then.
+    growth: Progressions<2>,
+    nodes_at_last_store: usize,
     arrays: Vec<Arc<str>>,
     launches: Vec<LaunchStart>,
     /// Past every thread that has started.
@@ -68,8 +72,9 @@ impl Trail {
             });
         }
         let threads = warps * WARP_SIZE as u32;
-        let first =
-            self.launches[self.launches.len() - 1].serial.wrapping_add(block.index * threads);
+        let first = self.launches[self.launches.len() - 1]
+            .serial
+            .wrapping_add(block.index.wrapping_mul(threads));
         self.next_serial = self.next_serial.max(first.wrapping_add(threads));
         first
     }
@@ -92,9 +97,8 @@ impl Trail {
     /// Consecutive lanes load `count` consecutive inputs.
     #[inline(always)]
     pub fn note_loads(&mut self, first: usize, count: usize, doer: Doer) {
-        let were_read = &mut self.was_read[first..first + count];
-        if !were_read.iter().fold(true, |all, &was_read| all & was_read) {
-            were_read.fill(true);
+        if !self.was_read.contains_all_in_range(first..first + count) {
+            self.was_read.insert_range(first..first + count);
             self.loads.push_run([first as u32, doer.site.0, doer.serial], [1, 0, 1], count);
         }
     }
@@ -117,24 +121,37 @@ impl Trail {
         self.arrays.get(store.array.checked_sub(1)? as usize)
     }
 
-    /// Consecutive lanes store in `count` consecutive elements. Their tags rise by `tag_stride`.
+    /// Lanes make `count` stores, while the graph has so many `nodes`. `strides` are those of their
+    /// tags, their threads and their elements.
     #[inline(always)]
-    pub fn note_stores(&mut self, first: Store, tag_stride: u32, count: usize) {
-        if self.stores.runs() < MAX_STORE_RUNS && self.stores.len() < i32::MAX as usize {
-            self.stores.push_run(first.to_row(), [tag_stride, 0, 1, 0, 1, 0], count);
+    pub fn note_stores(&mut self, first: Store, strides: [u32; 3], count: usize, nodes: usize) {
+        if self.stores.runs() >= MAX_STORE_RUNS || self.stores.len() >= i32::MAX as usize {
+            return;
         }
+        if std::mem::replace(&mut self.nodes_at_last_store, nodes) != nodes {
+            self.growth.push([self.stores.len() as u32, nodes as u32]);
+        }
+        let [tag, thread, element] = strides;
+        self.stores.push_run(first.to_row(), [tag, 0, thread, 0, element], count);
+    }
+
+    /// How many nodes the graph had at the store with this position.
+    pub fn nodes_at(&self, position: usize) -> usize {
+        let last = self.growth.iter().rfind(|&(_, [since, _])| since as usize <= position);
+        last.map_or(0, |(_, [_, nodes])| nodes as usize)
     }
 
     /// In order of time, each with its position.
     pub fn stores(&self) -> impl DoubleEndedIterator<Item = (usize, Store)> {
-        self.stores.iter().map(|(position, [tag, site, serial, array, element, nodes])| {
+        self.stores.iter().map(|(position, [tag, site, serial, array, element])| {
             let doer = Doer { site: Site(site), serial };
-            (position, Store { tag: Tag::from_bits(tag), doer, array, element, nodes })
+            (position, Store { tag: Tag::from_bits(tag), doer, array, element })
         })
     }
 
     pub(super) fn keep_inputs(&mut self, inputs: &Range<usize>) {
-        self.was_read = self.was_read[inputs.clone()].to_vec();
+        let all = std::mem::replace(&mut self.was_read, FixedBitSet::with_capacity(inputs.len()));
+        self.was_read.extend(inputs.clone().positions(|input| all[input]));
         let loads =
             self.loads.iter().filter(|(_, [input, ..])| inputs.contains(&(*input as usize)));
         self.loads = loads
@@ -152,8 +169,8 @@ impl Trail {
 
 impl Store {
     #[inline(always)]
-    fn to_row(self) -> [u32; 6] {
-        let Store { tag, doer, array, element, nodes } = self;
-        [tag.bits(), doer.site.0, doer.serial, array, element, nodes]
+    fn to_row(self) -> [u32; 5] {
+        let Store { tag, doer, array, element } = self;
+        [tag.bits(), doer.site.0, doer.serial, array, element]
     }
 }

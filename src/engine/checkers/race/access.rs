@@ -51,6 +51,12 @@ impl LoggedAccess {
         self.together | 1 << stamp.lane()
     }
 
+    /// Those of its `valid` lanes that get a stamp.
+    #[inline(always)]
+    pub fn stamped_lanes(&self, valid: u32) -> u32 {
+        if self.together == 0 { valid } else { 1 << valid.trailing_zeros() }
+    }
+
     pub fn thread(&self, lane: usize, step: &Step) -> ThreadId {
         let thread = (usize::from(self.warp) * WARP_SIZE + lane) as u32;
         ThreadId { launch: step.block.launch, block: self.block, thread }

@@ -1,12 +1,14 @@
 //! One access against the history of one element.
 
 use std::cell::LazyCell;
+use std::ops::Range;
 
 use super::access::{AccessRole, LoggedAccess, Stamp};
 use super::history::{Earlier, History, Lists};
 use super::limits::Limit;
 use super::order::{Need, Order};
 use super::release::Address;
+use crate::engine::checkers::shadow::Shadow;
 use crate::engine::ptx::program::{Intent, Strength};
 use crate::engine::sim::{Step, WarpAccess, lanes};
 
@@ -65,10 +67,15 @@ pub struct CheckedAccess<'a> {
 }
 
 impl CheckedAccess<'_> {
-    /// Notes a plain access in which lane `i` has `histories[i]`, if all that could race with it is
-    /// the same lane's plain read of what it now overwrites, or its plain write. Returns whether it did.
+    /// Notes a plain access in which lane `i` has `cells[i]`, if all that could race with it is the
+    /// same lane's plain read of what it now overwrites, or its plain write. Returns whether it did.
     #[inline(always)]
-    pub fn note_if_quiet(&self, time: u32, histories: &mut [History]) -> bool {
+    pub fn note_if_quiet(
+        &self,
+        time: u32,
+        shadow: &mut Shadow<History>,
+        cells: Range<usize>,
+    ) -> bool {
         let is_plain = |access: &LoggedAccess| {
             (access.strength, access.intent, access.together) == (Strength::Plain, Intent::Data, 0)
         };
@@ -79,33 +86,30 @@ impl CheckedAccess<'_> {
         if !is_plain(&self.entry) {
             return false;
         }
-        let overwrites = self.entry.overwrites();
-        let wrote = own_time(histories[0].write).unwrap_or(0);
-        let read = if overwrites { own_time(histories[0].latest).unwrap_or(0) } else { 0 };
+        let (first, overwrites) = (shadow.get(cells.start), self.entry.overwrites());
+        let wrote = own_time(first.write).unwrap_or(0);
+        let read = if overwrites { own_time(first.latest).unwrap_or(0) } else { 0 };
         let is_quiet = |(lane, history): (usize, &History)| {
             let is_own_read = (history.latest == Stamp::new(read, lane))
                 & (history.earlier == Earlier::default());
             ((history.write < self.settled) | (history.write == Stamp::new(wrote, lane)))
                 & ((history.latest < self.settled) | is_own_read)
         };
-        if !histories.iter().enumerate().map(is_quiet).fold(true, |all, quiet| all & quiet) {
-            return false;
-        }
-        for (lane, history) in histories.iter_mut().enumerate() {
+        let noted = |lane: usize, mut history: History| {
             history.earlier = Earlier::default();
             *if overwrites { &mut history.write } else { &mut history.latest } =
                 Stamp::new(time, lane);
+            history
+        };
+        if shadow.run(&cells).is_some() {
+            return is_quiet((0, &first)).then(|| shadow.fill(cells, noted(0, first))).is_some();
         }
-        true
-    }
-
-    /// Whether all that races with an earlier read races with this lane's read too.
-    #[inline(always)]
-    pub fn replaces(&self, lane: usize, earlier: Stamp) -> bool {
-        earlier < self.settled || {
-            let before = self.order.entry(earlier);
-            before.is_like(&self.entry) && self.is_same_thread(before, earlier, Stamp::new(0, lane))
+        let Some(histories) = shadow.cells_mut(cells) else { return false };
+        let are_quiet = histories.iter().enumerate().map(is_quiet).fold(true, |all, it| all & it);
+        if are_quiet {
+            histories.iter_mut().enumerate().for_each(|(lane, it)| *it = noted(lane, *it));
         }
+        are_quiet
     }
 
     /// Calls `report` for the races between `stamp` and what an element remembers.
@@ -248,7 +252,8 @@ impl CheckedAccess<'_> {
     /// The race of two accesses that only a lock orders, with the turns taken in either order.
     fn race_in_other_turn(&self, earlier: Stamp, lane: usize) -> Option<Race> {
         let (order, step) = (self.order, self.step);
-        let author = order.unordered_in_block(earlier, step, lane) & 1 << earlier.lane();
+        let author =
+            order.unordered_in_block(earlier, (step.block, step.warp), lane) & 1 << earlier.lane();
         let mut locks =
             if author == 0 { Vec::new() } else { order.shared_locks(earlier, step, lane) };
         locks.retain(|&(lock, _)| lock != self.address(lane));

@@ -5,18 +5,28 @@
 
 use super::access::{AccessRole, LoggedAccess, Stamp};
 use super::order::Order;
-use crate::engine::sim::Step;
+use crate::engine::checkers::shadow::Record;
+use crate::engine::sim::BlockId;
 
 /// Past this many in a launch, further accesses are not remembered.
 const MAX_LINKS: usize = 1 << 22;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct History {
     /// The last plain or volatile store.
     pub write: Stamp,
     /// Reads and atomics: the latest, and those before it, which count only while the latest does.
     pub latest: Stamp,
     pub earlier: Earlier,
+}
+
+/// A run is of lanes that made the same accesses, and has nothing `earlier`.
+impl Record for History {
+    #[inline(always)]
+    fn after(self, steps: usize) -> History {
+        let later = |Stamp(first): Stamp| Stamp(if first == 0 { 0 } else { first + steps as u32 });
+        History { write: later(self.write), latest: later(self.latest), ..self }
+    }
 }
 
 /// No access, one access, or a list.
@@ -103,20 +113,38 @@ impl Lists {
         history.earlier.list().is_some_and(|index| self.links[index].contents.may_conflict(access))
     }
 
+    /// Adds one lane's access, which has been checked, to an element's history.
+    #[inline(always)]
+    pub fn remember(
+        &mut self,
+        history: &mut History,
+        (new, stamp): (&LoggedAccess, Stamp),
+        block: BlockId,
+        settled: Stamp,
+        order: &Order,
+    ) {
+        if new.overwrites() {
+            (history.write, history.earlier) = (stamp, Earlier::default());
+        } else {
+            history.earlier = self.behind(history, (new, stamp), block, settled, order);
+            history.latest = stamp;
+        }
+    }
+
     /// What to remember behind a new read or atomic.
-    pub fn behind(
+    #[inline(always)]
+    fn behind(
         &mut self,
         history: &History,
-        new: &LoggedAccess,
-        stamp: Stamp,
-        step: &Step,
+        (new, stamp): (&LoggedAccess, Stamp),
+        block: BlockId,
         settled: Stamp,
         order: &Order,
     ) -> Earlier {
         if history.latest < settled {
             return Earlier::default();
         }
-        let is_needed = |old: Stamp| old >= settled && !order.is_superseded(old, new, stamp, step);
+        let is_needed = |old: Stamp| old >= settled && !order.is_superseded(old, new, stamp, block);
         let (second, rest) = self.split(history.earlier);
         let earlier = if is_needed(second) { history.earlier } else { rest };
         if !is_needed(history.latest) {

@@ -8,14 +8,16 @@ pub enum Limit {
     Lists,
     Exchanges,
     Search,
+    Pointers,
 }
 
 /// For each [`Limit`], what goes unchecked past it.
-const UNCHECKED: [&str; 4] = [
+const UNCHECKED: [&str; 5] = [
     "races between accesses that lie far apart in a very long launch",
     "races with some of the many threads that used one element",
     "whether a store waits for a load that is over a thousand shuffles old",
     "races behind very long chains of fences, atomics or shuffles",
+    "races in an array that a kernel reaches through a pointer to another",
 ];
 
 #[derive(Default)]

@@ -32,54 +32,66 @@
 //! - A lane may tell its warp by a shuffle what it has read or acquired.
 //! - A read that is only a [guess](Intent::Guess) counts as atomic.
 //!
+//! Most accesses need no check: see [`uses`] for global memory, and [`backlog`] for shared.
+//!
 //! Every access is kept that could race where no later one would, so no race of a run is missed,
 //! short of the [`limits`]. Past those, none is invented, and [`Races::limits_reached`] says so. A
 //! race that the run's order of turns hides, as when data is used both inside a lock and after it,
 //! needs another schedule.
 
 mod access;
+mod backlog;
 mod block;
 mod check;
 mod copies;
 mod exchanges;
-mod histories;
 mod history;
 mod limits;
 mod locks;
 mod order;
 mod release;
 mod report;
+mod uses;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use access::{AccessRole, LoggedAccess, Stamp};
+use backlog::{Backlog, Postponed, Precedents};
 use check::{CheckedAccess, Race};
 use copies::{CopiedWord, PendingCopies};
-use histories::Histories;
-use history::{Earlier, Lists};
+use history::{History, Lists};
 use limits::Limit;
 use order::Order;
 use release::Address;
 use report::{Conflict, Conflicts, RaceSide, Sighting};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use uses::{ArrayUses, Exposure};
 
+use super::shadow::Shadows;
 use crate::base::finding::{ArrayElement, Finding};
 use crate::engine::ptx::op::Code;
 use crate::engine::ptx::program::{
-    Atomic, CopyGroups, Exchange, Intent, Reg, Scope, Strength, Update,
+    Action, Atomic, CopyGroups, Exchange, Intent, Reg, Scope, Strength, Update,
 };
 use crate::engine::sim::{
-    ALL_LANES, BarrierRelease, Event, LaunchShape, Memory, Observer, RegionId, Row, Site, Sites,
-    Spread, Step, Storage, WarpAccess, WarpCollective, lanes,
+    ALL_LANES, BarrierRelease, BlockId, Event, LaunchShape, Memory, Observer, RegionId, Row, Site,
+    Sites, Spread, Step, Storage, WarpAccess, WarpCollective, lanes,
 };
 
 #[derive(Default)]
 pub struct Races {
-    /// Every element has a whole history. Lanes that read one address still share a stamp, since
-    /// that decides which of them a finding names, and how many races it counts.
+    /// Every access is checked. Lanes that read one address still share a stamp, since that decides
+    /// which of them a finding names, and how many races it counts.
     pub is_lane_by_lane: bool,
     order: Order,
-    histories: Histories,
+    histories: Shadows<History>,
+    uses: ArrayUses,
+    /// For each resident block, one for each of its regions, and the first of those.
+    backlogs: Vec<(RegionId, Vec<Backlog>)>,
+    /// False if a barrier does not settle all that came before it.
+    may_postpone: bool,
+    precedents: Precedents,
     lists: Lists,
     copies: PendingCopies,
     shape: Option<LaunchShape>,
@@ -96,12 +108,19 @@ impl Observer for Races {
                 self.lists.keeps_all = program.facts.orders_some_threads;
                 self.lists.keeps_lanes = program.facts.has_shuffle || program.facts.has_vote;
                 self.shape = Some(*shape);
+                self.uses = ArrayUses::default();
+                self.backlogs.clear();
+                let copies = |action: &Action| {
+                    action.access().is_some_and(|access| access.intent == Intent::AsyncCopy)
+                };
+                self.may_postpone =
+                    !self.is_lane_by_lane && !program.code.iter().any(|it| copies(&it.action));
             }
-            Event::LaunchEnded(first_own) => self.histories.end_launch(first_own),
-            Event::BlockStarted(block, _) => {
-                self.order.start_block(block);
-                self.copies.forget(block);
+            Event::LaunchEnded(first_own) => {
+                self.histories.regions.truncate(first_own);
+                self.uses.regions().for_each(|region| self.histories.forget(region));
             }
+            Event::BlockStarted(block, regions) => self.start_block(block, regions),
             Event::Loaded(step, warp_access, _) => {
                 self.access(step, warp_access, AccessRole::Read, None, memory);
                 if warp_access.access.strength != Strength::Plain {
@@ -121,6 +140,7 @@ impl Observer for Races {
                 self.use_locks(step, warp_access, LockUse::Update(atomic, old, new), memory);
             }
             Event::Fenced(step, scope, order) => {
+                self.catch_up(step.block, memory);
                 let (block, now) = self.order.block(step.block);
                 for lane in lanes(step.mask) {
                     block.fence(step.thread(lane).thread, scope, order, now);
@@ -129,12 +149,16 @@ impl Observer for Races {
                     self.order.pass(step.block, 1 << step.warp, step.mask, Some(scope));
                 }
             }
-            Event::Collective(step, warp_op) => self.meet_in_warp(step, warp_op),
+            Event::Collective(step, warp_op) => {
+                self.catch_up(step.block, memory);
+                self.meet_in_warp(step, warp_op)
+            }
             Event::Arrived(step, name) => {
+                self.catch_up(step.block, memory);
                 let (block, now) = self.order.block(step.block);
                 block.arrive(name, step.warp, now);
             }
-            Event::BarrierReleased(release) => self.meet_at_barrier(release),
+            Event::BarrierReleased(release) => self.meet_at_barrier(release, memory),
             Event::CopiesGrouped(step, groups) => self.group_copies(step, groups, memory),
             _ => {}
         }
@@ -150,8 +174,20 @@ impl Races {
         self.lists.clear();
         self.found.unless_released.clear();
         if self.order.forget() {
-            self.histories = Histories::default();
+            self.histories = Shadows::default();
         }
+        self.backlogs.iter_mut().flat_map(|(_, own)| own).for_each(Backlog::close);
+    }
+
+    fn start_block(&mut self, block: BlockId, regions: &Range<RegionId>) {
+        self.order.start_block(block);
+        self.copies.forget(block);
+        self.backlogs
+            .resize_with(self.backlogs.len().max(block.resident_slot + 1), Default::default);
+        let (first, backlogs) = &mut self.backlogs[block.resident_slot];
+        *first = regions.start;
+        backlogs.resize_with(regions.len(), Backlog::default);
+        backlogs.iter_mut().for_each(Backlog::restart);
     }
 
     fn meet_in_warp(&mut self, step: &Step, warp_op: &WarpCollective) {
@@ -168,14 +204,54 @@ impl Races {
         block.sync_lanes(step.warp, present, is_whole, now);
     }
 
-    fn meet_at_barrier(&mut self, release: &BarrierRelease) {
+    fn meet_at_barrier(&mut self, release: &BarrierRelease, memory: &Memory) {
         self.order.pass(release.block, release.waiting_warps, ALL_LANES, None);
         let (block, now) = self.order.block(release.block);
         if release.whole_block || release.waiting_warps.count_ones() as usize == block.warps.len() {
             block.sync_all(now);
+            self.backlogs[release.block.resident_slot].1.iter_mut().for_each(Backlog::restart);
         } else {
+            self.catch_up(release.block, memory);
+            let (block, now) = self.order.block(release.block);
             block.sync_warps(release.name, release.waiting_warps, now);
         }
+    }
+
+    #[inline(always)]
+    fn backlog(&mut self, block: BlockId, region: RegionId) -> &mut Backlog {
+        let (first, backlogs) = &mut self.backlogs[block.resident_slot];
+        &mut backlogs[region - *first]
+    }
+
+    /// Some of the block's threads are about to be ordered, so the time of each access matters.
+    #[inline]
+    fn catch_up(&mut self, block: BlockId, memory: &Memory) {
+        let (first, backlogs) = &self.backlogs[block.resident_slot];
+        for region in *first..first + backlogs.len() {
+            if !self.backlog(block, region).is_fresh() {
+                self.backlog(block, region).close();
+                self.enter_backlog(block, region, memory);
+            }
+        }
+    }
+
+    /// Moves an array's backlog into its histories.
+    fn enter_backlog(&mut self, block: BlockId, region: RegionId, memory: &Memory) {
+        let (first, backlogs) = &mut self.backlogs[block.resident_slot];
+        let (settled, _) = self.order.horizons(block, true);
+        let backlog = &mut backlogs[region - *first];
+        for &Postponed { entry, width, valid, ref offsets, .. } in backlog.accesses() {
+            let (entry, width) = (LoggedAccess { block: block.index, ..entry }, width.into());
+            let time = self.order.record(entry);
+            let shadow = self.histories.fitted(region, width, memory);
+            for lane in lanes(entry.stamped_lanes(valid)) {
+                for history in shadow.element_mut(offsets[lane] as usize, width) {
+                    let new = (&entry, Stamp::new(time, lane));
+                    self.lists.remember(history, new, block, settled, &self.order);
+                }
+            }
+        }
+        backlog.clear();
     }
 
     /// Notes the locks that a strong access takes or gives back.
@@ -235,12 +311,13 @@ impl Races {
                     (site, time)
                 });
                 let shadow = self.histories.fitted(region, size_of::<u32>(), memory);
-                let span = shadow.span(offset, size_of::<u32>());
-                shadow.cells[span].iter_mut().for_each(|cell| cell.write = Stamp::new(time, lane));
+                let cells = shadow.element_mut(offset, size_of::<u32>());
+                cells.iter_mut().for_each(|cell| cell.write = Stamp::new(time, lane));
             }
         }
     }
 
+    #[inline(always)]
     fn access(
         &mut self,
         step: &Step,
@@ -254,56 +331,30 @@ impl Races {
         if valid == 0 || storage == Storage::Local {
             return;
         }
+        self.order.limits.earn();
         if self.order.limits.stops(Limit::Log, self.order.is_full()) {
             self.forget_all();
         }
+        let is_strong = access.strength != Strength::Plain;
+        let may_signal = is_strong && step.program.facts.orders_some_threads;
+        if may_signal {
+            self.catch_up(step.block, memory);
+        }
         let entry = describe(step, warp_access, role, storage.is_shared());
-        let (barrier, fresh) = self.order.horizons(step.block, storage.is_shared());
-        // A barrier does not finish a copy.
-        let settled = if self.copies.are_used_by(step.block) { fresh } else { barrier };
-        let time = self.order.record(entry);
-        let checked = CheckedAccess { step, warp_access, entry, order: &self.order, settled };
-        let width = access.ty.bytes();
-        let overwrites = entry.overwrites();
-        let mut apart = if entry.together == 0 { valid } else { 1 << valid.trailing_zeros() };
-        if entry.is_weak_read()
-            && storage == Storage::Buffer
-            && access.intent != Intent::AsyncCopy
-            && !self.is_lane_by_lane
-        {
-            let replaces = |lane, earlier| checked.replaces(lane, earlier);
-            apart = self.histories.note_first_reads(warp_access, apart, time, replaces, memory);
-            if apart == 0 {
+        if storage.is_shared() {
+            if self.postpone(step.block, warp_access, entry, may_signal, memory) {
                 return;
             }
+            let is_sound = self.check(step, warp_access, entry, stored, memory);
+            let (first, backlogs) = &mut self.backlogs[step.block.resident_slot];
+            let backlog = &mut backlogs[region - *first];
+            if is_sound { backlog.note_sound(&mut self.precedents) } else { backlog.close() }
+        } else if self.may_race(step, region, memory) {
+            self.check(step, warp_access, entry, stored, memory);
+        } else if may_signal {
+            self.order.record(entry);
         }
-        let shadow = self.histories.fitted(region, width, memory);
-        if let Spread::Contiguous(count) = warp_access.spread {
-            let span = shadow.span_of(&warp_access.reach);
-            if span.len() == count && checked.note_if_quiet(time, &mut shadow.cells[span]) {
-                apart = 0;
-            }
-        }
-        for lane in lanes(apart) {
-            let stamp = Stamp::new(time, lane);
-            let span = shadow.span(offsets[lane] as usize, width);
-            for history in &mut shadow.cells[span] {
-                let mut earlier = Earlier::default();
-                if history.write.max(history.latest) >= settled {
-                    let is_unwritten = history.write < fresh;
-                    checked.find_races(stamp, history, &self.lists, |race| {
-                        self.found.note(race, &checked, stored, is_unwritten, memory)
-                    });
-                    if !overwrites {
-                        earlier =
-                            self.lists.behind(history, &entry, stamp, step, settled, &self.order);
-                    }
-                }
-                history.earlier = earlier;
-                *if overwrites { &mut history.write } else { &mut history.latest } = stamp;
-            }
-        }
-        if access.strength != Strength::Plain {
+        if is_strong {
             let order = (access.order, access.scope());
             let place = (region, storage.is_shared());
             self.order.communicate(step, &entry, order, place, offsets, valid);
@@ -315,19 +366,89 @@ impl Races {
         }
     }
 
-    /// Reads that came before the first write of their element, and raced with it. The race is the
-    /// cause of the junk that they read.
-    pub fn early_reads(&self) -> &FxHashSet<Site> {
-        &self.found.early_reads
+    #[inline(always)]
+    fn may_race(&mut self, step: &Step, region: RegionId, memory: &Memory) -> bool {
+        self.is_lane_by_lane
+            || match self.uses.judge(step, region, memory) {
+                Exposure::CannotRace => false,
+                Exposure::MayRace => true,
+                Exposure::Unforeseen => self.order.limits.stops(Limit::Pointers, true),
+            }
+    }
+
+    /// Returns whether a shared array's backlog takes the access. If not, it is left empty.
+    #[inline(always)]
+    fn postpone(
+        &mut self,
+        block: BlockId,
+        warp_access: &WarpAccess,
+        entry: LoggedAccess,
+        may_signal: bool,
+        memory: &Memory,
+    ) -> bool {
+        let blocks = self.backlogs.len();
+        let (first, backlogs) = &mut self.backlogs[block.resident_slot];
+        let backlog = &mut backlogs[warp_access.region - *first];
+        if !self.may_postpone || may_signal || entry.intent != Intent::Data {
+            backlog.close();
+        }
+        let is_taken = backlog.offer(entry, warp_access, &mut self.precedents, blocks);
+        if !is_taken {
+            self.enter_backlog(block, warp_access.region, memory);
+        }
+        is_taken
+    }
+
+    /// Checks an access against the histories, and adds it to them. Returns whether it has no race.
+    #[inline(never)]
+    fn check(
+        &mut self,
+        step: &Step,
+        warp_access: &WarpAccess,
+        entry: LoggedAccess,
+        stored: Option<Reg>,
+        memory: &Memory,
+    ) -> bool {
+        let WarpAccess { access, region, valid, ref offsets, .. } = *warp_access;
+        let is_shared = memory.regions[region].storage.is_shared();
+        let (barrier, fresh) = self.order.horizons(step.block, is_shared);
+        // A barrier does not finish a copy.
+        let settled = if self.copies.are_used_by(step.block) { fresh } else { barrier };
+        let time = self.order.record(entry);
+        let checked = CheckedAccess { step, warp_access, entry, order: &self.order, settled };
+        let width = access.ty.bytes();
+        let shadow = self.histories.fitted(region, width, memory);
+        if let Spread::Contiguous(count) = warp_access.spread {
+            let span = shadow.span_of(&warp_access.reach);
+            if span.len() == count && checked.note_if_quiet(time, shadow, span) {
+                return true;
+            }
+        }
+        let mut is_sound = true;
+        for lane in lanes(entry.stamped_lanes(valid)) {
+            let stamp = Stamp::new(time, lane);
+            for history in shadow.element_mut(offsets[lane] as usize, width) {
+                if history.write.max(history.latest) >= settled {
+                    checked.find_races(stamp, history, &self.lists, |race| {
+                        is_sound = false;
+                        self.found.note(race, &checked, stored, memory)
+                    });
+                }
+                self.lists.remember(history, (&entry, stamp), step.block, settled, &self.order);
+            }
+        }
+        is_sound
+    }
+
+    /// The reads that the last write raced with, each with the element that it read.
+    #[inline(always)]
+    pub fn overtaken_reads(&mut self) -> &mut Vec<(Site, RegionId, usize)> {
+        &mut self.found.overtaken_reads
     }
 
     /// The addresses of the watched block that have been raced on, in order.
     pub fn contested(&self) -> &[(RegionId, i64)] {
         &self.found.contested
-    }
-
-    pub fn forget(&mut self, region: RegionId) {
-        self.histories.forget(region);
     }
 
     /// What this run left unchecked, each in words that can follow "Not checked: ".
@@ -396,7 +517,7 @@ fn describe(
 #[derive(Default)]
 struct RaceLog {
     conflicts: Conflicts,
-    early_reads: FxHashSet<Site>,
+    overtaken_reads: Vec<(Site, RegionId, usize)>,
     watched: Option<(u32, u32)>,
     contested: Vec<(RegionId, i64)>,
     /// For each lock that is held, the accesses that race unless it releases them.
@@ -423,7 +544,6 @@ impl RaceLog {
         Race { earlier, lane, hazard, unless_released }: Race,
         &CheckedAccess { step, warp_access, entry, order, .. }: &CheckedAccess,
         stored: Option<Reg>,
-        is_unwritten: bool,
         memory: &Memory,
     ) {
         let before = *order.entry(earlier);
@@ -456,8 +576,11 @@ impl RaceLog {
             return held.push((stamps, sighting, element()));
         }
         self.conflicts.note(&sighting, || Conflict::new(&sighting, element()));
-        if before.role != AccessRole::Write && is_unwritten && !hazard.is_forgiven() {
-            self.early_reads.insert(before.site);
+        if before.role != AccessRole::Write
+            && entry.role != AccessRole::Read
+            && !hazard.is_forgiven()
+        {
+            self.overtaken_reads.push((before.site, warp_access.region, offset as usize));
         }
         if self.watched == Some((step.block.launch, step.block.index)) {
             self.contested.push((warp_access.region, offset));

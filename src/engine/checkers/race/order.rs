@@ -105,7 +105,6 @@ impl Order {
     /// Returns the access's time.
     #[inline]
     pub fn record(&mut self, entry: LoggedAccess) -> u32 {
-        self.limits.earn();
         self.entries.push(entry);
         self.now() - 1
     }
@@ -117,6 +116,7 @@ impl Order {
 
     /// The stamp below which accesses precede all that the block does now, and the one below which
     /// they belong to an earlier life of the memory.
+    #[inline(always)]
     pub fn horizons(&self, block: BlockId, is_shared: bool) -> (Stamp, Stamp) {
         let resident = &self.residents[block.resident_slot];
         let from = |time: u32| Stamp::new(if is_shared { time } else { self.first() }, 0);
@@ -126,7 +126,7 @@ impl Order {
     /// The lanes of an earlier access that do not precede what `lane` does now.
     #[inline(always)]
     pub fn unordered(&self, earlier: Stamp, step: &Step, lane: usize, need: Need) -> u32 {
-        let authors = self.unordered_in_block(earlier, step, lane);
+        let authors = self.unordered_in_block(earlier, (step.block, step.warp), lane);
         if authors == 0 || self.channels.is_empty() {
             return authors;
         }
@@ -134,14 +134,19 @@ impl Order {
     }
 
     #[inline(always)]
-    pub fn unordered_in_block(&self, earlier: Stamp, step: &Step, lane: usize) -> u32 {
+    pub fn unordered_in_block(
+        &self,
+        earlier: Stamp,
+        (block, warp): (BlockId, usize),
+        lane: usize,
+    ) -> u32 {
         let entry = self.entry(earlier);
         let authors = entry.lanes(earlier);
-        if entry.block != step.block.index {
+        if entry.block != block.index {
             return authors;
         }
-        let resident = &self.residents[step.block.resident_slot];
-        authors & !resident.preceding((entry, earlier.time()), authors, step.warp, lane)
+        let resident = &self.residents[block.resident_slot];
+        authors & !resident.preceding((entry, earlier.time()), authors, warp, lane)
     }
 
     /// The channels that a lane knows of.
@@ -223,13 +228,21 @@ impl Order {
 
     /// Whether all that could race with an old access would race with the new one too.
     #[inline]
-    pub fn is_superseded(&self, old: Stamp, new: &LoggedAccess, stamp: Stamp, step: &Step) -> bool {
+    pub fn is_superseded(
+        &self,
+        old: Stamp,
+        new: &LoggedAccess,
+        stamp: Stamp,
+        block: BlockId,
+    ) -> bool {
         let entry = self.entry(old);
         if entry.block != new.block || !entry.is_like(new) {
             return false;
         }
         let is_repeated = entry.warp == new.warp && entry.lanes(old) & !new.lanes(stamp) == 0;
-        is_repeated || !entry.observes() && self.unordered_in_block(old, step, stamp.lane()) == 0
+        is_repeated
+            || !entry.observes()
+                && self.unordered_in_block(old, (block, new.warp.into()), stamp.lane()) == 0
     }
 
     /// Whether a warp has shuffled or voted since one of its own accesses.

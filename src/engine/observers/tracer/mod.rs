@@ -16,7 +16,7 @@ use crate::base::finding::{Finding, Kind};
 use crate::base::value::Value;
 use crate::engine::checkers::flow::graph::Tag;
 use crate::engine::checkers::{Checkers, Combine, Correctness};
-use crate::engine::sim::{Event, Memory, Observer, Sites};
+use crate::engine::sim::{Course, Event, Memory, Observer, Sites};
 
 /// The checkers, with a tracer that looks at what they know.
 pub struct Traced {
@@ -58,8 +58,10 @@ impl Observer for Traced {
             || self.checkers.needs_every_instruction()
     }
 
-    fn may_continue(&mut self, steps: u64) -> bool {
-        self.journal.as_ref().is_none_or(|it| !it.is_full() && steps < MAX_INSTRUCTIONS)
+    fn course(&mut self, steps: u64) -> Course {
+        let is_full =
+            self.journal.as_ref().is_some_and(|it| it.is_full() || steps >= MAX_INSTRUCTIONS);
+        if is_full { Course::Halt } else { Course::Continue }
     }
 }
 

@@ -6,15 +6,13 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::shuffles::Shuffles;
-use crate::base::value::bits_of;
 use crate::engine::checkers::flow::Dataflow;
 use crate::engine::checkers::flow::graph::Tag;
 use crate::engine::observers::trace::{Home, TraceTarget};
 use crate::engine::ptx::op::Ty;
 use crate::engine::ptx::program::{Compute, Exchange, Shuffle, Space};
 use crate::engine::sim::{
-    BlockId, Event, Memory, Region, RegionId, Row, Site, Step, Storage, WarpAccess, WarpCollective,
-    lanes,
+    BlockId, Event, Memory, RegionId, Row, Site, Step, Storage, WarpAccess, WarpCollective, lanes,
 };
 
 const MAX_STEPS: usize = 64;
@@ -81,10 +79,10 @@ pub struct Recorded {
 }
 
 fn held(memory: &Memory, flow: &Dataflow, region: RegionId, offset: usize) -> Held {
-    let Region { bytes, storage, .. } = &memory.regions[region];
+    let array = &memory.regions[region];
     // Variables start out set, though nothing has written them.
-    let preset = (*storage == Storage::Static).then_some(Tag::PLAIN);
-    let bits = bits_of(&bytes[offset..bytes.len().min(offset + size_of::<u64>())]);
+    let preset = (array.storage == Storage::Static).then_some(Tag::PLAIN);
+    let bits = u64::from_le_bytes(std::array::from_fn(|at| array.byte(offset + at).unwrap_or(0)));
     Held { bits, tag: flow.peek(region, offset).or(preset) }
 }
 

@@ -10,6 +10,7 @@ pub fn execute<const N: usize>(op: &AluOp, whole: bool, lanes: Lanes<N>) {
     let to = op.ty;
     let from = op.from;
     let (least, most) = to.integer_range();
+    let is_plain = op.round == Round::Nearest && !(op.flush || op.saturate || op.relu || whole);
     let widen_source = from.extender();
     let widen_result = to.extender();
     let read = |cell: u64| {
@@ -30,6 +31,20 @@ pub fn execute<const N: usize>(op: &AluOp, whole: bool, lanes: Lanes<N>) {
         }
         (false, true) if to == Ty::F32 && from.bits() <= 32 && op.round == Round::Nearest => {
             lanes.map(|a, _, _, _| (widen_source(a) as i64 as f32).to_bits().into())
+        }
+        (true, true) if (from, to) == (Ty::F32, Ty::F64) && is_plain => lanes.map_then_mend(
+            |a, _, _| f64::from(f32::from_bits(a as u32)).to_bits(),
+            |result| f64::from_bits(result).is_nan(),
+            |a, _, _| FloatFormat::DOUBLE.nan_from(FloatFormat::SINGLE, a),
+        ),
+        (true, true) if (from, to) == (Ty::F64, Ty::F32) && is_plain => lanes.map_then_mend(
+            |a, _, _| (f64::from_bits(a) as f32).to_bits().into(),
+            |result| f32::from_bits(result as u32).is_nan(),
+            |a, _, _| FloatFormat::SINGLE.nan_from(FloatFormat::DOUBLE, a),
+        ),
+        (true, false) if (from, to) == (Ty::F32, Ty::S32) && whole && !op.flush => {
+            let rounded = |a: u64| round_to_whole(f32::from_bits(a as u32).into(), op.round);
+            lanes.map(|a, _, _, _| i64::from(rounded(a) as i32) as u64)
         }
         (false, true) => lanes.map(|a, _, _, _| {
             let integer = from.integer(a);
@@ -69,6 +84,7 @@ pub fn execute<const N: usize>(op: &AluOp, whole: bool, lanes: Lanes<N>) {
     }
 }
 
+#[inline(always)]
 fn round_to_whole(value: f64, round: Round) -> f64 {
     match round {
         Round::Nearest => value.round_ties_even(),

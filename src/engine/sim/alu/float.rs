@@ -1,22 +1,25 @@
 //! Floating-point operations. Approximate instructions give the correctly rounded result, which
 //! lies within every error bound that the ISA states, except where the ISA defines a cruder one.
 
-use std::cmp::Ordering;
-
-use super::Lanes;
 use super::rounding::{FloatFormat, exact_sign, redirect, sticky_sum};
+use super::{Lanes, quick};
 use crate::engine::ptx::op::{AluOp, Code, FloatClass, Relation, Round, Ty};
 
 #[inline(always)]
 pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
-    let is_plain = op.round == Round::Nearest && !op.flush && !op.saturate && !op.approximate;
+    let is_nearest = op.round == Round::Nearest && !op.saturate;
+    let is_plain = is_nearest && !op.flush && !op.approximate;
     // The common operations use the host's arithmetic. Hosts differ in the NaNs that they make,
     // so those take the long way, and any other case can ask for it by giving a NaN.
     macro_rules! native {
         ($float:ty, $apply:expr) => {{
             let read = |cell: u64| <$float>::from_bits(cell as _);
-            let apply: fn($float, $float, $float) -> $float = $apply;
+            let apply = of_three::<$float, _>(
+                #[inline(always)]
+                $apply,
+            );
             lanes.map_then_mend(
+                #[inline(always)]
                 |a, b, c| apply(read(a), read(b), read(c)).to_bits().into(),
                 |result| read(result).is_nan(),
                 |a, b, c| scalar(op, a, b, c),
@@ -24,7 +27,13 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
         }};
     }
     macro_rules! plain {
-        ($float:ty, $fused:expr) => {
+        ($float:ty, $fused:expr) => {{
+            // A NaN, or a tie between the two zeros, is left in doubt.
+            #[inline(always)]
+            fn choose(a: $float, b: $float, a_wins: bool, b_wins: bool) -> $float {
+                let other = if b_wins { b } else { <$float>::NAN };
+                if a_wins | (a.to_bits() == b.to_bits()) { a } else { other }
+            }
             match op.code {
                 Code::Add => native!($float, |a, b, _| a + b),
                 Code::Sub => native!($float, |a, b, _| a - b),
@@ -33,8 +42,8 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
                 Code::Mad => native!($float, $fused),
                 Code::Abs => native!($float, |a, _, _| a.abs()),
                 Code::Neg => native!($float, |a, _, _| -a),
-                Code::Min => native!($float, |a, b, _| lesser(a, b).unwrap_or(<$float>::NAN)),
-                Code::Max => native!($float, |a, b, _| -lesser(-a, -b).unwrap_or(<$float>::NAN)),
+                Code::Min => native!($float, |a, b, _| choose(a, b, a < b, b < a)),
+                Code::Max => native!($float, |a, b, _| choose(a, b, a > b, b > a)),
                 Code::Compare(Relation { less, equal, greater, unordered }) => {
                     lanes.map(|a, b, _, _| {
                         let (x, y) = (<$float>::from_bits(a as _), <$float>::from_bits(b as _));
@@ -44,15 +53,34 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
                 }
                 _ => lanes.map(|a, b, c, _| scalar(op, a, b, c)),
             }
-        };
+        }};
     }
     match (op.ty, op.code) {
-        (Ty::F32, _) if is_plain => plain!(f32, fused),
-        // `expf` and `log1pf` round in these other ways.
-        (Ty::F32, Code::Add | Code::Mad | Code::Ex2) => {
-            lanes.map(|a, b, c, _| scalar_in(FloatFormat::SINGLE, op, a, b, c))
+        (Ty::F32, Code::Mad) if is_plain && has_fused_instruction() => {
+            native!(f32, |a, b, c| a.mul_add(b, c))
         }
-        (Ty::F64, _) if is_plain => plain!(f64, f64::mul_add),
+        // `expf`, `logf` and their like are made of these. Doubles do for all but a few operands.
+        (Ty::F32, Code::Ex2) if !op.saturate => native!(f32, |a, _, _| quick::exp2(a)),
+        (Ty::F32, Code::Add | Code::Mad)
+            if op.round != Round::Nearest && !op.flush && !op.saturate =>
+        {
+            let (is_sum, round) = (op.code == Code::Add, op.round);
+            native!(f32, |a, b, c| quick::directed(
+                a,
+                if is_sum { 1.0 } else { b },
+                if is_sum { b } else { c },
+                round
+            ))
+        }
+        (Ty::F32, Code::Rcp) if is_nearest => native!(f32, |a, _, _| quick::if_normal(a, 1.0 / a)),
+        (Ty::F32, Code::Sqrt) if is_nearest => {
+            native!(f32, |a, _, _| quick::if_normal(a, a.sqrt()))
+        }
+        (Ty::F32, Code::Rsqrt) if is_nearest => {
+            native!(f32, |a, _, _| quick::if_normal(a, (1.0 / f64::from(a).sqrt()) as f32))
+        }
+        (Ty::F32, _) if is_plain => plain!(f32, |a, b, c| quick::fused(a, b, c)),
+        (Ty::F64, _) if is_plain => plain!(f64, |a, b, c| a.mul_add(b, c)),
         (Ty::F64, _) if op.approximate && op.flush => {
             lanes.map(|a, _, _, _| upper_word_only(op, a))
         }
@@ -63,34 +91,23 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
     }
 }
 
-/// `None` for a NaN or a tie, which may be between the two zeros.
+/// Gives a closure the types of its parameters.
 #[inline(always)]
-fn lesser<F: PartialOrd>(a: F, b: F) -> Option<F> {
-    match a.partial_cmp(&b)? {
-        Ordering::Less => Some(a),
-        Ordering::Equal => None,
-        Ordering::Greater => Some(b),
-    }
+fn of_three<T, F: Fn(T, T, T) -> T>(apply: F) -> F {
+    apply
 }
 
-/// A fused multiply-add by way of doubles, since not every host has one. It gives NaN where
-/// rounding twice could differ from rounding once: on a tie, and among the subnormals.
 #[inline(always)]
-fn fused(a: f32, b: f32, c: f32) -> f32 {
-    const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
-    let sum = f64::from(a) * f64::from(b) + f64::from(c);
-    let is_tie = sum.to_bits() as u32 & !(u32::MAX << DROPPED_BITS) == 1 << (DROPPED_BITS - 1);
-    let is_subnormal = (sum != 0.0) & (sum.abs() < f32::MIN_POSITIVE.into());
-    if is_tie | is_subnormal { f32::NAN } else { sum as f32 }
+fn has_fused_instruction() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    cfg!(target_arch = "aarch64")
 }
 
 #[inline(never)]
-fn scalar(op: &AluOp, a: u64, b: u64, c: u64) -> u64 {
-    scalar_in(FloatFormat::of(op.ty), op, a, b, c)
-}
-
-#[inline(always)]
-fn scalar_in(format: FloatFormat, op: &AluOp, a: u64, b: u64, c: u64) -> u64 {
+pub(super) fn scalar(op: &AluOp, a: u64, b: u64, c: u64) -> u64 {
+    let format = FloatFormat::of(op.ty);
     let read = |cell: u64| if op.flush { format.flushed(cell) } else { cell };
     let a = read(a);
     let b = read(b);

@@ -8,6 +8,7 @@ mod float;
 mod integer;
 mod pattern;
 mod prepared;
+mod quick;
 mod rounding;
 
 pub use float::atomic_sum;
@@ -15,12 +16,12 @@ pub use prepared::{Masks, PreparedCompute};
 pub use rounding::FloatFormat;
 
 use super::lanes::lanes_true;
-use super::{ALL_LANES, Pattern, Register, WARP_SIZE, lanes};
+use super::{ALL_LANES, Pattern, Register, WARP_SIZE, lanes, vectorised};
 use crate::engine::ptx::op::{AluOp, Code, Ty};
 use crate::engine::ptx::program::Compute;
 
 /// Rather than pick out this many lanes, it is quicker to compute them all.
-const MANY_LANES: u32 = 12;
+const MANY_LANES: u32 = 8;
 
 /// The operands and destination of one step, for a warp or for one lane.
 struct Lanes<'a, const N: usize> {
@@ -34,8 +35,11 @@ impl<const N: usize> Lanes<'_, N> {
     #[inline(always)]
     fn common_shift(&self) -> Option<u32> {
         let row = self.operands[1];
-        (row[0] < 64 && row.iter().fold(0, |differs, cell| differs | cell ^ row[0]) == 0)
-            .then_some(row[0] as u32)
+        let mut differences = 0;
+        for cell in row {
+            differences |= cell ^ row[0];
+        }
+        (row[0] < 64 && differences == 0).then_some(row[0] as u32)
     }
 
     /// Other lanes than the mask's may be computed too.
@@ -59,8 +63,15 @@ impl<const N: usize> Lanes<'_, N> {
         exact: impl Fn(u64, u64, u64) -> u64,
     ) {
         let Lanes { operands, mask, result } = self;
-        Lanes { operands, mask, result: &mut *result }.map(|a, b, c, _| quick(a, b, c));
-        if result.iter().fold(false, |any, &cell| any | is_in_doubt(cell)) {
+        Lanes { operands, mask, result: &mut *result }.map(
+            #[inline(always)]
+            |a, b, c, _| quick(a, b, c),
+        );
+        let mut has_doubt = false;
+        for &cell in &*result {
+            has_doubt |= is_in_doubt(cell);
+        }
+        if has_doubt {
             let [a, b, c, _] = operands;
             for lane in lanes(mask) {
                 if is_in_doubt(result[lane]) {
@@ -85,6 +96,19 @@ fn map_all<const N: usize>(
 /// Computes lane by lane in `spare`, from which the destination then takes the result.
 #[inline(never)]
 fn compute_lanes(
+    compute: &Compute,
+    registers: &mut [Register],
+    masks: Masks,
+    spare: &mut Register,
+) {
+    vectorised(
+        #[inline(always)]
+        || compute_each_lane(compute, registers, masks, spare),
+    )
+}
+
+#[inline(always)]
+fn compute_each_lane(
     compute: &Compute,
     registers: &mut [Register],
     masks: Masks,

@@ -20,7 +20,7 @@ impl<O: Observer> Interpreter<'_, O> {
         let line = self.formatted(block, thread, format, values, &mut shown);
         for (address, is_finite) in shown {
             let (region, offset) = self.locate_byte(block, thread, address);
-            if offset < self.memory.regions[region].bytes.len() {
+            if offset < self.memory.regions[region].size() {
                 let value = PrintedValue { lane, region, offset, is_finite };
                 self.observer.observe(Event::Printed(step, value), self.memory);
             }
@@ -105,7 +105,7 @@ impl<O: Observer> Interpreter<'_, O> {
 
     fn byte_at(&self, block: &Block, thread: u32, address: u64) -> u8 {
         let (region, offset) = self.locate_byte(block, thread, address);
-        self.memory.regions[region].bytes.get(offset).copied().unwrap_or(0)
+        self.memory.regions[region].byte(offset).unwrap_or(0)
     }
 
     fn locate_byte(&self, block: &Block, thread: u32, address: u64) -> (RegionId, usize) {

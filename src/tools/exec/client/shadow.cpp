@@ -86,6 +86,7 @@ void* fresh_memory(Word bytes) {
 }
 
 Page& watched_page_at(Word address) {
+    if (!is_any_watched()) has_pages = true;
     const Word number = address / PAGE_BYTES;
     return *made(made(tables[number / TABLE_PAGES % TABLES], TABLE_PAGES)[number % TABLE_PAGES], 1);
 }

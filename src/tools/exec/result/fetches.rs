@@ -110,7 +110,7 @@ impl ResultRecord {
         } else {
             self.fetches.push(Fetch {
                 is_input: fetched.is_input()
-                    && self.uploads.iter().any(|it| it.values == fetched.values),
+                    && self.uploads.iter().any(|it| it.has_values(&fetched.values)),
                 fetched,
                 place: place.clone(),
                 launch: self.launch,

@@ -6,11 +6,13 @@
 
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
+
 use super::fetches::Fetch;
 use super::record::{LengthGiven, ResultRecord, Upload};
 use crate::base::finding::Kind;
 use crate::base::value::Value;
-use crate::engine::checkers::{Arrival, Combine, Correctness, Dataflow};
+use crate::engine::checkers::{Arrivals, Combine, Correctness, Dataflow};
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::Op;
 
@@ -18,6 +20,20 @@ use crate::reduction::Op;
 const MAX_JUDGED_ALONE: usize = 16;
 /// A reduction has at least this many inputs to each value that it delivers.
 const INPUTS_A_RESULT: usize = 8;
+
+/// With no operation, only plain arithmetic can be suspected. A kernel that compares an input, as with
+/// a flag or a threshold, may skip others by design.
+pub fn can_suspect(record: &ResultRecord, flow: &Dataflow) -> bool {
+    let has_results = record.fetches.iter().any(|fetch| fetch.fetched.has_data());
+    record.op.is_some() || has_results && !record.has_unfollowed_data && !flow.has_compared_input()
+}
+
+/// Once each fetch has only its outermost values: whether any is short enough to be a reduction.
+pub fn may_reduce(record: &ResultRecord) -> bool {
+    let longest = record.uploads.iter().map(|upload| upload.inputs.len()).max().unwrap_or(0);
+    let few = 1..=(longest / INPUTS_A_RESULT).max(1);
+    record.fetches.iter().any(|fetch| few.contains(&fetch.fetched.data_count()))
+}
 
 /// An upload whose inputs went astray, and the fetches that show it.
 pub struct Suspect<'a> {
@@ -83,9 +99,9 @@ impl<'a> Suspect<'a> {
 pub struct Traces<'a> {
     record: &'a ResultRecord,
     /// In all of them together.
-    overall: Vec<Arrival>,
+    overall: Arrivals,
     /// In each that carries any, with its number. Empty if there are too many.
-    alone: Vec<(usize, Vec<Arrival>)>,
+    alone: Vec<(usize, Arrivals)>,
 }
 
 impl<'a> Traces<'a> {
@@ -116,26 +132,24 @@ impl<'a> Traces<'a> {
         !self.alone.is_empty()
     }
 
-    fn of_fetches(&self, fetches: &[usize]) -> impl Iterator<Item = &[Arrival]> + Clone {
-        self.alone.iter().filter(|(index, _)| fetches.contains(index)).map(|(_, it)| &it[..])
+    fn of_fetches(&self, fetches: &[usize]) -> impl Iterator<Item = &Arrivals> + Clone {
+        self.alone.iter().filter(|(index, _)| fetches.contains(index)).map(|(_, it)| it)
     }
 
     pub fn arrives(&self, upload: usize, fetches: &[usize]) -> bool {
         let inputs = &self.record.uploads[upload].inputs;
-        self.of_fetches(fetches).any(|all| all[inputs.clone()].iter().any(Arrival::arrives))
+        self.of_fetches(fetches).any(|all| all.arrived.contains_any_in_range(inputs.clone()))
     }
 
     pub fn only_adds(&self, fetch: usize) -> bool {
-        self.of_fetches(&[fetch]).any(|all| !all.iter().any(Arrival::is_uncounted))
+        self.of_fetches(&[fetch]).any(|all| !all.has_uncounted)
     }
 
     /// Whether the fetches may share out an upload's inputs, as the parts of one result do.
     pub fn may_be_parts(&self, fetches: &[usize]) -> bool {
         let each = self.of_fetches(fetches);
         let shares = |upload: &Upload| {
-            let arriving = |all: &[Arrival]| {
-                all[upload.inputs.clone()].iter().filter(|it| it.arrives()).count()
-            };
+            let arriving = |all: &Arrivals| all.arrived.count_ones(upload.inputs.clone());
             let counts = each.clone().map(arriving).filter(|&count| count > 0);
             counts.clone().count() > 1 && counts.sum::<usize>() <= upload.inputs.len()
         };
@@ -151,76 +165,76 @@ impl<'a> Traces<'a> {
         })
     }
 
-    pub fn suspect(&self) -> Option<Suspect<'a>> {
-        if self.record.op.is_none() && !self.is_plain_arithmetic() {
+    pub fn suspect(&self, flow: &Dataflow) -> Option<Suspect<'a>> {
+        if self.record.op.is_none() && self.is_steered(flow) {
             return None;
         }
         let record = self.record;
         let with_data = || record.fetches.iter().filter(|fetch| fetch.fetched.has_data());
         self.data().find_map(|(index, upload)| {
-            let overall = &self.overall[upload.inputs.clone()];
+            let overall = &self.overall.arrived;
             // Data that never comes back was a warm-up, unless nothing else comes back either.
-            if !overall.iter().any(Arrival::arrives)
+            if !overall.contains_any_in_range(upload.inputs.clone())
                 && (self.record.op.is_none() || with_data().next().is_some())
             {
                 return None;
             }
             let by_itself = self.alone.iter().find_map(|(fetch, arrivals)| {
                 let fetch = &record.fetches[*fetch];
-                let kinds = self.faults_of_fetch(index, fetch, arrivals);
+                let kinds = self.faults_of_fetch(index, fetch, arrivals, flow);
                 (!kinds.is_empty()).then(|| Suspect::new(record, upload, vec![fetch], kinds))
             });
             let results = with_data().map(|fetch| fetch.fetched.data_count()).sum();
-            let length = with_data().filter_map(|fetch| fetch.lengths.get(index)).max();
+            let lengths = with_data().filter_map(|fetch| fetch.lengths.get(index).copied());
+            let length = lengths.max().unwrap_or(LengthGiven::Other);
             by_itself.or_else(|| {
-                self.is_loss(upload, overall, results, *length.unwrap_or(&LengthGiven::Other)).then(
-                    || {
-                        Suspect::new(
-                            record,
-                            upload,
-                            record.fetches.iter().collect(),
-                            vec![Kind::DroppedInput],
-                        )
-                    },
-                )
+                let all = || {
+                    Suspect::new(
+                        record,
+                        upload,
+                        record.fetches.iter().collect(),
+                        vec![Kind::DroppedInput],
+                    )
+                };
+                self.is_loss(upload, overall, (results, length), flow).then(all)
             })
         })
     }
 
-    /// Whether no input steered a kernel, as a flag, an index or a threshold does. Such a kernel
-    /// may skip inputs by design.
-    fn is_plain_arithmetic(&self) -> bool {
-        let only_steers = |upload: &Upload| {
-            let arrivals = &self.overall[upload.inputs.clone()];
-            arrivals.iter().any(|input| input.was_read()) && !arrivals.iter().any(Arrival::arrives)
+    /// Whether an upload only steered a kernel, as an index does. Such a kernel may skip inputs by
+    /// design.
+    fn is_steered(&self, flow: &Dataflow) -> bool {
+        let only_steers = |Upload { inputs, .. }: &Upload| {
+            flow.read_inputs().contains_any_in_range(inputs.clone())
+                && !self.overall.arrived.contains_any_in_range(inputs.clone())
         };
-        !self.record.has_unfollowed_data
-            && !self.overall.iter().any(|input| input.was_compared())
-            && !self.record.uploads.iter().any(only_steers)
+        self.record.uploads.iter().any(only_steers)
     }
 
     /// A program may try several kernels on one upload, so each result is judged by itself too.
-    fn faults_of_fetch(&self, index: usize, fetch: &Fetch, arrivals: &[Arrival]) -> Vec<Kind> {
+    fn faults_of_fetch(
+        &self,
+        index: usize,
+        fetch: &Fetch,
+        own: &Arrivals,
+        flow: &Dataflow,
+    ) -> Vec<Kind> {
         let upload = &self.record.uploads[index];
-        let mut own = arrivals[upload.inputs.clone()].to_vec();
         let Some(&length) = fetch.lengths.get(index) else { return Vec::new() };
-        if !own.iter().any(Arrival::arrives) {
+        if !own.arrived.contains_any_in_range(upload.inputs.clone()) {
             return Vec::new();
         }
         let results = fetch.fetched.data_count();
-        let is_doubling = !upload.is_reloaded && self.is_doubling(&own, results);
+        let is_doubling = !upload.is_reloaded && self.is_doubling(upload, own, results);
         // Other fetches may bring other parts of the same result.
+        let mut arrived = own.arrived.clone();
         for (_, other) in &self.alone {
-            let other = &other[upload.inputs.clone()];
-            if !own.iter().zip(other).any(|(own, other)| own.arrives() && other.arrives()) {
-                own.iter_mut()
-                    .zip(other)
-                    .filter(|(_, other)| other.arrives())
-                    .for_each(|(own, other)| *own = *other);
+            if !(&arrived & &other.arrived).contains_any_in_range(upload.inputs.clone()) {
+                arrived.union_with(&other.arrived);
             }
         }
         let is_meant_whole = self.alone.len() == 1 || length != LengthGiven::Other;
-        let is_loss = is_meant_whole && self.is_loss(upload, &own, results, length);
+        let is_loss = is_meant_whole && self.is_loss(upload, &arrived, (results, length), flow);
         let faults = [(is_loss, Kind::DroppedInput), (is_doubling, Kind::RepeatedInput)];
         faults.into_iter().filter_map(|(holds, kind)| holds.then_some(kind)).collect()
     }
@@ -228,31 +242,40 @@ impl<'a> Traces<'a> {
     fn is_loss(
         &self,
         upload: &Upload,
-        own: &[Arrival],
-        results: usize,
-        length: LengthGiven,
+        arrived: &FixedBitSet,
+        (results, length): (usize, LengthGiven),
+        flow: &Dataflow,
     ) -> bool {
-        let Some(first_lost) = own.iter().position(|input| !input.arrives()) else { return false };
+        let (inputs, len) = (&upload.inputs, upload.inputs.len());
+        let lost_count = arrived.count_zeroes(inputs.clone());
+        if lost_count == 0 {
+            return false;
+        }
         match self.record.op {
             Some(Op::Histogram) => return !self.counts_all(upload),
             // Zeros that pad an array to a whole number of blocks are no inputs of a sum.
             Some(op) if op.combine() != Combine::Sum => return true,
             _ => {}
         }
-        let values = upload.values.values();
-        let lost: Vec<Arrival> = own.iter().copied().filter(|input| !input.arrives()).collect();
-        let is_padding = lost.iter().all(|input| !input.was_combined())
-            && values.zip(own).all(|(value, input)| input.arrives() || value.bits() == 0);
+        let lost = || inputs.clone().filter(|&input| !arrived[input]);
+        let first_lost = lost().next().map_or(len, |input| input - inputs.start);
+        // With no operation, only a loss at the end could be told from padding.
+        let are_zeros = match self.record.op {
+            Some(_) => lost().all(|input| upload.values.get(input - inputs.start).bits() == 0),
+            None => first_lost >= upload.nonzero_len,
+        };
+        let combined = flow.combined_inputs();
+        let is_padding = are_zeros && lost().all(|input| !combined[input]);
         if is_padding || self.record.op.is_some() {
             return !is_padding;
         }
         // Work that was done on an input and then thrown away, or a last block that never ran.
-        let is_lost_on_the_way = lost.iter().all(|input| input.was_combined());
+        let is_lost_on_the_way = lost().all(|input| combined[input]);
         let is_short_grid = length == LengthGiven::Exact
-            && first_lost + lost.len() == own.len()
+            && first_lost + lost_count == len
             && first_lost.is_multiple_of(WARP_SIZE)
-            && (2..own.len() / INPUTS_A_RESULT).contains(&lost.len());
-        let is_reduction = own.len() - lost.len() >= INPUTS_A_RESULT * results;
+            && (2..len / INPUTS_A_RESULT).contains(&lost_count);
+        let is_reduction = len - lost_count >= INPUTS_A_RESULT * results;
         is_reduction && length != LengthGiven::Other && (is_lost_on_the_way || is_short_grid)
     }
 
@@ -262,14 +285,14 @@ impl<'a> Traces<'a> {
         self.record.fetches.iter().any(|fetch| total(fetch) == upload.inputs.len() as f64)
     }
 
-    fn is_doubling(&self, own: &[Arrival], results: usize) -> bool {
-        let doubled = own.iter().filter(|input| input.repeats()).count();
+    fn is_doubling(&self, upload: &Upload, own: &Arrivals, results: usize) -> bool {
+        let (doubled, len) = (own.repeated.count_ones(upload.inputs.clone()), upload.inputs.len());
         match self.record.op.map(Op::combine) {
             // Several values may each be a whole result, and then all inputs count alike.
-            Some(Combine::Sum) => doubled > 0 && (results == 1 || doubled < own.len()),
+            Some(Combine::Sum) => doubled > 0 && (results == 1 || doubled < len),
             Some(_) => false,
             // A rule of integration counts most inputs twice, and overlapping tiles only a few.
-            None => results == 1 && (1..own.len() / 2).contains(&doubled),
+            None => results == 1 && (1..len / 2).contains(&doubled),
         }
     }
 }

@@ -51,10 +51,16 @@ pub fn judge<'a>(
     simulator: &mut Simulator,
 ) -> (ResultCheck, Option<Suspect<'a>>, Option<Run>) {
     let flow = simulator.dataflow();
+    if !lineage::can_suspect(record, flow) {
+        return (ResultCheck::NotAsked, None, delivered(record, simulator, None));
+    }
     record.close(flow);
     let record = &*record;
-    let traced = lineage::Traces::of(record, flow);
-    let suspect = traced.as_ref().filter(|_| counts_inputs(record.op)).and_then(|it| it.suspect());
+    let traced = (record.op.is_some() || lineage::may_reduce(record))
+        .then(|| lineage::Traces::of(record, flow))
+        .flatten();
+    let suspect =
+        traced.as_ref().filter(|_| counts_inputs(record.op)).and_then(|it| it.suspect(flow));
     let Some(op) = record.op else {
         suspect.iter().for_each(|suspect| suspect.focus(flow));
         return (ResultCheck::NotAsked, suspect, delivered(record, simulator, None));

@@ -7,16 +7,19 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::fetches::Fetch;
 use super::pending::Pending;
 use crate::base::dims::Dims;
-use crate::base::value::{Column, Type, Value};
+use crate::base::value::{Column, Type, Value, bits_of};
 use crate::device::Simulator;
 use crate::engine::checkers::{Dataflow, HostAccess};
 use crate::engine::observers::accesses::{AccessKind, Accesses};
-use crate::engine::sim::RegionId;
+use crate::engine::sim::alu::FloatFormat;
+use crate::engine::sim::{RegionId, Storage};
 use crate::reduction::{Along, Op};
 use crate::tools::exec::program::HostPlace;
 
@@ -85,7 +88,13 @@ pub struct Upload {
     pub name: String,
     pub runs: Vec<Range<usize>>,
     pub inputs: Range<usize>,
+    /// Empty if no operation is given, since nothing is then computed from them.
     pub values: Column,
+    digest: u128,
+    /// How many there are before the zeros at their end.
+    pub(super) nonzero_len: usize,
+    /// That of the launch that first took it.
+    kernel: u64,
     pub place: HostPlace,
     pub is_generated: bool,
     /// It is the longest array of the launch that first took it.
@@ -103,7 +112,21 @@ pub struct Upload {
     is_in_memory: bool,
 }
 
+/// The values in an array that a launch could take as data. Its fields are those of an [`Upload`].
+struct Offer<'a> {
+    array: &'a KnownArray,
+    len: usize,
+    nonzero_len: usize,
+    digest: u128,
+    values: Column,
+}
+
 impl Upload {
+    pub(super) fn has_values(&self, values: &Column) -> bool {
+        (self.values.ty, self.inputs.len()) == (values.ty, values.len())
+            && self.digest == xxh3_128(&values.bytes)
+    }
+
     /// Whether a value lies between two rows.
     pub(super) fn is_padding(&self, at: usize) -> bool {
         self.padded_rows.is_some_and(|(width, pitch)| at % pitch >= width)
@@ -126,7 +149,7 @@ impl Upload {
             reads.take(2).map(|(_, run)| element(run.start)..element(run.end)).collect();
         if let ([row, next], [_]) = (&first[..], &self.runs[..])
             && row.start == 0
-            && self.values.len().is_multiple_of(next.start.max(1))
+            && self.inputs.len().is_multiple_of(next.start.max(1))
             && row.end < next.start
             && self.is_told(row.end)
             && self.is_told(next.start)
@@ -201,38 +224,17 @@ impl ResultRecord {
         &mut self,
         simulator: &mut Simulator,
         arrays: &[KnownArray],
+        kernel: u64,
         sizes: LaunchSizes,
     ) -> Vec<RegionId> {
-        let mut offered: Vec<(&KnownArray, Column)> = Vec::new();
+        let mut offered: Vec<Offer> = Vec::new();
         for array in arrays {
-            let Some((pending, ty)) = self.pending.get(&array.region).zip(array.element) else {
-                continue;
-            };
-            let is_whole = |run: &Range<usize>| (run.start | run.end).is_multiple_of(ty.size());
-            if !pending.runs.iter().all(is_whole)
-                || offered.iter().any(|(it, _)| it.region == array.region)
-            {
-                continue;
-            }
-            let held = &simulator.memory().regions[array.region].bytes;
-            let runs: Vec<&[u8]> = pending.runs.iter().map(|run| &held[run.clone()]).collect();
-            let mut values = Column { ty, bytes: runs.concat() };
-            self.has_non_finite_data |= ty.is_float() && !values.floats().all(f64::is_finite);
-            // Zeros, or one value alone, are a starting value.
-            if values.len() <= 1 || values.bytes.iter().all(|&byte| byte == 0) {
-                self.pending.remove(&array.region);
-            } else {
-                if let Some(len) = unpadded_len(&values, &sizes).filter(|_| pending.runs.len() == 1)
-                {
-                    values.bytes.truncate(len * ty.size());
-                    let padding = pending.runs[0].start + values.bytes.len()..usize::MAX;
-                    self.pending.entry(array.region).and_modify(|it| it.remove(&padding));
-                }
-                offered.push((array, values));
+            if offered.iter().all(|offer| offer.array.region != array.region) {
+                offered.extend(self.offer(simulator, array, &sizes));
             }
         }
         self.has_non_finite_data |= sizes.numbers.iter().any(|it| !it.to_f64().is_finite());
-        let is_generated = |(array, _): &(&KnownArray, _)| self.pending[&array.region].is_generated;
+        let is_generated = |offer: &Offer| self.pending[&offer.array.region].is_generated;
         if !offered.iter().all(is_generated) || self.uploads.iter().any(|it| !it.is_generated) {
             offered.retain(|array| !is_generated(array));
         }
@@ -242,23 +244,58 @@ impl ResultRecord {
             self.unchecked.extend(offered.drain(..).map(|_| what.into()));
         }
 
-        let longest = offered.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
+        let longest = offered.iter().map(|offer| offer.len).max().unwrap_or(0);
         let mut partner = None;
         let mut changed = Vec::new();
-        for (array, values) in offered {
-            let is_data = values.len() == longest;
+        for offer in offered {
+            let (region, is_data) = (offer.array.region, offer.len == longest);
             if is_data || self.op.is_none() {
-                let first = self.take(simulator, array, values, is_data, partner);
+                let first = self.take(simulator, offer, (kernel, &sizes), is_data, partner);
                 partner = first.filter(|_| self.op.is_some_and(|op| op.inputs() == 2));
-                changed.push(array.region);
+                changed.push(region);
             } else if self.op == Some(Op::Layernorm) {
-                self.pending.remove(&array.region);
-                self.parameters.retain(|known| *known != values);
-                self.parameters.push(values);
+                self.pending.remove(&region);
+                self.parameters.retain(|known| *known != offer.values);
+                self.parameters.push(offer.values);
             }
         }
         self.note_sizes(arrays, sizes);
         changed
+    }
+
+    /// What is pending in an array, if that could be data.
+    fn offer<'a>(
+        &mut self,
+        simulator: &mut Simulator,
+        array: &'a KnownArray,
+        sizes: &LaunchSizes,
+    ) -> Option<Offer<'a>> {
+        let (pending, ty) = self.pending.get_mut(&array.region).zip(array.element)?;
+        if !pending.runs.iter().all(|run| (run.start | run.end).is_multiple_of(ty.size())) {
+            return None;
+        }
+        if let [run] = &pending.runs[..]
+            && let Some(len) = unpadded_len(ty, simulator.bytes(array.region, run.clone()), sizes)
+        {
+            pending.remove(&(run.start + len * ty.size()..usize::MAX));
+        }
+        let (mut hasher, mut values) = (Xxh3::new(), Column { ty, bytes: Vec::new() });
+        let (mut len, mut nonzero_len) = (0, 0);
+        for run in &pending.runs {
+            let bytes = simulator.bytes(array.region, run.clone());
+            hasher.update(bytes);
+            values.bytes.extend(self.op.map_or(&[][..], |_| bytes));
+            self.has_non_finite_data |= !are_finite(ty, bytes);
+            let last = bytes.iter().rposition(|&byte| byte != 0);
+            nonzero_len = last.map_or(nonzero_len, |last| len + last / ty.size() + 1);
+            len += bytes.len() / ty.size();
+        }
+        // Zeros, or one value alone, are a starting value.
+        if len <= 1 || nonzero_len == 0 {
+            self.pending.remove(&array.region);
+            return None;
+        }
+        Some(Offer { array, len, nonzero_len, digest: hasher.digest128(), values })
     }
 
     /// Returns the number of its first input. The second vector of a product shares the first's
@@ -266,22 +303,31 @@ impl ResultRecord {
     fn take(
         &mut self,
         simulator: &mut Simulator,
-        array: &KnownArray,
-        values: Column,
+        Offer { array, len, nonzero_len, digest, values }: Offer,
+        (kernel, sizes): (u64, &LaunchSizes),
         is_data: bool,
         partner: Option<usize>,
     ) -> Option<usize> {
         let Pending { runs, place, is_generated } = self.pending[&array.region].clone();
         let ty = values.ty;
         // The same data again is the same inputs, so that a repeated launch meets the same memory.
-        let is_same = |known: &Upload| {
-            (known.region, &known.runs, &known.values) == (array.region, &runs, &values)
+        let is_equal = |known: &Upload| {
+            (&known.runs, known.values.ty, known.digest) == (&runs, ty, digest)
                 && partner.is_none_or(|first| first == known.inputs.start)
         };
-        let known = self.uploads.iter().position(is_same);
+        // A timing loop may allocate its data afresh. Its first round keeps inputs of its own.
+        let is_earlier_round = |known: &Upload| {
+            is_equal(known)
+                && simulator.memory().regions[known.region].storage == Storage::Freed
+                && (&known.place, known.kernel, known.sizes.first())
+                    == (&place, kernel, Some(sizes))
+        };
+        let known =
+            self.uploads.iter().position(|known| known.region == array.region && is_equal(known));
+        let known = known.or_else(|| self.uploads.iter().positions(is_earlier_round).nth(1));
         if known.is_none() {
             let first = partner.unwrap_or(self.inputs);
-            let inputs = first..first + values.len();
+            let inputs = first..first + len;
             if inputs.end > Dataflow::MAX_INPUTS || self.uploads.len() == MAX_UPLOADS {
                 let most = Dataflow::MAX_INPUTS;
                 self.give_up(format!("more than {most} inputs or {MAX_UPLOADS} uploads"));
@@ -294,6 +340,9 @@ impl ResultRecord {
                 runs: runs.clone(),
                 inputs,
                 values,
+                digest,
+                nonzero_len,
+                kernel,
                 place,
                 is_generated,
                 is_data,
@@ -309,7 +358,7 @@ impl ResultRecord {
         }
         let index = known.unwrap_or(self.uploads.len() - 1);
         let upload = &mut self.uploads[index];
-        (upload.is_in_memory, upload.is_patched) = (true, false);
+        (upload.region, upload.is_in_memory, upload.is_patched) = (array.region, true, false);
         upload.is_reloaded |= known.is_some();
         let mut next = upload.inputs.start;
         for bytes in runs {
@@ -370,12 +419,26 @@ impl ResultRecord {
 
 /// The length that a launch is told, if all that follows it is one value that pads: zero, or an
 /// extreme.
-fn unpadded_len(values: &Column, sizes: &LaunchSizes) -> Option<usize> {
-    let last = values.get(values.len() - 1);
-    let extremes = [Op::Sum, Op::Min, Op::Max].map(|op| op.identity(values.ty));
+fn unpadded_len(ty: Type, bytes: &[u8], sizes: &LaunchSizes) -> Option<usize> {
+    let elements = bytes.chunks_exact(ty.size()).map(|bytes| Value::from_bits(ty, bits_of(bytes)));
+    let (all, last) = (elements.len(), elements.clone().next_back()?);
+    let extremes = [Op::Sum, Op::Min, Op::Max].map(|op| op.identity(ty));
     let pads = extremes.contains(&last) || last.to_f64().abs() >= 1e30;
-    let is_whole = sizes.is_told(values.len());
-    let mut lengths =
-        sizes.integers().filter(|len| (values.len() / 2 + 1..values.len()).contains(len));
-    lengths.find(|&len| pads && !is_whole && values.slice(len..values.len()).all(|it| it == last))
+    let mut lengths = sizes.integers().filter(|len| (all / 2 + 1..all).contains(len));
+    let is_padding = |len: usize| elements.clone().rev().take(all - len).all(|it| it == last);
+    lengths.find(|&len| pads && !sizes.is_told(all) && is_padding(len))
+}
+
+fn are_finite(ty: Type, bytes: &[u8]) -> bool {
+    let (format, size) = (FloatFormat::of(ty.into()), ty.size());
+    let is_finite = |bytes: &[u8]| format.magnitude(bits_of(bytes)) < format.infinity();
+    match ty {
+        // With its size known, this loop vectorises.
+        Type::F32 => bytes
+            .as_chunks()
+            .0
+            .iter()
+            .fold(true, |all, &it| all & f32::from_le_bytes(it).is_finite()),
+        _ => !ty.is_float() || bytes.chunks_exact(size).all(is_finite),
+    }
 }

@@ -14,6 +14,8 @@ use crate::engine::sim::RegionId;
 use crate::tools::exec::program::{ElementLayout, HostPlace};
 
 const WINDOW: Range<u64> = 1 << 44..5 << 44;
+/// Each is remembered once it is freed, in about 500 bytes.
+const MAX_ALLOCATIONS: usize = 2_000_000;
 /// A multiple of any page size.
 const ALIGNMENT: u64 = 64 << 10;
 
@@ -152,12 +154,13 @@ impl Default for Allocations {
 
 impl Allocations {
     /// A new address, and all the addresses that are nearest to it. The gaps start at 16 GiB, and
-    /// shrink as the window fills.
+    /// shrink as the window fills and the allocations add up.
     pub fn find_room(&mut self, bytes: usize) -> Option<(u64, Range<u64>)> {
         let start = self.next_address;
-        let gap = ((WINDOW.end - start) / 4096).next_multiple_of(ALIGNMENT);
+        let gap = ((WINDOW.end - start) / (4096 + 4 * self.by_region.len() as u64))
+            .next_multiple_of(ALIGNMENT);
         let end = start + 2 * gap + (bytes as u64).next_multiple_of(ALIGNMENT);
-        if end >= WINDOW.end {
+        if end >= WINDOW.end || self.by_region.len() > MAX_ALLOCATIONS {
             return None;
         }
         self.next_address = end;

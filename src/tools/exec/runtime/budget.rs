@@ -1,11 +1,12 @@
 //! Watches a launch: shows its progress, and stops it when it is past the budget.
 //!
 //! The budget counts warp instructions, so a program stops at the same point on any machine. A launch
-//! whose first blocks show that it cannot fit is stopped at once.
+//! whose first blocks show that it cannot fit is cut short at once. Its last blocks, where bugs
+//! at the edge of the data show, then get about as many instructions as its first have had.
 
 use crate::base::words::{counted, counted_as, large_count};
 use crate::engine::observers::accesses::AccessRecorder;
-use crate::engine::sim::{Event, Memory, Observer};
+use crate::engine::sim::{Course, Event, Memory, Observer};
 use crate::tools::exec::program::ProgramMemory;
 use crate::tools::exec::{Console, Halt, ProgramEnd};
 
@@ -30,8 +31,16 @@ pub struct Supervisor<'a> {
 pub struct LaunchProgress {
     blocks_started: u64,
     blocks_finished: u64,
+    /// If it has skipped to its last blocks, the step at which it is halted.
+    halts_at: Option<u64>,
     /// Why it was halted, unless by an illegal access.
     pub end: Option<ProgramEnd>,
+}
+
+impl LaunchProgress {
+    pub fn has_skipped(&self) -> bool {
+        self.halts_at.is_some()
+    }
 }
 
 impl Observer for Supervisor<'_> {
@@ -49,15 +58,31 @@ impl Observer for Supervisor<'_> {
         self.recorder.needs_every_instruction()
     }
 
-    fn may_continue(&mut self, steps: u64) -> bool {
+    fn course(&mut self, steps: u64) -> Course {
         let Supervisor { kernel, number, blocks, .. } = *self;
         let finished = self.progress.blocks_finished;
         self.console
             .progress(&format!("launch {number}, `{kernel}`: {finished} of {blocks} blocks"));
-        self.progress.end =
-            self.program.end().or_else(|| self.overrun(steps).map(ProgramEnd::Stopped));
+        if let Some(end) = self.program.end() {
+            self.progress.end = Some(end);
+            return Course::Halt;
+        }
         // A GPU stops at the first illegal address too.
-        self.progress.end.is_none() && self.recorder.fatal().is_none()
+        if self.recorder.fatal().is_some() {
+            return Course::Halt;
+        }
+        if let Some(last_step) = self.progress.halts_at {
+            return if steps < last_step { Course::Continue } else { Course::Halt };
+        }
+        let Some(halt) = self.overrun(steps) else { return Course::Continue };
+        self.progress.end = Some(ProgramEnd::Stopped(halt));
+        if finished == 0 || self.progress.blocks_started == blocks {
+            return Course::Halt;
+        }
+        // The blocks that are running finish first.
+        let each = steps / finished;
+        self.progress.halts_at = Some(steps + steps.min(STEPS_BEFORE_ESTIMATING).max(2 * each));
+        Course::SkipToEnd
     }
 }
 
@@ -87,6 +112,14 @@ impl Supervisor<'_> {
             self::spent(self.number, self.budget)
         })
     }
+}
+
+pub fn spent_on_copies(budget: u64) -> Halt {
+    Halt::Budget(format!(
+        "its copies and memsets used up the budget of {} warp instructions: look for an endless \
+         loop, or copy less",
+        large_count(budget)
+    ))
 }
 
 /// Why a program is stopped whose launches each fit the budget.

@@ -8,14 +8,18 @@
 use super::Runtime;
 use super::allocations::MemoryKind;
 use super::status::{CallResult, CudaStatus};
+use super::transfers::PIECE_BYTES;
 use crate::engine::observers::accesses::{AccessKind, Accesses, ByteSet};
 use crate::engine::sim::RegionId;
 use crate::tools::exec::program::ProgramMemory;
 
-/// A copy between two host buffers passes through `lab` in pieces of this size.
-const PIECE_BYTES: u64 = 1 << 20;
 /// As much as a warp moves with one instruction.
 const BYTES_A_STEP: u64 = 128;
+/// The time that a larger copy or memset takes is the device's. It counts against the budget
+/// instead, at about what it costs the simulator.
+const BRIEF_BYTES: u64 = 64 << 10;
+const COPIED_BYTES_A_STEP: u64 = 512;
+const SET_BYTES_A_STEP: u64 = 32 << 10;
 
 #[derive(Clone, Copy)]
 pub struct PitchedRows {
@@ -151,10 +155,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             self.wait_for_stream(queue)?;
         }
         self.issue(queue, self.work_of_call(accesses))?;
-        self.launches.device_time += (to.width.saturating_mul(to.count)).div_ceil(BYTES_A_STEP);
-        if self.unseen_fault.is_none() {
-            self.move_rows((target, to), (source, from))?;
-        }
+        self.spend_on_bytes(to, COPIED_BYTES_A_STEP, |runtime| match runtime.unseen_fault {
+            None => runtime.move_rows((target, to), (source, from)),
+            Some(_) => Ok(()),
+        })?;
         let waits = match stream {
             None if is_staged => false,
             None => ![target, source]
@@ -165,6 +169,25 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             }
         };
         if waits { self.wait_for_stream(queue) } else { Ok(()) }
+    }
+
+    fn spend_on_bytes(
+        &mut self,
+        rows: PitchedRows,
+        bytes_a_step: u64,
+        work: impl FnOnce(&mut Self) -> CallResult,
+    ) -> CallResult {
+        let bytes = rows.joined().width;
+        self.launches.device_time += bytes.div_ceil(BYTES_A_STEP);
+        if bytes <= BRIEF_BYTES {
+            return work(self);
+        }
+        self.launches.copy_steps += bytes / bytes_a_step + rows.count;
+        self.require_budget()?;
+        self.program.pause_clock(true);
+        let outcome = work(self);
+        self.program.pause_clock(false);
+        outcome
     }
 
     /// CUDA minds only an end that is said to be on the device, and is pageable.
@@ -237,8 +260,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                     self.fetch(region, offset..offset + width, to_address)?
                 }
                 (None, None) => {
-                    for start in (0..width as u64).step_by(PIECE_BYTES as usize) {
-                        let piece = PIECE_BYTES.min(width as u64 - start) as usize;
+                    for start in (0..width as u64).step_by(PIECE_BYTES) {
+                        let piece = PIECE_BYTES.min(width - start as usize);
                         let bytes = self.take_from_host(from_address + start, piece)?;
                         self.hand_to_host(to_address + start, &bytes)?;
                     }
@@ -270,15 +293,14 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let mut accesses = Accesses::default();
         accesses.add(region, AccessKind::Write, rows.bytes_from(offset));
         self.issue(queue, self.work_of_call(accesses))?;
-        self.launches.device_time += (rows.width * rows.count).div_ceil(BYTES_A_STEP);
-
-        self.pull(region)?;
         let rows = if rows.is_dense() { rows.joined() } else { rows };
-        let bytes = vec![value; rows.width as usize];
-        for row in 0..rows.count {
-            self.store(region, offset + (row * rows.pitch) as usize, &bytes);
-        }
-        self.filled(region, offset, rows)?;
+        self.spend_on_bytes(rows, SET_BYTES_A_STEP, |runtime| {
+            runtime.pull(region)?;
+            for start in (0..rows.count).map(|row| offset + (row * rows.pitch) as usize) {
+                runtime.fill(region, start..start + rows.width as usize, value);
+            }
+            runtime.filled(region, offset, rows)
+        })?;
         let waits = stream.is_none() && !kind.is_device_only();
         if waits { self.wait_for_stream(queue) } else { Ok(()) }
     }

@@ -97,9 +97,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     /// The bytes of each float that is not finite.
-    fn non_finite_elements(&self, region: RegionId, bytes: &Range<usize>) -> Vec<Range<usize>> {
+    fn non_finite_elements(&mut self, region: RegionId, bytes: &Range<usize>) -> Vec<Range<usize>> {
         let Some(layout) = self.allocations[region].layout() else { return Vec::new() };
-        let held = &self.simulator.memory().regions[region].bytes;
+        // A float that ends among the bytes may start before them.
+        let start = bytes.start.saturating_sub(size_of::<f64>());
+        let held = self.simulator.bytes(region, start..bytes.end);
         let mut found = Vec::new();
         for (field, ty) in
             layout.fields.iter().filter_map(|(own, ty)| Some((own, ty.filter(|ty| ty.is_float())?)))
@@ -109,9 +111,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             // Only a float whose top byte is nearly all ones can fail to be finite.
             let ends = (first..bytes.end + 1)
                 .step_by(layout.bytes)
-                .filter(|end| held[end - 1] & 0x7C == 0x7C);
+                .filter(|end| held[end - 1 - start] & 0x7C == 0x7C);
             let is_finite = |own: &Range<usize>| {
-                Value::from_bits(ty, bits_of(&held[own.clone()])).to_f64().is_finite()
+                Value::from_bits(ty, bits_of(&held[own.start - start..own.end - start]))
+                    .to_f64()
+                    .is_finite()
             };
             found.extend(ends.map(|end| end - ty.size()..end).filter(|own| !is_finite(own)));
         }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Runtime;
-use super::budget::Supervisor;
-use super::memo::{LaunchEffects, LaunchKey};
+use super::budget::{self, Supervisor};
+use super::memo::{LaunchEffects, LaunchKey, Repeatable};
 use super::parameters::PassedPointers;
 use super::races::{Work, WorkKind};
 use super::resources::PRINTF_LIMIT;
@@ -41,6 +41,8 @@ pub struct Launches {
     /// Warp instructions that were simulated, and that events count, repeats included.
     pub steps: u64,
     pub device_time: u64,
+    /// What large copies and memsets count as.
+    pub copy_steps: u64,
     /// What kernels have printed since the host last waited, and the first one's launch.
     pub unprinted: Option<(String, HostPlace)>,
     pub halted_at: Option<Span>,
@@ -102,17 +104,18 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             given.regions.iter().copied().chain(self.modules.variables_beside(call.kernel));
         let arrays: Vec<_> = regions.map(|region| self.known_array(region)).collect();
         let sizes = LaunchSizes { numbers, grid, block };
-        for region in self.record.before_launch(&mut self.simulator, &arrays, sizes) {
+        for region in self.record.before_launch(&mut self.simulator, &arrays, call.kernel, sizes) {
             self.allocations[region].version += 1;
         }
 
         self.list(&kernel, &key);
-        let effects = match self.repeat(&key)? {
+        let repeatable = self.repeatable(&key, &*kernel.program()?);
+        let effects = match self.repeat(&repeatable)? {
             Some(effects) => {
                 self.simulator.count_repeat();
                 effects
             }
-            None => self.simulate(&kernel, key, given)?,
+            None => self.simulate(&kernel, key, repeatable, given)?,
         };
         if let Some(listed) = self.launches.listed.get_mut(self.launches.count - 1) {
             listed.record = Some(effects.simulated);
@@ -191,9 +194,10 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         &mut self,
         kernel: &Kernel,
         key: LaunchKey,
+        repeatable: Repeatable,
         given: PassedPointers,
     ) -> CallResult<LaunchEffects> {
-        let before = self.digests_before(&key, &given.regions);
+        let before = self.digests_before(&repeatable, &given.regions);
         let allowed = self.kernel_limits(key.kernel)?;
         let LaunchKey { grid, block, shared_bytes, cooperative, .. } = key;
         let args = key.arguments.iter().cloned().map(Arg).collect();
@@ -208,7 +212,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             number: self.launches.count,
             blocks: Dims(grid).volume(),
             budget: self.options.limits.steps,
-            spent: self.launches.steps,
+            spent: self.launches.steps + self.launches.copy_steps,
             progress: Default::default(),
         };
         let outcome = self.simulator.launch_supervised(&launch, allowed, &mut supervisor);
@@ -239,7 +243,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             }
             (_, Some(FatalAccess::Misaligned)) => CudaStatus::MISALIGNED_ADDRESS,
             (LaunchEnd::Finished, None) => {
-                self.remember(key, &before, &effects);
+                self.remember(repeatable, &before, &effects);
                 return self.require_budget().map(|()| effects);
             }
             (LaunchEnd::Asserted, None) => CudaStatus::ASSERT,
@@ -256,6 +260,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             (LaunchEnd::Hung, None) => return Err(Halt::Hang.into()),
             (LaunchEnd::Halted(span), None) => {
                 self.launches.halted_at = span;
+                if progress.has_skipped() {
+                    self.leave_unchecked(&format!(
+                        "the blocks of `{name}` between its first and its last"
+                    ));
+                }
                 return Err(progress
                     .end
                     .expect("the supervisor says why it halts a launch")
@@ -268,15 +277,17 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     /// Short launches end before their supervisor looks.
-    fn require_budget(&self) -> CallResult {
+    pub(super) fn require_budget(&self) -> CallResult {
         if self.launches.simulated.len().is_multiple_of(64) {
             self.options.console.progress(&format!("launch {}", self.launches.count));
         }
         let budget = self.options.limits.steps;
-        if self.launches.steps > budget {
-            return Err(super::budget::spent(self.launches.count, budget).into());
+        let Launches { steps, copy_steps, count, .. } = self.launches;
+        match steps + copy_steps > budget {
+            true if copy_steps > steps => Err(budget::spent_on_copies(budget).into()),
+            true => Err(budget::spent(count, budget).into()),
+            false => Ok(()),
         }
-        Ok(())
     }
 
     fn note_launch(&mut self, name: &str, key: &LaunchKey, given: PassedPointers) {

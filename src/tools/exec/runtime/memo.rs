@@ -4,15 +4,22 @@
 //! memory writes the same memory. "The same" is by a digest of each allocation's bytes and of where
 //! they came from. If a launch changes what it reads, the digest is needed from before it ran, so a
 //! large one is remembered from its second run.
+//!
+//! A timing loop may allocate afresh each time. So allocations go by their place among the arguments,
+//! unless the kernel could tell one from another: by storing its address, or by finding it in memory.
 
+use std::ops::Range;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Runtime;
+use super::allocations::MemoryKind;
 use super::status::CallResult;
 use crate::device::Snapshot;
 use crate::engine::observers::accesses::Accesses;
+use crate::engine::ptx::program::Program;
 use crate::engine::sim::RegionId;
 use crate::tools::exec::program::ProgramMemory;
 
@@ -20,6 +27,8 @@ use crate::tools::exec::program::ProgramMemory;
 const BYTES_A_STEP: u64 = 512;
 /// Allocations up to this size cost next to nothing.
 const SMALL_BYTES: usize = 16 << 10;
+/// A launch that writes more gets a copy of that only if it comes again.
+const LARGE_BYTES: usize = 16 << 20;
 const MAX_KEPT_BYTES: usize = 512 << 20;
 const MAX_LAUNCHES: usize = 4096;
 /// How many states of memory are kept for one launch, as when it works on two buffers in turn.
@@ -35,6 +44,37 @@ pub struct LaunchKey {
     pub arguments: Vec<Vec<u8>>,
 }
 
+/// A launch, apart from which allocations it is given.
+pub struct Repeatable {
+    key: MemoKey,
+    /// In order of address.
+    given: Vec<RegionId>,
+}
+
+/// Each pointer to a given allocation is zero in the launch, and is listed with its parameter and
+/// byte there, the allocation's place and size, and the offset.
+type MemoKey = (LaunchKey, Vec<((usize, usize), usize, usize, u64)>);
+
+/// How a known run refers to an allocation.
+#[derive(Clone, Copy, PartialEq)]
+enum Operand {
+    Given(usize),
+    Fixed(RegionId),
+}
+
+impl Operand {
+    fn of(region: RegionId, given: &[RegionId]) -> Operand {
+        given.iter().position(|&it| it == region).map_or(Operand::Fixed(region), Operand::Given)
+    }
+
+    fn region(self, given: &[RegionId]) -> RegionId {
+        match self {
+            Operand::Given(place) => given[place],
+            Operand::Fixed(region) => region,
+        }
+    }
+}
+
 /// What a launch did, apart from its writes.
 #[derive(Clone)]
 pub struct LaunchEffects {
@@ -47,7 +87,7 @@ pub struct LaunchEffects {
 
 #[derive(Default)]
 pub struct Memo {
-    launches: FxHashMap<LaunchKey, KnownLaunch>,
+    launches: FxHashMap<MemoKey, KnownLaunch>,
     /// Each allocation's digest, with the version that it is of.
     digests: FxHashMap<RegionId, (u64, u128)>,
     kept_bytes: usize,
@@ -56,30 +96,31 @@ pub struct Memo {
 #[derive(Default)]
 struct KnownLaunch {
     /// The allocations that it both depended on and changed, when it last ran.
-    changed_in_place: Vec<RegionId>,
+    changed_in_place: Vec<Operand>,
     runs: Vec<KnownRun>,
 }
 
 struct KnownRun {
-    depends_on: Vec<(RegionId, u128)>,
+    given: Vec<RegionId>,
+    depends_on: Vec<(Operand, u128)>,
     writes: Vec<KnownWrite>,
     effects: LaunchEffects,
 }
 
 struct KnownWrite {
-    region: RegionId,
-    offset: usize,
-    contents: Snapshot,
-    /// While the allocation has this version, the write is still there.
-    version: u64,
+    to: Operand,
+    bytes: Range<usize>,
+    contents: Option<Snapshot>,
+    /// While this allocation has this version, the write is still there.
+    held_by: (RegionId, u64),
 }
 
 impl Memo {
     pub fn forget(&mut self, region: RegionId) {
         self.digests.remove(&region);
         self.launches.retain(|_, known| {
-            known.changed_in_place.retain(|&other| other != region);
-            known.runs.retain(|run| run.effects.accesses.regions().all(|other| other != region));
+            known.changed_in_place.retain(|&other| other != Operand::Fixed(region));
+            known.runs.retain(|run| run.fixed().all(|other| other != region));
             !known.runs.is_empty() || !known.changed_in_place.is_empty()
         });
         self.kept_bytes =
@@ -89,7 +130,12 @@ impl Memo {
 
 impl KnownRun {
     fn bytes(&self) -> usize {
-        self.writes.iter().map(|write| write.contents.size()).sum()
+        self.writes.iter().flat_map(|write| &write.contents).map(Snapshot::size).sum()
+    }
+
+    /// The allocations that it touched, and was not given.
+    fn fixed(&self) -> impl Iterator<Item = RegionId> {
+        self.effects.accesses.regions().filter(|region| !self.given.contains(region))
     }
 }
 
@@ -106,20 +152,61 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         }
     }
 
-    /// Does what the launch did before, if it has met this memory before.
-    pub(super) fn repeat(&mut self, key: &LaunchKey) -> CallResult<Option<LaunchEffects>> {
-        let Some((key, mut known)) = self.memo.launches.remove_entry(key) else { return Ok(None) };
-        let found = known.runs.iter_mut().rev().find(|run| {
-            run.depends_on.iter().all(|&(region, digest)| self.digest(region) == digest)
-        });
-        let mut effects = None;
-        if let Some(run) = found {
-            for write in &mut run.writes {
-                if self.allocations[write.region].version != write.version {
-                    self.simulator.restore(write.region, write.offset, &write.contents);
-                    self.push(write.region, write.offset..write.offset + write.contents.size())?;
-                    write.version = self.allocations[write.region].version;
+    pub(super) fn repeatable(&self, key: &LaunchKey, program: &Program) -> Repeatable {
+        // The host's own memory may lie anywhere, and a variable is known by name too.
+        let kinds = [MemoryKind::Device, MemoryKind::Managed, MemoryKind::Pinned];
+        let (mut blanked, mut pointers) = (key.clone(), Vec::new());
+        for (parameter, bytes) in blanked.arguments.iter_mut().enumerate() {
+            for (at, word) in (0..).step_by(8).zip(bytes.as_chunks_mut::<8>().0) {
+                let address = u64::from_le_bytes(*word);
+                let Some((region, held)) = self.holder(address) else { continue };
+                if !kinds.contains(&held.kind) || program.may_know_address(parameter, at..at + 8) {
+                    return Repeatable { key: (key.clone(), Vec::new()), given: Vec::new() };
                 }
+                pointers.push(((parameter, at), region, held.bytes, address - held.address));
+                *word = [0; 8];
+            }
+        }
+        let given = pointers.iter().map(|&(_, region, ..)| region).sorted().dedup().collect_vec();
+        for (_, region, ..) in &mut pointers {
+            *region = given.partition_point(|other| other < region);
+        }
+        Repeatable { key: (blanked, pointers), given }
+    }
+
+    fn state_of(&self, region: RegionId) -> (RegionId, u64) {
+        (region, self.allocations[region].version)
+    }
+
+    fn can_repeat(&mut self, run: &KnownRun, given: &[RegionId]) -> bool {
+        let is_to_hand = |write: &KnownWrite| {
+            write.contents.is_some() || write.held_by == self.state_of(write.to.region(given))
+        };
+        run.writes.iter().all(is_to_hand)
+            && run.fixed().all(|region| !given.contains(&region))
+            && run.depends_on.iter().all(|&(it, digest)| self.digest(it.region(given)) == digest)
+    }
+
+    /// Does what the launch did before, if it has met this memory before.
+    pub(super) fn repeat(&mut self, launch: &Repeatable) -> CallResult<Option<LaunchEffects>> {
+        let Repeatable { key, given } = launch;
+        let Some((key, mut known)) = self.memo.launches.remove_entry(key) else { return Ok(None) };
+        let mut effects = None;
+        if let Some(run) = known.runs.iter_mut().rev().find(|run| self.can_repeat(run, given)) {
+            for write in &mut run.writes {
+                let region = write.to.region(given);
+                if let Some(contents) =
+                    write.contents.as_ref().filter(|_| write.held_by != self.state_of(region))
+                {
+                    self.simulator.restore(region, write.bytes.start, contents);
+                    self.push(region, write.bytes.clone())?;
+                    write.held_by = self.state_of(region);
+                }
+            }
+            if run.given != *given {
+                let moved = |region| Operand::of(region, &run.given).region(given);
+                Rc::make_mut(&mut run.effects.accesses).move_regions(moved);
+                run.given.clone_from(given);
             }
             effects = Some(run.effects.clone());
         }
@@ -127,23 +214,23 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(effects)
     }
 
-    /// The digests that may be wanted after the launch. `given` are the allocations among its
+    /// The digests that may be wanted after the launch. `passed` are the allocations among its
     /// arguments.
     pub(super) fn digests_before(
         &mut self,
-        key: &LaunchKey,
-        given: &[RegionId],
+        launch: &Repeatable,
+        passed: &[RegionId],
     ) -> Vec<(RegionId, u128)> {
-        let small = given.iter().filter(|&&region| self.allocations[region].bytes <= SMALL_BYTES);
+        let small = passed.iter().filter(|&&region| self.allocations[region].bytes <= SMALL_BYTES);
         let known =
-            self.memo.launches.get(key).into_iter().flat_map(|known| &known.changed_in_place);
-        let regions: Vec<RegionId> = small.chain(known).copied().collect();
+            self.memo.launches.get(&launch.key).into_iter().flat_map(|it| &it.changed_in_place);
+        let regions = small.copied().chain(known.map(|it| it.region(&launch.given))).collect_vec();
         regions.into_iter().map(|region| (region, self.digest(region))).collect()
     }
 
     pub(super) fn remember(
         &mut self,
-        key: LaunchKey,
+        Repeatable { key, given }: Repeatable,
         before: &[(RegionId, u128)],
         effects: &LaunchEffects,
     ) {
@@ -155,12 +242,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let digested = depended.iter().map(|&region| self.allocations[region].bytes);
         let copied: usize = written().map(|(_, span)| span.len()).sum();
         let cost = digested.filter(|&bytes| bytes > SMALL_BYTES).sum::<usize>() + copied;
-        if cost as u64 > SMALL_BYTES as u64 + effects.steps * BYTES_A_STEP
-            || copied > MAX_KEPT_BYTES
-        {
+        if cost as u64 > SMALL_BYTES as u64 + effects.steps * BYTES_A_STEP {
             return;
         }
-        if self.memo.kept_bytes + copied > MAX_KEPT_BYTES
+        let is_copied = copied
+            <= if self.memo.launches.contains_key(&key) { MAX_KEPT_BYTES } else { LARGE_BYTES };
+        if is_copied && self.memo.kept_bytes + copied > MAX_KEPT_BYTES
             || self.memo.launches.len() >= MAX_LAUNCHES
         {
             self.memo.launches.clear();
@@ -169,24 +256,26 @@ impl<P: ProgramMemory> Runtime<'_, P> {
 
         let is_changed = |region: &RegionId| accesses.written_span(*region).is_some();
         let digest_before = |region: &RegionId| {
-            if is_changed(region) {
-                before.iter().find(|(known, _)| known == region).copied()
-            } else {
-                Some((*region, self.digest(*region)))
-            }
+            let digest = match is_changed(region) {
+                true => before.iter().find(|(known, _)| known == region)?.1,
+                false => self.digest(*region),
+            };
+            Some((Operand::of(*region, &given), digest))
         };
         let depends_on: Option<Vec<_>> = depended.iter().map(digest_before).collect();
+        let changed = depended.into_iter().filter(is_changed);
+        let changed_in_place = changed.map(|region| Operand::of(region, &given)).collect();
         let run = depends_on.map(|depends_on| {
-            let writes = written().map(|(region, span)| KnownWrite {
-                region,
-                offset: span.start,
-                contents: self.simulator.snapshot(region, span),
-                version: self.allocations[region].version,
+            let writes = written().map(|(region, bytes)| KnownWrite {
+                to: Operand::of(region, &given),
+                contents: is_copied.then(|| self.simulator.snapshot(region, bytes.clone())),
+                bytes,
+                held_by: self.state_of(region),
             });
-            KnownRun { depends_on, writes: writes.collect(), effects: effects.clone() }
+            KnownRun { depends_on, writes: writes.collect(), effects: effects.clone(), given }
         });
         let known = self.memo.launches.entry(key).or_default();
-        known.changed_in_place = depended.into_iter().filter(is_changed).collect();
+        known.changed_in_place = changed_in_place;
         if let Some(run) = run {
             self.memo.kept_bytes += run.bytes();
             known.runs.push(run);

@@ -7,14 +7,11 @@ use super::Runtime;
 use super::allocations::{MemoryKind, ProgramAllocation};
 use super::races::{Work, WorkKind};
 use super::status::{CallResult, CudaStatus};
-use crate::device::{MAX_MEMORY_BYTES, PITCH_BYTES};
+use crate::device::PITCH_BYTES;
 use crate::engine::observers::accesses::{AccessKind, Accesses, ByteSet};
 use crate::engine::sim::RegionId;
-use crate::tools::exec::Halt;
 use crate::tools::exec::program::ProgramMemory;
-
-/// An H100's memory. A larger request fails as it would there; a smaller one may be past our limit.
-const CARD_BYTES: u64 = 80 << 30;
+use crate::tools::exec::{CARD_BYTES, Halt};
 
 impl<P: ProgramMemory> Runtime<'_, P> {
     /// The allocation nearest to an address, and the offset from its start.
@@ -50,7 +47,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         kind: MemoryKind,
     ) -> CallResult<Option<RegionId>> {
         self.give(out, 0u64)?;
-        if bytes > CARD_BYTES {
+        // It fails as it would on the card. A smaller request may still be past our own limit.
+        if bytes > CARD_BYTES as u64 {
             let failure = CudaStatus::OUT_OF_MEMORY.because(format!("no GPU has {bytes} bytes"));
             return Err(if (bytes as i64) < 0 {
                 failure.with_note(format!("as a signed number, that is {}", bytes as i64))
@@ -128,7 +126,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
 
     pub(super) fn register(&mut self, address: u64, bytes: u64) -> CallResult {
         let range = address..address.saturating_add(bytes);
-        if address == 0 || bytes == 0 || bytes > CARD_BYTES {
+        if address == 0 || bytes == 0 || bytes > CARD_BYTES as u64 {
             return Err(CudaStatus::INVALID_VALUE.because("it is given no memory"));
         }
         if self.simulator.memory().mapped_in(range.clone()).next().is_some() {
@@ -231,9 +229,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     pub(super) fn memory_info(&mut self, available: u64, total: u64) -> CallResult {
-        let used = self.simulator.memory().total_bytes();
-        self.give(available, MAX_MEMORY_BYTES.saturating_sub(used) as u64)?;
-        self.give(total, MAX_MEMORY_BYTES as u64)
+        let (used, all) = (self.simulator.memory().total_bytes(), self.options.limits.device_bytes);
+        self.give(available, all.saturating_sub(used) as u64)?;
+        self.give(total, all as u64)
     }
 
     pub(super) fn device_pointer(&mut self, out: u64, address: u64) -> CallResult {

@@ -80,15 +80,14 @@ impl<'a, P: ProgramMemory> Runtime<'a, P> {
         symbols: &'a mut dyn HostSymbols,
         options: &'a RunOptions<'a>,
     ) -> Self {
-        // Counting additions is the most that can be done for an operation that is not known.
-        let combine = options.op.map_or(Combine::Sum, Op::combine);
+        let combine = options.op.map_or(Combine::Presumed, Op::combine);
         let RunOptions { schedule, instrument, .. } = *options;
         let simulator = SimulatorOptions { combine, schedule, instrument };
         Runtime {
             program,
             symbols,
             options,
-            simulator: Simulator::new(simulator),
+            simulator: Simulator::new(simulator).with_memory(options.limits.device_bytes),
             request: Default::default(),
             place: Default::default(),
             modules: Default::default(),

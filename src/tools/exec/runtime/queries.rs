@@ -9,7 +9,6 @@ use super::allocations::MemoryKind;
 use super::resources::{MAX_SHARED_OPT_IN, MAX_THREADS, REGISTERS};
 use super::status::{CallResult, CudaStatus, Failure};
 use crate::base::value::to_bytes;
-use crate::device::MAX_MEMORY_BYTES;
 use crate::engine::sim::{
     BLOCKS_A_MULTIPROCESSOR, MAX_SHARED_BYTES, MULTIPROCESSORS, RESERVED_SHARED_BYTES_A_BLOCK,
     SHARED_BYTES_A_MULTIPROCESSOR, WARP_SIZE, WARPS_A_MULTIPROCESSOR,
@@ -81,7 +80,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             (0..ATTRIBUTES).map(|which| attribute(which, self.symbols.arch())).collect();
         self.hand_to_host(all, &to_bytes(&attributes))?;
         self.hand_to_host(name, NAME)?;
-        self.give(memory, MAX_MEMORY_BYTES as u64)
+        self.give(memory, self.options.limits.device_bytes as u64)
     }
 
     pub(super) fn reset_device(&mut self) -> CallResult {

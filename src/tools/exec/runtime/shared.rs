@@ -9,9 +9,13 @@ use std::ops::Range;
 use super::Runtime;
 use super::allocations::MemoryKind;
 use super::status::{CallResult, CudaStatus};
+use crate::device::MAX_MEMORY_BYTES;
 use crate::engine::sim::RegionId;
+use crate::tools::exec::Halt;
 use crate::tools::exec::program::{ByteMap, ByteSurvey, ProgramMemory, flag};
 
+/// The simulator's, the program's, and the program's flags and earlier values.
+const COPIES_OF_A_SHARED_BYTE: usize = 4;
 /// Larger uploads are taken for plain data, with no pointer among it.
 const MAX_SCANNED_BYTES: usize = 1 << 20;
 
@@ -39,11 +43,22 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     pub(super) fn share_with_host(&mut self, region: RegionId) -> CallResult {
         let allocation = &self.allocations[region];
         let (kind, address, bytes) = (allocation.kind, allocation.address, allocation.bytes);
+        let shared =
+            self.shared.0.keys().map(|&other| self.allocations[other].bytes).sum::<usize>() + bytes;
+        let most =
+            (self.options.limits.device_bytes / COPIES_OF_A_SHARED_BYTE).max(MAX_MEMORY_BYTES);
+        if shared > most {
+            let [wanted, most] = [shared, most].map(|bytes| bytes.div_ceil(1 << 20));
+            return Err(Halt::TooLarge(format!(
+                "this run needs {wanted} MiB of managed or pinned memory, and the simulator has {most} MiB: use less data"
+            ))
+            .into());
+        }
         if kind != MemoryKind::Registered {
             if !self.program.map(address, bytes)? {
                 return Err(CudaStatus::OUT_OF_MEMORY.because("the host has no memory left"));
             }
-            self.program.write(address, &self.simulator.memory().regions[region].bytes)?;
+            self.program.write(address, self.simulator.bytes(region, 0..bytes))?;
         }
         let flags = match kind {
             MemoryKind::Registered => ByteMap::Uniform { bytes, value: flag::WRITTEN },
@@ -122,8 +137,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let fresh = copy.fresh.get_or_insert(bytes.clone());
         *fresh = fresh.start.min(bytes.start)..fresh.end.max(bytes.end);
         let address = self.allocations[region].address + bytes.start as u64;
-        self.program
-            .write(address, &self.simulator.memory().regions[region].bytes[bytes.clone()])?;
+        self.program.write(address, self.simulator.bytes(region, bytes.clone()))?;
         self.flag_pushed(region, &bytes, address)
     }
 

@@ -4,13 +4,16 @@ use std::ops::Range;
 
 use super::Runtime;
 use super::status::{CallResult, CudaStatus, Failure};
-use super::traffic::FetchSource;
+use super::traffic::{FetchSource, TrafficMode};
 use crate::base::finding::{Finding, Kind};
 use crate::base::value::{Element, to_bytes};
 use crate::engine::observers::accesses::AccessKind;
 use crate::engine::sim::RegionId;
 use crate::tools::exec::program::{ByteSurvey, ProgramMemory};
 use crate::tools::exec::result::{FetchPart, KnownArray};
+
+/// A large copy passes through `lab` in pieces of this size.
+pub const PIECE_BYTES: usize = 2 << 20;
 
 /// A result that the host has, and may yet read.
 pub struct AwaitedResult {
@@ -71,16 +74,16 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(bytes.min(room))
     }
 
-    /// Writes values that are no input.
-    pub(super) fn store(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
-        self.record.overwrite(region, &(offset..offset + bytes.len()));
-        self.simulator.store(region, offset, bytes);
-        self.allocations[region].version += 1;
+    pub(super) fn fill(&mut self, region: RegionId, bytes: Range<usize>, value: u8) {
+        self.record.overwrite(region, &bytes);
+        self.simulator.fill(region, bytes, value);
     }
 
     pub(super) fn store_upload(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
         let bytes = &*self.traffic.upload(region, offset, bytes);
-        self.store(region, offset, bytes);
+        self.record.overwrite(region, &(offset..offset + bytes.len()));
+        self.simulator.store(region, offset, bytes);
+        self.allocations[region].version += 1;
         self.record.upload(region, offset..offset + bytes.len(), &self.place);
         self.expose(bytes);
     }
@@ -91,13 +94,23 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         bytes: Range<usize>,
         from: u64,
     ) -> CallResult {
-        let values = self.take_from_host(from, bytes.len())?;
-        self.store_upload(region, bytes.start, &values);
+        self.record.overwrite(region, &bytes);
+        // An experiment on the traffic needs each upload whole.
+        let is_watched = !matches!(self.options.traffic, TrafficMode::Ignore);
+        let mut buffer =
+            vec![0; if is_watched { bytes.len() } else { bytes.len().min(PIECE_BYTES) }];
+        for start in bytes.clone().step_by(buffer.len()) {
+            buffer.truncate(bytes.end - start);
+            if !self.program.read(from + (start - bytes.start) as u64, &mut buffer)? {
+                return Err(unmapped());
+            }
+            self.store_upload(region, start, &buffer);
+        }
         self.leave_junk_unwritten(region, &bytes, from, std::slice::from_ref(&bytes))
     }
 
     pub(super) fn fetch(&mut self, region: RegionId, bytes: Range<usize>, to: u64) -> CallResult {
-        if !self.program.write(to, &self.simulator.memory().regions[region].bytes[bytes.clone()])? {
+        if !self.program.write(to, self.simulator.bytes(region, bytes.clone()))? {
             return Err(unmapped());
         }
         self.flag_fetched(region, &bytes, to)?;
@@ -126,7 +139,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         if let Some(byte) = self.traffic.spoiler(source) {
             self.program.write(address, &vec![byte; bytes.len()])?;
         }
-        let values = &self.simulator.memory().regions[region].bytes[bytes.clone()];
+        let values = self.simulator.bytes(region, bytes.clone());
         let download = self.traffic.download(source, values);
         if part.is_some() || download.is_some() {
             self.awaited.push(AwaitedResult { addresses, part, download });

@@ -11,6 +11,7 @@ use crate::base::value::Column;
 use crate::compiler::nvcc::{BuildThreads, Nvcc};
 use crate::compiler::sealed::Sealed;
 use crate::compiler::{self, CompileOptions, Unit};
+use crate::device::MAX_MEMORY_BYTES;
 use crate::tools::exec::{
     BuildError, Executable, Halt, Limits, PRINTS_ASIDE, ProgramEnd, ProgramInput, ProgramRun,
     RunOptions,
@@ -80,6 +81,7 @@ pub fn run(
             steps: STEPS + STEPS_PER_VALUE * trial.values() as u64,
             host_time: HOST_TIME,
             output_bytes: OUTPUT_BYTES.max(OUTPUT_BYTES_PER_VALUE * trial.values()),
+            device_bytes: MAX_MEMORY_BYTES,
         },
         spawner: &sandbox,
         ..options

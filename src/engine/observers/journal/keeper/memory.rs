@@ -31,7 +31,7 @@ impl JournalKeeper {
 
     pub fn mark_inputs(&mut self, access: &HostAccess, memory: &Memory) {
         let HostAccess { region, ref bytes, ty } = *access;
-        let values = Column { ty, bytes: memory.regions[region].bytes[bytes.clone()].to_vec() };
+        let values = Column { ty, bytes: memory.regions[region].contents(bytes.clone()).to_vec() };
         let first = bytes.start / ty.size();
         let array = self.array_for_input(region, (first, values.clone()), memory);
         for (element, value) in (first..).zip(values.values()) {
