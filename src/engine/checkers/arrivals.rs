@@ -9,8 +9,9 @@ use fixedbitset::FixedBitSet;
 
 use super::flow::graph::{Origin, Tag};
 use super::flow::{Dataflow, TagRuns};
-use super::reach::{Reach, Share};
-use super::{Correctness, HeldTags, HostAccess, numeric_report};
+use super::reach::{Reach, Share, sightings};
+use super::shadow::Record;
+use super::{HeldTags, HostAccess, numeric_report};
 use crate::base::finding::Finding;
 use crate::base::value::Column;
 use crate::engine::sim::{Memory, Site, Sites};
@@ -65,7 +66,7 @@ impl Fetched {
 
 /// What became of the inputs. Each set has a bit for every one.
 #[derive(Clone)]
-pub struct Arrivals {
+pub struct InputFates {
     pub arrived: FixedBitSet,
     pub repeated: FixedBitSet,
     /// Whether any arrives by anything but additions.
@@ -88,9 +89,9 @@ impl Dataflow {
     }
 
     fn reach_of<'a>(&self, fetches: impl Iterator<Item = &'a Fetched>) -> Option<Reach> {
-        let mut is_new = self.first_sight();
-        let results = fetches.flat_map(|fetched| fetched.tags.iter()).filter(|&tag| is_new(tag));
-        Reach::of_runs(self, results.collect::<TagRuns>().runs(), &Correctness::Unjudged)
+        let results =
+            fetches.flat_map(|fetched| fetched.tags.runs()).filter(|(first, _)| first.is_data());
+        Reach::of_results(self, results)
     }
 
     /// Leaves out each value that is a part of another, as partial sums are of their total.
@@ -99,15 +100,24 @@ impl Dataflow {
             return;
         }
         let Some(reach) = self.reach_of(fetches.iter().map(|fetched| &**fetched)) else { return };
+        let is_inner = |share: Share| share.times > 1 || share.uncounted;
         for fetched in fetches {
-            let mut is_new = self.first_sight();
-            let outermost = |tag: Tag| {
-                let share =
-                    reach.place(tag).filter(|_| tag.is_data()).map(|place| reach.share(place));
-                let is_inner = share.is_some_and(|it| it.times > 1 || it.uncounted || !is_new(tag));
-                if is_inner { Tag::PLAIN } else { tag }
-            };
-            fetched.tags = fetched.tags.iter().map(outermost).collect();
+            let (all, mut is_seen) = (std::mem::take(&mut fetched.tags), reach.no_places());
+            for (first, count) in all.runs() {
+                let Some(start) = reach.place(first).filter(|_| first.is_data()) else {
+                    fetched.tags.push(first, count);
+                    continue;
+                };
+                for (places, share) in reach.runs(start..start + count) {
+                    for (part, is_new) in sightings(&mut is_seen, places) {
+                        let is_kept = is_new && !is_inner(share);
+                        fetched.tags.push(
+                            if is_kept { first.after(part.start - start) } else { Tag::PLAIN },
+                            part.len(),
+                        );
+                    }
+                }
+            }
         }
     }
 
@@ -117,9 +127,9 @@ impl Dataflow {
     }
 
     /// `None` if lineage cannot tell.
-    pub fn arrivals<'a>(&self, fetches: impl Iterator<Item = &'a Fetched>) -> Option<Arrivals> {
+    pub fn arrivals<'a>(&self, fetches: impl Iterator<Item = &'a Fetched>) -> Option<InputFates> {
         let reach = self.reach_of(fetches)?;
-        Some(Arrivals {
+        Some(InputFates {
             arrived: reach.inputs_where(Share::arrives),
             repeated: reach.inputs_where(Share::repeats),
             has_uncounted: !reach.inputs_where(|share| share.uncounted).is_clear(),
@@ -133,10 +143,10 @@ impl Dataflow {
     /// The inputs that some operation has worked on.
     pub fn combined_inputs(&self) -> FixedBitSet {
         let mut combined = FixedBitSet::with_capacity(self.graph.input_count());
-        for run in self.graph.nodes.runs() {
-            run.inputs_on(0)
-                .chain(run.inputs_on(1))
-                .for_each(|inputs| combined.insert_range(inputs));
+        for parent in self.graph.nodes.iter().flat_map(|(_, node)| node.parents) {
+            if let Origin::Input(input) = parent.origin() {
+                combined.insert(input);
+            }
         }
         combined
     }

@@ -38,7 +38,7 @@ mod wording;
 
 use std::ops::Range;
 
-pub use arrivals::{Arrivals, Fetched};
+pub use arrivals::{Fetched, InputFates};
 pub use flow::{Dataflow, Flaw, HeldTags};
 pub use outputs::{Expectation, ExpectedInputs, InputSet, Lineages};
 pub use precision::{PrecisionLoss, RoundingChain, Roundings};

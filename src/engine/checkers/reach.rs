@@ -1,6 +1,7 @@
 //! Walks the graph back from the result, to learn how often each value enters it.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
@@ -42,29 +43,36 @@ impl Reach {
         values: impl IntoIterator<Item = Tag>,
         correctness: &Correctness,
     ) -> Option<Reach> {
-        Reach::of_runs(flow, values.into_iter().map(|tag| (tag, 1)), correctness)
+        let mut reach = Reach::empty(flow)?;
+        values.into_iter().for_each(|tag| reach.credit(tag, Share::ONCE));
+        Some(reach.completed(flow, correctness))
     }
 
-    /// The same, for runs of values that are given by their first and their length.
-    pub fn of_runs(
-        flow: &Dataflow,
-        values: impl Iterator<Item = (Tag, usize)>,
-        correctness: &Correctness,
-    ) -> Option<Reach> {
-        let graph = &flow.graph;
+    /// The same for a whole program's results, which are runs of values that carry inputs. Each counts
+    /// once, and only their shares and the inputs' are sure to be kept.
+    pub fn of_results(flow: &Dataflow, runs: impl Iterator<Item = (Tag, usize)>) -> Option<Reach> {
         let mut reach = Reach::empty(flow)?;
-        for (first, count) in values {
-            match reach.place(first).filter(|_| count > 1) {
-                Some(place) => reach.shares.add_to_all(place..place + count, Share::ONCE),
-                None => reach.credit(first, Share::ONCE),
+        let mut is_seen = reach.no_places();
+        for (first, count) in runs {
+            let start = reach.place(first)?;
+            for (places, _) in sightings(&mut is_seen, start..start + count).filter(|it| it.1) {
+                reach.shares.add_to_all(places, Share::ONCE);
             }
         }
+        if !has_excuses(&flow.graph) {
+            reach.shares.keep_only_credited(reach.inputs);
+        }
+        Some(reach.completed(flow, &Correctness::Unjudged))
+    }
+
+    /// Once the results have been credited.
+    fn completed(self, flow: &Dataflow, correctness: &Correctness) -> Reach {
+        let (mut reach, graph) = (self, &flow.graph);
         vectorised(
             #[inline(always)]
             || reach.walk_back(flow),
         );
-        let has_excuses = graph.has_exemptions() || !graph.compared_pairs.is_empty();
-        if has_excuses && !reach.every_input_arrives() {
+        if has_excuses(graph) && !reach.every_input_arrives() {
             let is_finite = |result: &Option<Value>| result.is_none_or(|x| x.to_f64().is_finite());
             let is_finite_and_wrong =
                 matches!(correctness, Correctness::Wrong { result, .. } if is_finite(result));
@@ -73,7 +81,7 @@ impl Reach {
                 if is_finite_and_wrong { Exemption::Excused } else { Exemption::Tested },
             );
         }
-        Some(reach)
+        reach
     }
 
     /// An index carries no input. So here a value counts if anything links it to one of `winners`:
@@ -129,13 +137,23 @@ impl Reach {
 
     pub fn inputs_where(&self, holds: impl Fn(Share) -> bool) -> FixedBitSet {
         let mut found = FixedBitSet::with_capacity(self.inputs);
-        let runs = self.shares.runs(self.inputs).filter(|&(_, share)| holds(share));
+        let runs = self.runs(0..self.inputs).filter(|&(_, share)| holds(share));
         runs.for_each(|(inputs, _)| found.insert_range(inputs));
         found
     }
 
-    pub fn every_input_arrives(&self) -> bool {
-        self.shares.runs(self.inputs).all(|(_, share)| share.arrives())
+    /// The places, in runs that have one share.
+    pub fn runs(&self, places: Range<usize>) -> impl Iterator<Item = (Range<usize>, Share)> {
+        self.shares.runs(places)
+    }
+
+    /// An empty set, with room for every place.
+    pub fn no_places(&self) -> FixedBitSet {
+        FixedBitSet::with_capacity(self.shares.len())
+    }
+
+    fn every_input_arrives(&self) -> bool {
+        self.runs(0..self.inputs).all(|(_, share)| share.arrives())
     }
 
     /// A tag's place in lists that hold the inputs and then the nodes.
@@ -174,6 +192,7 @@ impl Reach {
     #[inline(always)]
     fn walk_back(&mut self, flow: &Dataflow) {
         for run in flow.graph.nodes.runs().rev() {
+            self.shares.drop_from(self.inputs + run.indices.end);
             if !flow.is_lane_by_lane && self.credit_parents_at_once(&run).is_some() {
                 continue;
             }
@@ -187,22 +206,26 @@ impl Reach {
         }
     }
 
-    /// If a run's parents on each side are blank, or lie in a row that is older than the run.
+    /// If a run's parents on each side are blank, or lie evenly and are older than the run.
     #[inline(always)]
     fn credit_parents_at_once(&mut self, run: &NodeRun) -> Option<()> {
-        let (first, count, strides) =
-            (run.node(run.indices.start), run.indices.len(), run.parent_strides()?);
-        let own_start = self.inputs + run.indices.start;
-        let start_of = |side: usize| match self.place(first.parents[side]) {
-            Some(start) => {
-                (strides[side] == 1 && start + count <= own_start).then_some(Some(start))
-            }
-            None => (strides[side] == 0 && first.parents[side].is_blank()).then_some(None),
-        };
+        let (first, last) = (run.node(run.indices.start), run.node(run.indices.end - 1));
+        let (own, strides) =
+            (self.inputs + run.indices.start..self.inputs + run.indices.end, run.parent_strides()?);
+        let start_of =
+            |side: usize| match (self.place(first.parents[side]), self.place(last.parents[side])) {
+                (Some(start), Some(end)) => {
+                    let is_even = start as u64 + u64::from(strides[side]) * (own.len() as u64 - 1)
+                        == end as u64;
+                    (is_even && end < own.start && first.parents[side].is_like(last.parents[side]))
+                        .then_some(Some(start))
+                }
+                _ => (strides[side] == 0 && first.parents[side].is_blank()).then_some(None),
+            };
         let starts = [start_of(0)?, start_of(1)?];
         for (side, start) in starts.into_iter().enumerate() {
             if let Some(start) = start {
-                self.shares.pass_on(own_start..own_start + count, start, first.link, side);
+                self.shares.pass_on(own.clone(), (start, strides[side] as usize), first.link, side);
             }
         }
         Some(())
@@ -247,6 +270,24 @@ impl Reach {
         }
         next
     }
+}
+
+/// Whether a value may count that does not flow into the result.
+fn has_excuses(graph: &Graph) -> bool {
+    graph.has_exemptions() || !graph.compared_pairs.is_empty()
+}
+
+/// Adds some places to those that have been seen. Returns them in parts, each with whether it is new.
+pub fn sightings(
+    is_seen: &mut FixedBitSet,
+    places: Range<usize>,
+) -> impl Iterator<Item = (Range<usize>, bool)> {
+    let step = if is_seen.contains_any_in_range(places.clone()) { 1 } else { places.len().max(1) };
+    places.step_by(step).map(move |start| {
+        let is_new = !is_seen[start];
+        is_seen.insert_range(start..start + step);
+        (start..start + step, is_new)
+    })
 }
 
 /// Union-find, over places.

@@ -139,7 +139,25 @@ impl<T: Record> Shadow<T> {
     pub fn run(&self, cells: &Range<usize>) -> Option<T> {
         let page = &self.pages[cells.start / PAGE_CELLS];
         let is_one = (cells.start ^ (cells.end - 1)) >> page.run_log2 == 0;
-        is_one.then(|| page.get(cells.start % PAGE_CELLS))
+        if is_one { Some(page.get(cells.start % PAGE_CELLS)) } else { None }
+    }
+
+    /// Whether a look at a few runs shows that this holds of the first record of each.
+    #[inline(always)]
+    pub fn is_plainly(&self, cells: Range<usize>, holds: impl Fn(T) -> bool) -> bool {
+        const FEW: usize = 8;
+        let mut cell = cells.start;
+        for _ in 0..FEW {
+            let page = &self.pages[cell / PAGE_CELLS];
+            if page.run_log2 == 0 && cells.len() > FEW || !holds(page.get(cell % PAGE_CELLS)) {
+                return false;
+            }
+            cell = ((cell >> page.run_log2) + 1) << page.run_log2;
+            if cell >= cells.end {
+                return true;
+            }
+        }
+        false
     }
 
     /// Each run, with its first record.
@@ -157,16 +175,15 @@ impl<T: Record> Shadow<T> {
 
     /// The record under each valid lane, where each has one cell and the access's reach spans them.
     #[inline(always)]
-    pub fn gather(&self, warp_access: &WarpAccess) -> [T; WARP_SIZE] {
-        let mut records = [T::default(); WARP_SIZE];
+    pub fn gather(&self, warp_access: &WarpAccess, records: &mut [T; WARP_SIZE]) {
         let cell = |lane: usize| warp_access.offsets[lane] as usize >> self.cell_bytes_log2;
         let span = self.span_of(&warp_access.reach);
         let page = &self.pages[span.start / PAGE_CELLS];
         let flat = page.firsts.get(span.start % PAGE_CELLS..span.start % PAGE_CELLS + span.len());
         match (self.run(&span), flat.filter(|_| page.run_log2 == 0), warp_access.spread) {
-            (Some(first), ..) => blend(&mut records, ALL_LANES, |lane| {
-                first.after(cell(lane).wrapping_sub(span.start))
-            }),
+            (Some(first), ..) => {
+                blend(records, ALL_LANES, |lane| first.after(cell(lane).wrapping_sub(span.start)))
+            }
             (_, Some(flat), Spread::Contiguous(WARP_SIZE)) => {
                 records.copy_from_slice(&flat[..WARP_SIZE])
             }
@@ -179,7 +196,6 @@ impl<T: Record> Shadow<T> {
                 for_lanes(warp_access.valid, |lane| records[lane] = self.get(cell(lane)))
             }
         }
-        records
     }
 
     /// Gives each valid lane's element a record. The lowest lane wins a contested one, as in memory.
@@ -227,6 +243,9 @@ impl<T: Record> Shadow<T> {
     /// Makes the cells one run.
     #[inline(always)]
     pub fn fill(&mut self, cells: Range<usize>, first: T) {
+        if first.after(1) == first && !cells.is_empty() && self.run(&cells) == Some(first) {
+            return;
+        }
         let mut next = first;
         for (number, within) in pieces(cells) {
             let page = &mut self.pages[number];

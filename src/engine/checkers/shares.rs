@@ -70,6 +70,7 @@ enum SharePage {
 pub struct Shares {
     pages: Vec<SharePage>,
     len: usize,
+    droppable: Vec<u32>,
 }
 
 impl Shares {
@@ -77,6 +78,7 @@ impl Shares {
         Shares {
             pages: vec![SharePage::Uniform(PackedShare::default()); len.div_ceil(PAGE_LEN)],
             len,
+            droppable: Vec::new(),
         }
     }
 
@@ -109,6 +111,9 @@ impl Shares {
     #[inline(always)]
     pub fn add(&mut self, place: usize, share: Share) {
         self.listed(place / PAGE_LEN)[place % PAGE_LEN].add(share);
+        if place.is_multiple_of(PAGE_LEN) {
+            self.change(place, 0, |_| {});
+        }
     }
 
     #[inline(always)]
@@ -124,26 +129,68 @@ impl Shares {
         }
     }
 
-    /// Passes the shares of `nodes` to their parents on one side, which lie in a row from `first`.
+    /// Passes the shares of `nodes` to their parents on one side, which lie a `stride` apart.
     #[inline(always)]
-    pub fn pass_on(&mut self, mut nodes: Range<usize>, mut first: usize, link: Link, side: usize) {
+    pub fn pass_on(
+        &mut self,
+        mut nodes: Range<usize>,
+        (mut first, stride): (usize, usize),
+        link: Link,
+        side: usize,
+    ) {
         while !nodes.is_empty() {
             let at = nodes.start % PAGE_LEN;
-            let count = nodes.len().min(PAGE_LEN - at).min(PAGE_LEN - first % PAGE_LEN);
-            match &self.pages[nodes.start / PAGE_LEN] {
-                SharePage::Uniform(share) => {
-                    self.add_to_all(first..first + count, share.unpacked().of_parent(link, side))
+            let room = PAGE_LEN - first % PAGE_LEN;
+            let fitting = if stride <= 1 { room } else { room.div_ceil(stride) };
+            let count = nodes.len().min(PAGE_LEN - at).min(fitting);
+            let passed = |share: PackedShare| share.unpacked().of_parent(link, side);
+            let spanned = (count - 1) * stride + 1;
+            match (&self.pages[nodes.start / PAGE_LEN], stride) {
+                (&SharePage::Uniform(share), _) if !passed(share).arrives() => {}
+                (&SharePage::Uniform(share), 1) => {
+                    self.add_to_all(first..first + count, passed(share))
                 }
-                SharePage::Listed(shares) => {
+                (&SharePage::Uniform(share), _) => self.change(first, spanned, |parents| {
+                    (0..count).for_each(|rank| parents[rank * stride].add(passed(share)))
+                }),
+                (SharePage::Listed(shares), _) => {
                     let shares = **shares;
-                    self.change(first, count, |parents| {
-                        for (parent, share) in parents.iter_mut().zip(&shares[at..]) {
-                            parent.add(share.unpacked().of_parent(link, side));
-                        }
-                    })
+                    self.change(
+                        first,
+                        spanned,
+                        #[inline(always)]
+                        |parents| {
+                            let shares = &shares[at..at + count];
+                            if stride == 1 {
+                                for (parent, &share) in parents.iter_mut().zip(shares) {
+                                    parent.add(passed(share));
+                                }
+                            } else {
+                                for (rank, &share) in shares.iter().enumerate() {
+                                    parents[rank * stride].add(passed(share));
+                                }
+                            }
+                        },
+                    )
                 }
             }
-            (nodes.start, first) = (nodes.start + count, first + count);
+            (nodes.start, first) = (nodes.start + count, first + count * stride);
+        }
+    }
+
+    /// From now on, the pages in which nothing has a share yet may be [dropped](Shares::drop_from).
+    /// Those before `first` are kept too.
+    pub fn keep_only_credited(&mut self, first: usize) {
+        let is_clear = |page: &SharePage| matches!(page, SharePage::Uniform(PackedShare(0)));
+        let pages = self.pages.iter().enumerate().skip(first.div_ceil(PAGE_LEN));
+        self.droppable =
+            pages.filter(|(_, page)| is_clear(page)).map(|(at, _)| at as u32).collect();
+    }
+
+    #[inline(always)]
+    pub fn drop_from(&mut self, place: usize) {
+        while let Some(page) = self.droppable.pop_if(|page| *page as usize * PAGE_LEN >= place) {
+            self.pages[page as usize] = SharePage::Uniform(PackedShare::default());
         }
     }
 
@@ -157,16 +204,18 @@ impl Shares {
         }
     }
 
-    /// The places before `end`, in runs that have one share.
-    pub fn runs(&self, end: usize) -> impl Iterator<Item = (Range<usize>, Share)> {
-        let mut start = 0;
+    /// The places, in runs that have one share.
+    pub fn runs(&self, places: Range<usize>) -> impl Iterator<Item = (Range<usize>, Share)> {
+        let Range { mut start, end } = places;
         std::iter::from_fn(move || {
             let (first, at) = (start, start % PAGE_LEN);
             let count = match self.pages.get(first / PAGE_LEN).filter(|_| first < end)? {
-                SharePage::Listed(shares) if at > 0 || !is_uniform(shares) => {
-                    shares[at..].iter().take_while(|&&share| share == shares[at]).count()
-                }
-                _ => PAGE_LEN,
+                SharePage::Uniform(_) => PAGE_LEN - at,
+                SharePage::Listed(shares) => shares[at..]
+                    .iter()
+                    .take(end - first)
+                    .take_while(|&&it| it == shares[at])
+                    .count(),
             };
             start = end.min(first + count);
             Some((first..start, self.get(first)))

@@ -91,7 +91,10 @@ impl ByteSet {
     /// `bits` covers the whole region.
     fn within(span: Range<usize>, bits: &[u8]) -> ByteSet {
         let own = &bits[span.start / 8..span.end.div_ceil(8)];
-        let count: usize = own.iter().map(|byte| byte.count_ones() as usize).sum();
+        let (words, rest) = own.as_chunks();
+        let counts = words.iter().map(|&word| u64::from_le_bytes(word).count_ones());
+        let count: usize =
+            counts.chain(rest.iter().map(|byte| byte.count_ones())).map(|it| it as usize).sum();
         ByteSet { bits: (count < span.len()).then(|| own.to_vec()), span }
     }
 
@@ -295,19 +298,20 @@ impl AccessRecorder {
             set.span = set.span.start.min(reach.start)..set.span.end.max(reach.end);
             return;
         }
+        let lanes_apart = if access.spread == Spread::OneAddress {
+            1 << access.valid.ilog2()
+        } else {
+            access.valid
+        };
         let (bits, mut span) = (&mut set.bits[..], set.span.clone());
-        for_lanes(
-            if access.spread == Spread::OneAddress {
-                1 << access.valid.ilog2()
-            } else {
-                access.valid
-            },
-            |lane| {
-                let at = access.offsets[lane] as usize;
+        for_lanes(lanes_apart, |lane| {
+            let at = access.offsets[lane] as usize;
+            // Many a byte is read again, and then need not wait for the store of the lane before.
+            if bits[at / 8] >> (at % 8) & ones != ones {
                 bits[at / 8] |= ones << (at % 8);
                 span = span.start.min(at)..span.end.max(at + width);
-            },
-        );
+            }
+        });
         set.span = span;
     }
 

@@ -10,6 +10,8 @@ pub struct Usage {
     pub stored: bool,
     /// Some instruction reads it.
     pub read: bool,
+    /// It goes into something other than an address.
+    pub is_value: bool,
     /// It can decide a branch.
     pub steers: bool,
     /// It is widened or divided as an unsigned number.
@@ -32,6 +34,11 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
             usage[guard.predicate as usize].steers = true;
         }
         action.operands().for_each(|reg| usage[reg as usize].read = true);
+        let values = match action {
+            Action::Compute(compute) if compute.op.result_type() != Ty::Pred => None,
+            _ => Some(action.operands().skip(action.access().is_some().into())),
+        };
+        values.into_iter().flatten().for_each(|reg| usage[reg as usize].is_value = true);
         match action {
             Action::Store { src, .. } => usage[*src as usize].stored = true,
             Action::Atomic(atomic) => usage[atomic.operand as usize].stored = true,
@@ -63,6 +70,7 @@ pub fn analyse(code: &[Instruction], registers: usize) -> Vec<Usage> {
                 let before = usage[source as usize];
                 let after = Usage {
                     stored: before.stored | inherited.stored,
+                    is_value: before.is_value | inherited.is_value,
                     steers: before.steers | inherited.steers,
                     unsigned: before.unsigned | inherited.unsigned,
                     ..before

@@ -16,8 +16,9 @@ pub struct Arithmetic {
     is_observed: bool,
     /// It overwrites an operand that the observer must still see, so its result waits in [`SINK`].
     is_held_back: bool,
-    /// Its result is invariant, and is still there from before the first block.
-    is_hoisted: bool,
+    /// How many instructions from this one on have results that are invariant, and so are still there
+    /// from before the first block.
+    hoisted: u32,
 }
 
 impl Arithmetic {
@@ -30,7 +31,7 @@ impl Arithmetic {
     ) -> Vec<Arithmetic> {
         let prepare =
             if is_lane_by_lane { PreparedCompute::lane_by_lane } else { PreparedCompute::new };
-        let mut stretch = 0;
+        let (mut stretch, mut hoisted) = (0, 0);
         let backwards = program.code.iter().rev().map(|instruction| {
             let compute = instruction.action.arithmetic();
             let is_straight =
@@ -42,7 +43,8 @@ impl Arithmetic {
             let prepared = prepare(Compute { dst, ..compute });
             let is_hoisted =
                 has_successors && !is_observed && program.usage[dst as usize].invariant;
-            Arithmetic { stretch, prepared, compute, is_observed, is_held_back, is_hoisted }
+            hoisted = if is_hoisted { hoisted + 1 } else { 0 };
+            Arithmetic { stretch, prepared, compute, is_observed, is_held_back, hoisted }
         });
         let mut all: Vec<Arithmetic> = backwards.collect();
         all.reverse();
@@ -55,7 +57,7 @@ impl<O: Observer> Interpreter<'_, O> {
     pub fn compute_hoisted(&self, registers: &mut [Register]) {
         let (masks, mut spare) =
             (Masks { active: ALL_LANES, writable: ALL_LANES }, Register::default());
-        for arithmetic in self.arithmetic.iter().filter(|arithmetic| arithmetic.is_hoisted) {
+        for arithmetic in self.arithmetic.iter().filter(|arithmetic| arithmetic.hoisted > 0) {
             arithmetic.prepared.run(registers, masks, &mut spare);
         }
     }
@@ -71,13 +73,15 @@ impl<O: Observer> Interpreter<'_, O> {
         count: u32,
     ) {
         let masks = Masks { active: first.mask, writable: warp.writable(first.mask) };
-        let stretch = &self.arithmetic[first.pc as usize..][..count as usize];
-        for (pc, arithmetic) in (first.pc..).zip(stretch) {
+        let mut pc = first.pc;
+        while pc < first.pc + count {
+            let arithmetic = &self.arithmetic[pc as usize];
             if arithmetic.is_observed {
                 self.compute_observed(id, warp_index, warp, Group { pc, ..first }, arithmetic);
-            } else if !arithmetic.is_hoisted {
+            } else if arithmetic.hoisted == 0 {
                 arithmetic.prepared.run(&mut warp.registers, masks, &mut self.spare);
             }
+            pc += arithmetic.hoisted.max(1);
         }
     }
 

@@ -76,9 +76,8 @@ pub fn all_lanes_where(holds: impl Fn(usize) -> bool) -> u32 {
 /// Lanes that lie at equal gaps.
 #[derive(Clone, Copy)]
 pub struct EvenLanes {
-    pub first: usize,
-    pub gap: usize,
-    pub count: usize,
+    pub mask: u32,
+    gap_log2: u32,
 }
 
 impl EvenLanes {
@@ -86,30 +85,47 @@ impl EvenLanes {
     #[inline(always)]
     pub fn of(mask: u32) -> Option<EvenLanes> {
         const COMBS: [u32; 5] = [u32::MAX, 0x5555_5555, 0x1111_1111, 0x0101_0101, 0x0001_0001];
-        let first = mask.trailing_zeros() % u32::BITS;
-        let comb = mask >> first;
-        let gap_log2 = (comb & !1).trailing_zeros().trailing_zeros() as usize % COMBS.len();
-        let teeth = COMBS[gap_log2] & ALL_LANES >> (comb.leading_zeros() % u32::BITS);
-        let count = mask.count_ones() as usize;
-        (comb == teeth).then_some(EvenLanes { first: first as usize, gap: 1 << gap_log2, count })
+        if mask == ALL_LANES {
+            return Some(EvenLanes { mask, gap_log2: 0 });
+        }
+        let comb = mask.checked_shr(mask.trailing_zeros())?;
+        let gap_log2 = (comb & !1).trailing_zeros().trailing_zeros() % COMBS.len() as u32;
+        let teeth = COMBS[gap_log2 as usize] & ALL_LANES >> comb.leading_zeros();
+        (comb == teeth).then_some(EvenLanes { mask, gap_log2 })
+    }
+
+    #[inline(always)]
+    pub fn first(self) -> usize {
+        self.mask.trailing_zeros() as usize
+    }
+
+    #[inline(always)]
+    pub fn gap(self) -> u32 {
+        1 << self.gap_log2
+    }
+
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        self.mask.count_ones() as usize
     }
 
     /// Which of them a lane is. It means nothing for any other lane.
     #[inline(always)]
     pub fn rank(self, lane: u32) -> u32 {
-        lane.wrapping_sub(self.first as u32) >> self.gap.trailing_zeros()
+        lane.wrapping_sub(self.mask.trailing_zeros()) >> self.gap_log2
     }
 
     /// The step from each one's value to the next, if it is always the same. It wraps.
     #[inline(always)]
-    pub fn stride(self, mask: u32, value: impl Fn(usize) -> u32) -> Option<u32> {
-        let first = value(self.first % WARP_SIZE);
-        let second = if self.count > 1 { self.first + self.gap } else { self.first };
-        let stride = value(second % WARP_SIZE).wrapping_sub(first);
-        let numbers = lane_numbers();
+    pub fn stride(self, value: impl Fn(usize) -> u32) -> Option<u32> {
+        if self.mask.is_power_of_two() {
+            return Some(0);
+        }
+        let (first, numbers) = (value(self.first() % WARP_SIZE), lane_numbers());
+        let stride = value((self.first() + self.gap() as usize) % WARP_SIZE).wrapping_sub(first);
         let expected =
             |lane: usize| first.wrapping_add(stride.wrapping_mul(self.rank(numbers[lane])));
-        (all_lanes_where(|lane| value(lane) != expected(lane)) & mask == 0).then_some(stride)
+        (all_lanes_where(|lane| value(lane) != expected(lane)) & self.mask == 0).then_some(stride)
     }
 }
 

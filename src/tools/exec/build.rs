@@ -15,7 +15,8 @@ static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/tools/exec/client");
 const PROFILER_HEADER: (&str, &str) =
     ("cuda_profiler_api.h", include_str!("client/cuda_profiler_api.h"));
 
-const CUB_STATUS: &str = include_str!("client/cub_status.h");
+const PRELUDE: &str =
+    concat!(include_str!("client/cub_status.h"), include_str!("client/hook_calls.h"));
 /// A prelude that sends all that a file prints to standard error.
 pub const PRINTS_ASIDE: &str = include_str!("client/prints_aside.h");
 /// The objects that host code calls at each access, on a GPU too.
@@ -85,7 +86,7 @@ impl Executable {
         let compile = |options: &CompileOptions| {
             nvcc.compile_objects(units.to_vec(), options, &[PROFILER_HEADER], threads)
         };
-        let options = CompileOptions { prelude: CUB_STATUS.into(), ..options.clone() };
+        let options = CompileOptions { prelude: PRELUDE.into(), ..options.clone() };
         let objects = repairs.build(&options, compile).map_err(|error| match error {
             compiler::Error::Rejected(rejected) => missing_library(rejected, &repairs),
             other => other.into(),

@@ -1,17 +1,19 @@
 //! Tags through arithmetic: whole warps at once where they are regular, and otherwise lane by lane.
 
 use super::Dataflow;
-use super::graph::{Abreast, Tag};
+use super::graph::{Link, Tag};
+use super::ramp::{Abreast, TagRamp};
 use super::registers::{Summary, Tags};
 use super::rules::{Operation, Rule};
 use crate::base::value::Type;
 use crate::engine::checkers::{Combine, numeric};
 use crate::engine::ptx::Usage;
 use crate::engine::ptx::op::{Code, Ty};
-use crate::engine::ptx::program::Compute;
+use crate::engine::ptx::program::{Compute, ZERO};
 use crate::engine::sim::alu::FloatFormat;
 use crate::engine::sim::{
-    EvenLanes, Register, Step, all_lanes_where, blend, lane_numbers, lanes, lanes_where, vectorised,
+    ALL_LANES, EvenLanes, Register, Step, WARP_SIZE, all_lanes_where, blend, lane_numbers, lanes,
+    lanes_where, vectorised,
 };
 
 /// How tags pass through one instruction. It is worked out when a launch starts.
@@ -20,6 +22,8 @@ pub struct TagTransfer {
     operation: Operation,
     rule: Rule,
     copies_its_operand: bool,
+    /// Its result only makes addresses, and the inputs that chose those are of no account.
+    passes_only_junk: bool,
     may_fault: bool,
     /// It chooses by a test for equality, as `logf` does to give its ready-made infinity.
     may_choose_pole: bool,
@@ -51,6 +55,9 @@ impl Dataflow {
             operation,
             rule: self.rule_for(op),
             copies_its_operand: self.copies_its_operand(op),
+            passes_only_junk: self.combine == Combine::Presumed
+                && !usage.is_value
+                && op.result_type() != Ty::Pred,
             may_fault: usage.stored && !is_bit_trick && numeric::can_fault(&operation),
             may_choose_pole: false,
             narrow_type: self.narrow_type(op, is_bit_trick),
@@ -86,7 +93,9 @@ impl Dataflow {
             if notable.unset != 0 {
                 compute.src.iter().for_each(|&reg| self.mark_unset(step, reg, step.mask));
             }
-            if self.is_lane_by_lane || !self.follow_warp(step, compute, &transfer) {
+            if transfer.passes_only_junk && !self.warp(step).has_junk(&compute.src, step.mask) {
+                self.warp(step).write_plain(compute.dst, step.mask);
+            } else if self.is_lane_by_lane || !self.follow_warp(step, compute, &transfer) {
                 self.follow_lanes(step, compute, &transfer, notable.lanes());
             }
         }
@@ -122,9 +131,8 @@ impl Dataflow {
             // What a thread makes of one value and some constants is still that value.
             Rule::Other if !counts_terms => warp.only_source(&compute.src, mask),
             Rule::Select if warp.notable(choice) & mask == 0 => {
-                let mut chosen = warp.rows[b as usize];
-                let truth = step.registers[choice as usize].truth();
-                blend(&mut chosen, truth, |lane| warp.rows[a as usize][lane]);
+                let (mut chosen, if_true) = (warp.rows[b as usize], &warp.rows[a as usize]);
+                blend(&mut chosen, step.registers[choice as usize].truth(), |lane| if_true[lane]);
                 warp.write(compute.dst, mask, &chosen);
                 return true;
             }
@@ -138,23 +146,47 @@ impl Dataflow {
             warp.copy(compute.dst, mask, only);
             return true;
         }
-        let Some(abreast) = self.abreast(step, compute, transfer) else { return false };
-        let lane = abreast.lanes.first;
+        let Some(abreast) = self.abreast(step, compute, transfer) else {
+            return self.follow_butterfly(step, compute, transfer.rule).is_some();
+        };
+        let lane = abreast.lanes.first();
         let [a, b, c, _] = Register::operands(step.registers, compute);
         let values = [a.lane(lane), b.lane(lane), c.lane(lane), 0];
-        let [(a, _), (b, _), (c, _), (d, _)] = abreast.operands;
+        let [a, b, c] = abreast.operands;
+        let tags = [a.first, b.first, c.first, Tag::PLAIN];
         self.enter_lane(lane);
         self.graph.abreast = Some(abreast);
-        let first =
-            self.apply(transfer.rule, &transfer.operation, step, lane, [a, b, c, d], values);
+        let first = self.apply(transfer.rule, &transfer.operation, step, lane, tags, values);
         self.graph.abreast = None;
-        let (stride, numbers) = (abreast.stride(first), lane_numbers());
-        let tag = |lane: usize| first.stepped(stride, abreast.lanes.rank(numbers[lane]));
-        match first {
-            Tag::PLAIN => self.warp(step).write_plain(compute.dst, mask),
-            _ => self.warp(step).write_tagged(compute.dst, mask, tag),
-        }
+        self.warp(step).write_ramp(compute.dst, abreast.lanes, abreast.ramp(first));
         true
+    }
+
+    /// If each lane joins its own value to another lane's, which a `__shfl_xor_sync` has brought.
+    #[inline(always)]
+    fn follow_butterfly(&mut self, step: &Step, compute: &Compute, rule: Rule) -> Option<()> {
+        let [a, b, ZERO, ZERO] = compute.src else { return None };
+        let link = match rule {
+            Rule::Sum(link) => link,
+            Rule::Extreme | Rule::Other => Link::Mix,
+            _ => return None,
+        };
+        let (lanes, warp) =
+            (EvenLanes::of(ALL_LANES).filter(|_| step.mask == ALL_LANES)?, self.warp(step));
+        let consecutive = |reg| warp.ramp(reg, lanes).filter(|ramp| ramp.stride == 1);
+        let (ramp, side) =
+            consecutive(a).map(|it| (it, 1)).or_else(|| Some((consecutive(b)?, 0)))?;
+        let (others, numbers) = (&warp.rows[compute.src[side] as usize], lane_numbers());
+        let swizzle = others[0].bits().wrapping_sub(ramp.first.bits());
+        let is_partner = |lane: usize| others[lane] == ramp.at((numbers[lane] ^ swizzle) as usize);
+        if !(1..WARP_SIZE as u32).contains(&swizzle) || all_lanes_where(is_partner) != ALL_LANES {
+            return None;
+        }
+        let mut swizzles = [0; 2];
+        swizzles[side] = swizzle as u8;
+        let first = self.graph.butterfly(link, ramp.first, swizzles)?;
+        self.warp(step).write_ramp(compute.dst, lanes, TagRamp { first, stride: 1 });
+        Some(())
     }
 
     /// The step's lanes, if its rule is sure to do the same in each.
@@ -162,34 +194,21 @@ impl Dataflow {
     fn abreast(&self, step: &Step, compute: &Compute, transfer: &TagTransfer) -> Option<Abreast> {
         let (mask, lanes) = (step.mask, EvenLanes::of(step.mask)?);
         let warp = &self.warps[self.warp_number(step)];
-        let last = lanes.count as u32 - 1;
-        let mut operands = [(Tag::PLAIN, 0); 4];
-        for at in 0..operands.len() {
-            let reg = compute.src[at];
-            if warp.notable(reg) & mask == 0 {
-                continue;
-            }
-            let row = &warp.rows[reg as usize];
-            let (first, stride) = (row[lanes.first], lanes.stride(mask, |lane| row[lane].bits())?);
-            let is_rising = first.is_data()
-                && (stride as i32).unsigned_abs() < Tag::MAX_INPUTS as u32 / 32
-                && first.is_like(first.stepped(stride, last));
-            // Operands that are one value in some lanes only cannot be treated alike.
-            let crosses = |&(other, its_stride): &(Tag, u32)| {
-                let order = |rank| {
-                    first.stepped(stride, rank).bits().cmp(&other.stepped(its_stride, rank).bits())
-                };
-                stride != its_stride && order(0) != order(last)
-            };
-            if first.is_junk() || stride != 0 && !is_rising || operands[..at].iter().any(crosses) {
-                return None;
-            }
-            operands[at] = (first, stride);
+        let [a, b, c, d] = compute.src;
+        let operands @ [a, b, c] =
+            [warp.ramp(a, lanes)?, warp.ramp(b, lanes)?, warp.ramp(c, lanes)?];
+        let count = lanes.count();
+        if warp.notable(d) & mask != 0
+            || a.crosses(b, count)
+            || a.crosses(c, count)
+            || b.crosses(c, count)
+        {
+            return None;
         }
         // A rule asks whether a constant is zero, and a sum names one that is not.
         let is_same_constant = |at: usize, is_term: bool| {
             let register = &step.registers[compute.src[at] as usize];
-            !operands[at].0.is_blank() || register.uniform().is_some() || {
+            !operands[at].first.is_blank() || register.uniform().is_some() || {
                 let ty = if is_term { compute.op.result_type() } else { compute.op.ty };
                 let is_number = ty.is_float() && !ty.is_pair();
                 let bits = if is_number { FloatFormat::of(ty).sign() - 1 } else { ty.mask() };
@@ -201,7 +220,7 @@ impl Dataflow {
         let is_alike = match transfer.rule {
             Rule::Other | Rule::Assemble | Rule::Negate => true,
             Rule::Compare => !self.combine.is_extreme(),
-            Rule::Extreme => operands[0].0.is_data() == operands[1].0.is_data(),
+            Rule::Extreme => a.first.is_data() == b.first.is_data(),
             Rule::Sum(_) => is_same_constant(0, true) && is_same_constant(1, true),
             Rule::Product => {
                 is_same_constant(0, false)
@@ -210,7 +229,7 @@ impl Dataflow {
             }
             Rule::Select | Rule::Winner => false,
         };
-        is_alike.then(|| Abreast { lanes, operands, first_node: self.graph.nodes.count() })
+        is_alike.then_some(Abreast { lanes, operands, first_node: self.graph.nodes.count() })
     }
 
     #[inline(never)]

@@ -14,7 +14,7 @@ pub struct TagRuns(Vec<(Tag, u32)>);
 
 impl TagRuns {
     #[inline(always)]
-    fn push(&mut self, first: Tag, count: usize) {
+    pub fn push(&mut self, first: Tag, count: usize) {
         match self.0.last_mut() {
             Some((last, len)) if last.after(*len as usize) == first && *len < 1 << 30 => {
                 *len += count as u32

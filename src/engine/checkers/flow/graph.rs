@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::progressions::{Progression, Progressions};
+use super::ramp::Abreast;
 pub use super::tag::{Origin, Tag};
 use super::trail::{Doer, Trail};
 
@@ -11,9 +12,9 @@ use crate::base::finding::{ArrayElement, ThreadId};
 use crate::base::value::Type;
 use crate::engine::checkers::numeric::NumericFault;
 use crate::engine::ptx::op::Ty;
-use crate::engine::sim::{EvenLanes, Site, Storage};
+use crate::engine::sim::{Site, Storage, WARP_SIZE};
 
-/// Past either, the graph stops growing and lineage accuses no one. A run takes 36 bytes.
+/// Past either, the graph stops growing and lineage accuses no one. A run takes 40 bytes.
 const MAX_NODES: usize = Tag::MAX_INPUTS;
 const MAX_NODE_RUNS: usize = 1 << 25;
 
@@ -136,50 +137,10 @@ impl NodeRun {
         Node::from_row(self.rows.row(index))
     }
 
-    /// The inputs among the nodes' first parents, or their second.
-    pub fn inputs_on(&self, side: usize) -> impl Iterator<Item = Range<usize>> {
-        let parent = move |index: usize| self.node(index).parents[side];
-        let are_alike = self.rows.stride[side] <= 1
-            && parent(self.indices.start).is_like(parent(self.indices.end - 1));
-        let step = if are_alike { self.indices.len() } else { 1 };
-        let len = if self.rows.stride[side] == 1 { step } else { 1 };
-        self.indices.clone().step_by(step).filter_map(move |index| match parent(index).origin() {
-            Origin::Input(first) => Some(first..first + len),
-            _ => None,
-        })
-    }
-
     /// The step from each node's parents to the next one's, if all have one link.
     pub fn parent_strides(&self) -> Option<[u32; 2]> {
         let [a, b, site_and_link, _] = self.rows.stride;
-        (site_and_link == 0).then_some([a, b])
-    }
-}
-
-/// Lanes whose operands' tags each rise by a stride. A rule is applied to the first lane alone, and
-/// whatever that does to the graph is done for them all.
-#[derive(Clone, Copy)]
-pub struct Abreast {
-    pub lanes: EvenLanes,
-    /// In the first lane, each with its stride.
-    pub operands: [(Tag, u32); 4],
-    /// The nodes from this one on are the rule's own.
-    pub first_node: usize,
-}
-
-impl Abreast {
-    #[inline(always)]
-    pub fn stride(&self, tag: Tag) -> u32 {
-        let of_operands = self.operands.iter().map(|&(own, stride)| stride * u32::from(own == tag));
-        match tag.origin() {
-            Origin::Node(index) if index >= self.first_node => 1,
-            _ => of_operands.fold(0, |found, stride| found | stride),
-        }
-    }
-
-    #[inline(always)]
-    fn in_lane(&self, tag: Tag, rank: usize) -> Tag {
-        tag.stepped(self.stride(tag), rank as u32)
+        (site_and_link == 0 && self.rows.is_straight()).then_some([a, b])
     }
 }
 
@@ -241,14 +202,14 @@ impl Graph {
     }
 
     #[inline(always)]
-    fn has_room_for(&self, count: usize) -> bool {
-        self.nodes.count() + count <= MAX_NODES && self.nodes.0.runs() < MAX_NODE_RUNS
+    fn has_room(&self) -> bool {
+        self.nodes.count() + WARP_SIZE <= MAX_NODES && self.nodes.0.runs() < MAX_NODE_RUNS
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn node(&mut self, link: Link, a: Tag, b: Tag) -> Tag {
         let index = self.nodes.count();
-        if !self.has_room_for(self.abreast.map_or(1, |it| it.lanes.count)) {
+        if !self.has_room() {
             self.is_incomplete = true;
             return if b.is_junk() { b } else { a };
         }
@@ -256,11 +217,21 @@ impl Graph {
         match &self.abreast {
             None => self.nodes.0.push(first),
             Some(abreast) => {
-                let stride = [abreast.stride(a), abreast.stride(b), 0, abreast.lanes.gap as u32];
-                self.nodes.0.push_run(first, stride, abreast.lanes.count);
+                let stride =
+                    [abreast.ramp(a).stride, abreast.ramp(b).stride, 0, abreast.lanes.gap()];
+                self.nodes.0.push_run(first, stride, abreast.lanes.count());
             }
         }
         Tag::node(index, [a, b], link == Link::Mix)
+    }
+
+    /// Makes a step of a butterfly over a warp's consecutive values, from `first`. Each lane's parents
+    /// are the values whose lanes differ from its own by the bits of `a` and `b`. Returns the first node.
+    pub fn butterfly(&mut self, link: Link, first: Tag, [a, b]: [u8; 2]) -> Option<Tag> {
+        let index = Some(self.nodes.count()).filter(|_| self.has_room())?;
+        let row = Node { parents: [first; 2], link, maker: self.here }.to_row();
+        self.nodes.0.push_swizzled(row, [1, 1, 0, 1], WARP_SIZE, [a, b, 0, 0]);
+        Some(Tag::node(index, [first; 2], link == Link::Mix))
     }
 
     /// A value that depends on both. It makes a node only if neither already covers the other.
@@ -303,13 +274,13 @@ impl Graph {
         let Node { parents, link, .. } = Node::from_row(run.row(index));
         let side = parents.iter().position(|&parent| parent == part).filter(|_| link == Link::Mix);
         let (Some(side), Some(abreast)) = (side, &self.abreast) else { return side.is_some() };
-        let index_at = |rank: usize| abreast.in_lane(whole, rank).place(0).unwrap_or(index);
-        let last = abreast.lanes.count - 1;
-        let is_mix_at = |rank: usize, node: Node| {
-            node.link == Link::Mix && node.parents[side] == abreast.in_lane(part, rank)
-        };
-        // Within one run, what holds at both ends holds between them.
-        if indices.contains(&index_at(last)) {
+        let (whole, part, last) =
+            (abreast.ramp(whole), abreast.ramp(part), abreast.lanes.count() - 1);
+        let index_at = |rank: usize| whole.at(rank).place(0).unwrap_or(index);
+        let is_mix_at =
+            |rank: usize, node: Node| node.link == Link::Mix && node.parents[side] == part.at(rank);
+        // Within one straight run, what holds at both ends holds between them.
+        if run.is_straight() && indices.contains(&index_at(last)) {
             return is_mix_at(last, Node::from_row(run.row(index_at(last))));
         }
         (1..=last).all(|rank| is_mix_at(rank, self.nodes.get(index_at(rank))))
@@ -337,7 +308,8 @@ impl Graph {
             Origin::Node(index) => (&mut self.node_exemptions, index),
             _ => return,
         };
-        let (count, stride) = self.abreast.map_or((1, 0), |it| (it.lanes.count, it.stride(tag)));
+        let (count, stride) =
+            self.abreast.map_or((1, 0), |it| (it.lanes.count(), it.ramp(tag).stride));
         let index = |rank: usize| first.wrapping_add_signed(stride as i32 as isize * rank as isize);
         exemptions.resize(exemptions.len().max(first.max(index(count - 1)) + 1), Exemption::None);
         let raise = |own: &mut Exemption| *own = exemption.max(*own);

@@ -1,9 +1,9 @@
 //! Tags through loads, stores and atomics.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::graph::{Exemption, Graph, Junk, Link, Origin, Tag};
+use super::graph::{Exemption, Junk, Link, Origin, Tag};
+use super::ramp::TagRamp;
 use super::registers::Tags;
 use super::trail::Store;
 use super::{Dataflow, JunkUse};
@@ -14,8 +14,8 @@ use crate::engine::ptx::program::{Atomic, Reg, Update};
 use crate::engine::ptx::takes_numbers;
 use crate::engine::sim::alu::FloatFormat;
 use crate::engine::sim::{
-    ALL_LANES, EvenLanes, Memory, PrintedValue, RegionId, Row, Site, Spread, Step, Storage,
-    WarpAccess, all_lanes_where, blend, for_lanes, lane_numbers, lanes,
+    EvenLanes, Memory, PrintedValue, RegionId, Row, Site, Spread, Step, Storage, WarpAccess,
+    all_lanes_where, blend, for_lanes, lanes,
 };
 
 impl Dataflow {
@@ -50,7 +50,7 @@ impl Dataflow {
         for tag in cells.clone().map(|cell| self.memory.regions[warp_access.region].get(cell)) {
             has_gap |= tag == Tag::PLAIN;
             if let Origin::Input(index) = tag.origin() {
-                self.graph.trail.note_loads(index, 1, self.graph.here);
+                self.graph.trail.note_load(index, self.graph.here);
             }
         }
         match self.fetch(warp_access.region, cells) {
@@ -84,10 +84,18 @@ impl Dataflow {
         }
     }
 
+    /// What memory holds once a plain value is stored. Where no finding can ask which store that was,
+    /// all constants are one, and so make longer runs.
+    #[inline(always)]
+    fn constant_from(&self, site: Site) -> Tag {
+        Tag::constant(if self.combine == Combine::Presumed { Site::HOST } else { site })
+    }
+
     #[inline(always)]
     fn put(&mut self, site: Site, warp_access: &WarpAccess, lane: usize, tag: Tag) {
+        let constant = self.constant_from(site);
         let shadow = &mut self.memory.regions[warp_access.region];
-        let stored = if tag == Tag::PLAIN { Tag::constant(site) } else { tag };
+        let stored = if tag == Tag::PLAIN { constant } else { tag };
         match shadow.element_mut(warp_access.offsets[lane] as usize, warp_access.access.ty.bytes())
         {
             [only] => *only = stored,
@@ -212,7 +220,7 @@ impl Dataflow {
     fn meets_only_constants(&self, warp_access: &WarpAccess) -> bool {
         let shadow = &self.memory.regions[warp_access.region];
         !self.combine.follows_constants()
-            && shadow.run(&shadow.span_of(&warp_access.reach)).is_some_and(Tag::is_constant)
+            && shadow.is_plainly(shadow.span_of(&warp_access.reach), Tag::is_constant)
     }
 
     /// Returns whether the warp was regular enough to be done at once.
@@ -230,36 +238,48 @@ impl Dataflow {
             self.warp(step).write_plain(dst, step.mask);
             return true;
         }
-        let mut tags = self.memory.regions[warp_access.region].gather(warp_access);
-        let blank = all_lanes_where(|lane| tags[lane].is_blank()) & step.mask;
-        if blank != 0 && all_lanes_where(|lane| tags[lane] == Tag::PLAIN) & blank != 0 {
+        let (shadow, even) = (&self.memory.regions[warp_access.region], EvenLanes::of(step.mask));
+        // What lies in shared memory has been loaded before.
+        let may_be_first = !memory.regions[warp_access.region].storage.is_shared();
+        let run = shadow
+            .run(&shadow.span_of(&warp_access.reach))
+            .filter(|it| it.is_data() && !it.is_junk());
+        let mut tags = Tags::default();
+        let ramp = match (run, warp_access.spread) {
+            (Some(first), Spread::Contiguous(_)) if even.is_some() => {
+                Some(TagRamp { first, stride: 1 })
+            }
+            _ => {
+                shadow.gather(warp_access, &mut tags);
+                even.and_then(
+                    #[inline(always)]
+                    |lanes| TagRamp::of(&tags, lanes),
+                )
+            }
+        };
+        if let (Some(ramp), Some(lanes)) = (ramp.filter(|ramp| ramp.first.is_data()), even) {
+            if may_be_first && let Origin::Input(first) = ramp.first.origin() {
+                self.graph.trail.note_loads(first, ramp.stride, lanes, self.graph.here);
+            }
+            self.warp(step).write_ramp(dst, lanes, ramp);
+            return true;
+        }
+        if all_lanes_where(|lane| tags[lane] == Tag::PLAIN) & step.mask != 0 {
             return false;
         }
-        // What lies in shared memory has been loaded before.
-        if !memory.regions[warp_access.region].storage.is_shared() {
-            self.note_loads(step.mask, &tags, warp_access.spread);
+        if may_be_first {
+            for lane in lanes(all_lanes_where(|lane| tags[lane].is_like(Tag::input(0))) & step.mask)
+            {
+                let input = tags[lane].place(0).unwrap_or_default();
+                self.graph.trail.note_load(input, self.graph.here.in_lane(lane));
+            }
         }
-        if blank == 0 || self.combine.follows_constants() {
-            self.warp(step).write_tagged(dst, step.mask, |lane| tags[lane]);
-        } else {
-            blend(&mut tags, blank, |_| Tag::PLAIN);
-            self.warp(step).write(dst, step.mask, &tags);
+        if !self.combine.follows_constants() {
+            let constants = all_lanes_where(|lane| tags[lane].is_constant());
+            blend(&mut tags, constants, |_| Tag::PLAIN);
         }
+        self.warp(step).write(dst, step.mask, &tags);
         true
-    }
-
-    #[inline(always)]
-    fn note_loads(&mut self, mask: u32, tags: &Tags, spread: Spread) {
-        let Graph { trail, here, .. } = &mut self.graph;
-        if let (Spread::Contiguous(count), Origin::Input(first)) = (spread, tags[0].origin())
-            && is_run(tags, mask)
-        {
-            return trail.note_loads(first, count, *here);
-        }
-        let inputs = all_lanes_where(|lane| tags[lane].is_like(Tag::input(0))) & mask;
-        for lane in lanes(inputs) {
-            trail.note_loads(tags[lane].place(0).unwrap_or_default(), 1, here.in_lane(lane));
-        }
     }
 
     /// What a store or an atomic carries to memory. Lanes that go astray take theirs with them.
@@ -269,10 +289,8 @@ impl Dataflow {
         step: &Step,
         warp_access: &WarpAccess,
         src: Reg,
-        memory: &Memory,
+        choosers: Option<Tags>,
     ) -> Tags {
-        let choosers =
-            self.addressed(step, warp_access, self.combine == Combine::Histogram, memory);
         let mut tags = self.read(step, src, step.mask);
         if let Some(choosers) = choosers {
             for_lanes(step.mask, |lane| {
@@ -300,32 +318,63 @@ impl Dataflow {
         src: Reg,
         memory: &Memory,
     ) {
-        let tags = self.outgoing(step, warp_access, src, memory);
-        let (valid, is_regular) = (warp_access.valid, self.is_regular(warp_access, memory));
-        let mut stored = tags;
-        let constant = Tag::constant(step.site);
-        blend(&mut stored, ALL_LANES, |lane| {
-            select_unpredictable(tags[lane] == Tag::PLAIN, constant, tags[lane])
-        });
-        let shadow = &mut self.memory.regions[warp_access.region];
-        match warp_access.spread {
-            Spread::Contiguous(_) if is_regular && is_run(&stored, valid) => {
-                shadow.fill(shadow.span_of(&warp_access.reach), stored[0])
-            }
-            _ => shadow.scatter(warp_access, &stored, is_regular),
-        }
-        let Some(array) = self.trailed_array(warp_access, memory) else { return };
-        if is_regular
-            && let Some(even) = EvenLanes::of(valid)
-            && let Some(of_tags) = even.stride(valid, |lane| tags[lane].bits())
-            && let Some(of_elements) = even.stride(valid, |lane| element(warp_access, lane))
+        let choosers =
+            self.addressed(step, warp_access, self.combine == Combine::Histogram, memory);
+        let (array, is_regular) =
+            (self.trailed_array(warp_access, memory), self.is_regular(warp_access, memory));
+        if choosers.is_none()
+            && is_regular
+            && self.stored_ramp(step, warp_access, src, array).is_some()
         {
-            let first = self.store_by(even.first, tags[even.first], array, warp_access);
-            let (strides, nodes) =
-                ([of_tags, even.gap as u32, of_elements], self.graph.nodes.count());
-            return self.graph.trail.note_stores(first, strides, even.count, nodes);
+            return;
         }
-        lanes(valid).for_each(|lane| self.note_store(lane, tags[lane], array, warp_access));
+        let tags = self.outgoing(step, warp_access, src, choosers);
+        let (mut stored, constant) = (tags, self.constant_from(step.site));
+        blend(&mut stored, all_lanes_where(|lane| tags[lane] == Tag::PLAIN), |_| constant);
+        self.memory.regions[warp_access.region].scatter(warp_access, &stored, is_regular);
+        if let Some(array) = array {
+            lanes(warp_access.valid)
+                .for_each(|lane| self.note_store(lane, tags[lane], array, warp_access));
+        }
+    }
+
+    /// If the access is regular, and both its tags and its elements rise evenly.
+    #[inline(always)]
+    fn stored_ramp(
+        &mut self,
+        step: &Step,
+        warp_access: &WarpAccess,
+        src: Reg,
+        array: Option<u32>,
+    ) -> Option<()> {
+        let lanes = EvenLanes::of(step.mask)?;
+        let warp = &self.warps[self.warp_number(step)];
+        let ramp = warp.ramp(src, lanes)?;
+        let is_contiguous = matches!(warp_access.spread, Spread::Contiguous(_));
+        if let Some(array) = array {
+            let apart =
+                if is_contiguous { 1 } else { lanes.stride(|lane| element(warp_access, lane))? };
+            let first = self.store_by(lanes.first(), ramp.first, array, warp_access);
+            let nodes = self.graph.nodes.count();
+            self.graph.trail.note_stores(
+                first,
+                [ramp.stride, lanes.gap(), apart],
+                lanes.count(),
+                nodes,
+            );
+        }
+        let first =
+            if ramp.first == Tag::PLAIN { self.constant_from(step.site) } else { ramp.first };
+        let shadow = &mut self.memory.regions[warp_access.region];
+        let span = shadow.span_of(&warp_access.reach);
+        if is_contiguous && first.after(1) == first.stepped(ramp.stride, 1) {
+            shadow.fill(span, first);
+        } else if first == ramp.first {
+            shadow.scatter(warp_access, &warp.rows[src as usize], true);
+        } else if !shadow.is_plainly(span, |held| held == first) {
+            shadow.scatter(warp_access, &[first; _], true);
+        }
+        Some(())
     }
 
     /// Whether an atomic joins constants, and gives one. It then changes no tag.
@@ -346,7 +395,8 @@ impl Dataflow {
             && self.warps[self.warp_number(step)].notable(atomic.operand) & step.mask == 0
             && !(ty.is_float() && all_lanes_where(|lane| !is_finite(new[lane])) & step.mask != 0)
             && (self.meets_only_constants(warp_access) || {
-                let held = self.memory.regions[warp_access.region].gather(warp_access);
+                let mut held = Tags::default();
+                self.memory.regions[warp_access.region].gather(warp_access, &mut held);
                 all_lanes_where(|lane| !held[lane].is_constant()) & step.mask == 0
             })
     }
@@ -360,10 +410,12 @@ impl Dataflow {
         [old, new]: [&Row; 2],
         memory: &Memory,
     ) {
-        let given = self.outgoing(step, warp_access, atomic.operand, memory);
+        let choosers =
+            self.addressed(step, warp_access, self.combine == Combine::Histogram, memory);
         if self.only_counts(step, warp_access, atomic, new, memory) {
             return self.warp(step).write_plain(atomic.dst, step.mask);
         }
+        let given = self.outgoing(step, warp_access, atomic.operand, choosers);
         self.updated_lanes(step, warp_access, atomic, ([old, new], &given), memory);
     }
 
@@ -460,11 +512,4 @@ impl Dataflow {
 #[inline(always)]
 fn element(warp_access: &WarpAccess, lane: usize) -> u32 {
     (warp_access.offsets[lane] >> warp_access.access.ty.bytes().trailing_zeros()) as u32
-}
-
-/// Whether the tags of the leading lanes, `mask`, are a run.
-#[inline(always)]
-fn is_run(tags: &Tags, mask: u32) -> bool {
-    let (first, numbers) = (tags[0], lane_numbers());
-    all_lanes_where(|lane| tags[lane] != first.after(numbers[lane] as usize)) & mask == 0
 }

@@ -9,6 +9,7 @@ mod host;
 mod memory;
 mod narrowing;
 mod progressions;
+mod ramp;
 mod registers;
 mod rules;
 mod tag;

@@ -23,20 +23,36 @@ pub struct Progression<const N: usize> {
     start: u32,
     first: [u32; N],
     pub stride: [u32; N],
+    /// In each column, these bits of a row's place in the run are flipped, as in a butterfly.
+    swizzle: [u8; N],
 }
 
 impl<const N: usize> Progression<N> {
     #[inline(always)]
+    pub fn is_straight(&self) -> bool {
+        self.swizzle == [0; N]
+    }
+
+    #[inline(always)]
     pub fn row(&self, index: usize) -> [u32; N] {
         let steps = index as u32 - self.start;
-        from_fn(|column| self.first[column].wrapping_add(self.stride[column].wrapping_mul(steps)))
+        let mut row = self.first;
+        for (column, own) in row.iter_mut().enumerate() {
+            let steps = steps ^ u32::from(self.swizzle[column]);
+            *own = own.wrapping_add(self.stride[column].wrapping_mul(steps));
+        }
+        row
     }
 }
 
 /// Column by column: `==` would store rows just computed, and stall on reading them back whole.
 #[inline(always)]
 fn are_equal<const N: usize>(a: [u32; N], b: [u32; N]) -> bool {
-    (0..N).fold(0, |differences, column| differences | a[column] ^ b[column]) == 0
+    let mut differences = 0;
+    for column in 0..N {
+        differences |= a[column] ^ b[column];
+    }
+    differences == 0
 }
 
 impl<const N: usize> Progressions<N> {
@@ -57,7 +73,7 @@ impl<const N: usize> Progressions<N> {
                 run.stride = from_fn(|column| row[column].wrapping_sub(run.first[column]));
             }
             Some(run) if are_equal(run.row(self.len), row) => {}
-            _ => self.runs.push(Progression { start, first: row, stride: [0; N] }),
+            _ => self.runs.push(Progression { start, first: row, stride: [0; N], swizzle: [0; N] }),
         }
         self.lengthen(1);
     }
@@ -68,9 +84,28 @@ impl<const N: usize> Progressions<N> {
             return self.push(first);
         }
         match self.runs.last() {
-            Some(run) if are_equal(run.stride, stride) && are_equal(run.row(self.len), first) => {}
-            _ => self.runs.push(Progression { start: self.len as u32, first, stride }),
+            Some(run)
+                if run.is_straight()
+                    && are_equal(run.stride, stride)
+                    && are_equal(run.row(self.len), first) => {}
+            _ => self.runs.push(Progression {
+                start: self.len as u32,
+                first,
+                stride,
+                swizzle: [0; N],
+            }),
         }
+        self.lengthen(count);
+    }
+
+    pub fn push_swizzled(
+        &mut self,
+        first: [u32; N],
+        stride: [u32; N],
+        count: usize,
+        swizzle: [u8; N],
+    ) {
+        self.runs.push(Progression { start: self.len as u32, first, stride, swizzle });
         self.lengthen(count);
     }
 
@@ -135,6 +170,8 @@ mod tests {
         list.push_run([9, 9], [1, 0], 3);
         list.push_run([12, 9], [1, 0], 2);
         rows.extend((9..14).map(|i| [i, 9]));
+        list.push_swizzled([0, 10], [1, 1], 4, [0, 2]);
+        rows.extend([[0, 12], [1, 13], [2, 10], [3, 11]]);
 
         assert!(list.iter().eq(rows.iter().copied().enumerate()));
         assert!((0..rows.len()).all(|index| list.get(index) == rows[index]));

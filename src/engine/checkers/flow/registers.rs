@@ -1,8 +1,9 @@
 //! The tags of a warp's registers.
 
 use super::graph::Tag;
+use super::ramp::TagRamp;
 use crate::engine::ptx::program::Reg;
-use crate::engine::sim::{ALL_LANES, WARP_SIZE, all_lanes_where, blend};
+use crate::engine::sim::{ALL_LANES, EvenLanes, WARP_SIZE, all_lanes_where, blend};
 
 pub type Tags = [Tag; WARP_SIZE];
 
@@ -27,11 +28,14 @@ impl Summary {
 pub struct WarpTags {
     pub rows: Vec<Tags>,
     pub summaries: Vec<Summary>,
+    /// The lanes of each register's last write, if that was a ramp, and the ramp.
+    ramps: Vec<(u32, TagRamp)>,
 }
 
 impl WarpTags {
     pub fn reset(&mut self, initial: &[Summary]) {
         self.rows.resize(initial.len(), Tags::default());
+        self.ramps.resize(initial.len(), Default::default());
         for (row, summary) in self.rows.iter_mut().zip(&self.summaries) {
             if summary.tagged != 0 {
                 *row = Tags::default();
@@ -61,6 +65,7 @@ impl WarpTags {
         let summary = &mut self.summaries[reg as usize];
         if summary.tagged & mask != 0 {
             blend(&mut self.rows[reg as usize], mask, |_| Tag::PLAIN);
+            self.ramps[reg as usize].0 = 0;
         }
         *summary = Summary { tagged: summary.tagged & !mask, unset: summary.unset & !mask };
     }
@@ -71,11 +76,27 @@ impl WarpTags {
         self.summarise(reg, mask, all_lanes_where(|lane| tags[lane] != Tag::PLAIN));
     }
 
-    /// None of the tags is plain.
     #[inline(always)]
-    pub fn write_tagged(&mut self, reg: Reg, mask: u32, tag: impl Fn(usize) -> Tag) {
-        blend(&mut self.rows[reg as usize], mask, tag);
-        self.summarise(reg, mask, ALL_LANES);
+    pub fn write_ramp(&mut self, reg: Reg, lanes: EvenLanes, ramp: TagRamp) {
+        if ramp.first == Tag::PLAIN {
+            return self.write_plain(reg, lanes.mask);
+        }
+        blend(&mut self.rows[reg as usize], lanes.mask, ramp.over(lanes));
+        self.summarise(reg, lanes.mask, ALL_LANES);
+        self.ramps[reg as usize] = (lanes.mask, ramp);
+    }
+
+    /// `None` if the register is not one in these lanes, or is unset in some.
+    #[inline(always)]
+    pub fn ramp(&self, reg: Reg, lanes: EvenLanes) -> Option<TagRamp> {
+        let (Summary { tagged, unset }, (known, ramp)) =
+            (self.summaries[reg as usize], self.ramps[reg as usize]);
+        match (tagged & lanes.mask, unset & lanes.mask) {
+            (0, 0) => Some(TagRamp::default()),
+            (_, 0) if known == lanes.mask => Some(ramp),
+            (all, 0) if all == lanes.mask => TagRamp::of(&self.rows[reg as usize], lanes),
+            _ => None,
+        }
     }
 
     #[inline(always)]
@@ -83,11 +104,17 @@ impl WarpTags {
         if let Ok([to, from]) = self.rows.get_disjoint_mut([reg as usize, from as usize]) {
             blend(to, mask, |lane| from[lane]);
         }
-        self.summarise(reg, mask, self.summaries[from as usize].tagged);
+        let (Summary { tagged, .. }, ramp) =
+            (self.summaries[from as usize], self.ramps[from as usize]);
+        self.summarise(reg, mask, tagged);
+        if ramp.0 == mask && tagged & mask == mask {
+            self.ramps[reg as usize] = ramp;
+        }
     }
 
     #[inline(always)]
     fn summarise(&mut self, reg: Reg, mask: u32, tagged: u32) {
+        self.ramps[reg as usize].0 = 0;
         let summary = &mut self.summaries[reg as usize];
         *summary = Summary {
             tagged: summary.tagged & !mask | tagged & mask,
@@ -101,13 +128,24 @@ impl WarpTags {
         all_lanes_where(|lane| one[lane] != other[lane]) & mask == 0
     }
 
+    #[inline(always)]
+    pub fn has_junk(&self, operands: &[Reg], mask: u32) -> bool {
+        let mut junk = 0;
+        for &reg in operands {
+            if self.notable(reg) & mask != 0 && self.ramps[reg as usize].0 != mask {
+                let row = &self.rows[reg as usize];
+                junk |= all_lanes_where(|lane| row[lane].is_junk());
+            }
+        }
+        junk & mask != 0
+    }
+
     /// One of `operands`, if it has no junk and each other is plain or has the same tags.
     #[inline(always)]
     pub fn only_source(&self, operands: &[Reg], mask: u32) -> Option<Reg> {
         let mut tagged = operands.iter().copied().filter(|&reg| self.notable(reg) & mask != 0);
         let first = tagged.next()?;
-        let row = &self.rows[first as usize];
-        let has_junk = all_lanes_where(|lane| row[lane].is_junk()) & mask != 0;
-        (!has_junk && tagged.all(|other| self.are_alike(first, other, mask))).then_some(first)
+        let is_only = tagged.all(|other| self.are_alike(first, other, mask));
+        (is_only && !self.has_junk(&[first], mask)).then_some(first)
     }
 }

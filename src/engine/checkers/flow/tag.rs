@@ -77,7 +77,7 @@ impl Tag {
 
     /// Whether the two differ only in their index.
     #[inline(always)]
-    pub(super) fn is_like(self, other: Tag) -> bool {
+    pub fn is_like(self, other: Tag) -> bool {
         (self.0 ^ other.0) >> Tag::INDEX_BITS == 0
     }
 

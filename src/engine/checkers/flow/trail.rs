@@ -11,9 +11,9 @@ use itertools::Itertools;
 use super::progressions::Progressions;
 use super::tag::Tag;
 use crate::base::finding::ThreadId;
-use crate::engine::sim::{BlockId, Site, Step, WARP_SIZE};
+use crate::engine::sim::{BlockId, EvenLanes, Site, Step, WARP_SIZE};
 
-/// At 44 bytes each. Later stores are not remembered.
+/// At 52 bytes each. Later stores are not remembered.
 const MAX_STORE_RUNS: usize = 1 << 22;
 
 /// An instruction, and a thread by its number among all the threads of all launches.
@@ -94,12 +94,34 @@ impl Trail {
         ThreadId { launch: start.launch, block: index / threads, thread: index % threads }
     }
 
-    /// Consecutive lanes load `count` consecutive inputs.
     #[inline(always)]
-    pub fn note_loads(&mut self, first: usize, count: usize, doer: Doer) {
-        if !self.was_read.contains_all_in_range(first..first + count) {
-            self.was_read.insert_range(first..first + count);
-            self.loads.push_run([first as u32, doer.site.0, doer.serial], [1, 0, 1], count);
+    pub fn note_load(&mut self, input: usize, doer: Doer) {
+        if !self.was_read.put(input) {
+            self.loads.push([input as u32, doer.site.0, doer.serial]);
+        }
+    }
+
+    /// The lanes of a warp load inputs that lie a `stride` apart.
+    #[inline(always)]
+    pub fn note_loads(&mut self, first: usize, stride: u32, lanes: EvenLanes, warp: Doer) {
+        const WORD: usize = usize::BITS as usize;
+        let (count, mut is_new) = (if stride == 0 { 1 } else { lanes.count() }, false);
+        if stride == 1 && first % WORD + count <= WORD {
+            let (word, bits) = (
+                &mut self.was_read.as_mut_slice()[first / WORD],
+                usize::MAX >> (WORD - count) << (first % WORD),
+            );
+            (is_new, *word) = (*word & bits != bits, *word | bits);
+        } else {
+            for rank in 0..count as u32 {
+                is_new |= !self
+                    .was_read
+                    .put((first as u32).wrapping_add(stride.wrapping_mul(rank)) as usize);
+            }
+        }
+        if is_new {
+            let Doer { site, serial } = warp.in_lane(lanes.first());
+            self.loads.push_run([first as u32, site.0, serial], [stride, 0, lanes.gap()], count);
         }
     }
 
@@ -109,6 +131,7 @@ impl Trail {
     }
 
     /// A number for the array of this name. Zero is for a thread's own stack.
+    #[inline]
     pub fn array_number(&mut self, name: &Arc<str>) -> u32 {
         let known = self.arrays.iter().rposition(|known| Arc::ptr_eq(known, name) || known == name);
         1 + known.unwrap_or_else(|| {

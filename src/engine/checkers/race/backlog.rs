@@ -8,18 +8,16 @@
 //! The next barrier settles them, and they are dropped. But an access that fits neither case needs
 //! them in the histories first, and so does anything that orders some threads and not others.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
-
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::access::LoggedAccess;
+use super::access::{AccessRole, LoggedAccess};
 use crate::engine::sim::{Spread, WARP_SIZE, WarpAccess, blend};
 
-/// That is 48 MiB, for all the blocks that run at once.
+/// That is 40 MiB, for all the blocks that run at once.
 const MAX_POSTPONED: usize = 1 << 18;
 const MAX_PROOFS: usize = 1 << 18;
+const MAX_RECURRING: usize = 1 << 14;
 
 pub struct Postponed {
     /// Its block may be an earlier one that made the same access.
@@ -29,7 +27,6 @@ pub struct Postponed {
     pub valid: u32,
     /// Zero in the other lanes.
     pub offsets: [u32; WARP_SIZE],
-    digest: OnceCell<u128>,
 }
 
 impl Postponed {
@@ -39,18 +36,12 @@ impl Postponed {
         let mut offsets = [0; WARP_SIZE];
         blend(&mut offsets, valid, |lane| warp_access.offsets[lane] as u32);
         let (width, is_regular) = (access.ty.bytes() as u8, spread != Spread::Scattered);
-        Postponed { entry, width, is_regular, valid, offsets, digest: OnceCell::new() }
+        Postponed { entry, width, is_regular, valid, offsets }
     }
 
-    /// Of all that decides whether it races, and of the digest of the accesses `before` it.
-    #[inline(always)]
-    fn digest_after(&self, before: u128) -> u128 {
-        const ODD: u128 = 0x2360_ED05_1FC6_5DA4_4385_DF64_9FCC_F645;
-        before.wrapping_mul(ODD).rotate_left(64) ^ *self.digest.get_or_init(|| self.own_digest())
-    }
-
+    /// Of all that decides whether it races.
     #[inline(never)]
-    fn own_digest(&self) -> u128 {
+    fn digest(&self) -> u128 {
         let mut words = [[0; 4]; 4 + WARP_SIZE];
         let ends =
             [self.valid.trailing_zeros(), self.valid.ilog2()].map(|it| self.offsets[it as usize]);
@@ -62,43 +53,65 @@ impl Postponed {
     }
 }
 
-/// What all the backlogs share.
+/// The digest of a series of accesses, from that of all but the last and the last one's own.
+#[inline(always)]
+fn chained(before: u128, last: u128) -> u128 {
+    const ODD: u128 = 0x2360_ED05_1FC6_5DA4_4385_DF64_9FCC_F645;
+    before.wrapping_mul(ODD).rotate_left(64) ^ last
+}
+
+/// What all the backlogs of a launch share.
 #[derive(Default)]
 pub struct Precedents {
-    /// The digests of the series of accesses that have had no race.
-    proofs: FxHashSet<u128>,
-    /// The last access in each [slot](WarpAccess::slot), if it was offered.
-    recent: Vec<Option<Rc<Postponed>>>,
+    /// The digests of the series of accesses that have had no race, in order, and the place of each.
+    proofs: Vec<u128>,
+    places: FxHashMap<u128, usize>,
+    /// Accesses that are likely to come again, with their digests.
+    recurring: Vec<(Postponed, u128)>,
+    /// Which of those was the last in each [slot](WarpAccess::slot).
+    recent: Vec<Option<u16>>,
 }
 
 impl Precedents {
-    /// `None` for an access that is not likely to come again.
     #[inline(always)]
-    pub fn recall(
+    fn recall(
         &mut self,
-        entry: LoggedAccess,
+        entry: impl Fn() -> LoggedAccess,
         warp_access: &WarpAccess,
-    ) -> Option<Rc<Postponed>> {
+    ) -> Option<u16> {
         let slot = Some(warp_access.slot).filter(|&slot| slot != 0)?;
-        if self.recent.len() <= slot {
-            self.recent.resize(slot + 1, None);
-        }
         if !warp_access.is_repeat {
-            self.recent[slot] = Some(Rc::new(Postponed::new(entry, warp_access)));
+            let place =
+                Some(self.recurring.len() as u16).filter(|_| self.recurring.len() < MAX_RECURRING);
+            self.recent.resize(self.recent.len().max(slot + 1), None);
+            self.recent[slot] = place;
+            let access = place.map(|_| Postponed::new(entry(), warp_access))?;
+            let digest = access.digest();
+            self.recurring.push((access, digest));
         }
-        self.recent[slot].clone()
+        self.recent[slot]
+    }
+
+    /// The place of a proof, which is likely to be the `expected` one.
+    #[inline(always)]
+    fn find(&self, digest: u128, expected: usize) -> Option<usize> {
+        match self.proofs.get(expected) {
+            Some(&known) if known == digest => Some(expected),
+            _ => self.places.get(&digest).copied(),
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Backlog {
-    /// In order. `None` stands for the next of `singles`.
-    accesses: Vec<Option<Rc<Postponed>>>,
+    /// In order, by their place among those that recur. `None` stands for the next of `singles`.
+    accesses: Vec<Option<u16>>,
     singles: Vec<Postponed>,
-    first: Option<LoggedAccess>,
+    first: Option<AccessRole>,
     stage: Stage,
     /// Of all the accesses since the barrier, once they are not alike.
     digest: u128,
+    next_proof: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -124,9 +137,23 @@ impl Backlog {
         self.singles.clear();
     }
 
-    pub fn accesses(&self) -> impl Iterator<Item = &Postponed> {
+    pub fn accesses<'a>(
+        &'a self,
+        precedents: &'a Precedents,
+    ) -> impl Iterator<Item = &'a Postponed> {
         let mut singles = self.singles.iter();
-        self.accesses.iter().filter_map(move |access| access.as_deref().or_else(|| singles.next()))
+        self.accesses.iter().filter_map(move |access| match *access {
+            Some(place) => Some(&precedents.recurring[usize::from(place)].0),
+            None => singles.next(),
+        })
+    }
+
+    #[inline(always)]
+    fn digest_of(&self, precedents: &Precedents, access: Option<u16>, single: usize) -> u128 {
+        match access {
+            Some(place) => precedents.recurring[usize::from(place)].1,
+            None => self.singles[single].digest(),
+        }
     }
 
     /// Whether it has had no access since the barrier.
@@ -139,45 +166,53 @@ impl Backlog {
         self.stage = Stage::Checked;
     }
 
-    /// Returns whether it takes the access. `blocks` share the room for backlogs.
+    /// Returns whether it takes the access, which is plain or a relaxed atomic. `blocks` share the
+    /// room for backlogs.
     #[inline(always)]
     pub fn offer(
         &mut self,
-        entry: LoggedAccess,
+        (role, entry): (AccessRole, impl Fn() -> LoggedAccess),
         warp_access: &WarpAccess,
         precedents: &mut Precedents,
         blocks: usize,
     ) -> bool {
-        let recurring = precedents.recall(entry, warp_access);
+        let access = precedents.recall(&entry, warp_access);
         if self.stage == Stage::Checked || self.accesses.len() * blocks >= MAX_POSTPONED {
             self.close();
             return false;
         }
-        let first = *self.first.get_or_insert(entry);
-        if self.stage == Stage::Alike && (!first.is_like(&entry) || first.conflicts_with(&entry)) {
-            self.digest = self.accesses().fold(0, |digest, access| access.digest_after(digest));
+        if self.stage == Stage::Alike
+            && (*self.first.get_or_insert(role) != role || role == AccessRole::Write)
+        {
+            let mut singles = 0;
+            for &earlier in &self.accesses {
+                self.digest = chained(self.digest, self.digest_of(precedents, earlier, singles));
+                singles += usize::from(earlier.is_none());
+            }
             self.stage = Stage::Proved;
         }
-        if recurring.is_none() {
-            self.singles.push(Postponed::new(entry, warp_access));
+        let single = self.singles.len();
+        if access.is_none() {
+            self.singles.push(Postponed::new(entry(), warp_access));
         }
-        if self.stage != Stage::Alike
-            && let Some(access) = recurring.as_deref().or(self.singles.last())
-        {
-            self.digest = access.digest_after(self.digest);
-            if self.stage == Stage::Proving || !precedents.proofs.contains(&self.digest) {
+        if self.stage != Stage::Alike {
+            self.digest = chained(self.digest, self.digest_of(precedents, access, single));
+            let proof = precedents.find(self.digest, self.next_proof);
+            let Some(place) = proof.filter(|_| self.stage == Stage::Proved) else {
                 self.stage = Stage::Proving;
                 return false;
-            }
+            };
+            self.next_proof = place + 1;
         }
-        self.accesses.push(recurring);
+        self.accesses.push(access);
         true
     }
 
     /// The access that it last turned down has had no race.
-    pub fn note_sound(&self, precedents: &mut Precedents) {
-        if self.stage == Stage::Proving && precedents.proofs.len() < MAX_PROOFS {
-            precedents.proofs.insert(self.digest);
+    pub fn note_sound(&self, Precedents { proofs, places, .. }: &mut Precedents) {
+        if self.stage == Stage::Proving && proofs.len() < MAX_PROOFS {
+            places.insert(self.digest, proofs.len());
+            proofs.push(self.digest);
         }
     }
 }

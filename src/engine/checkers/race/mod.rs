@@ -110,6 +110,7 @@ impl Observer for Races {
                 self.shape = Some(*shape);
                 self.uses = ArrayUses::default();
                 self.backlogs.clear();
+                self.precedents = Precedents::default();
                 let copies = |action: &Action| {
                     action.access().is_some_and(|access| access.intent == Intent::AsyncCopy)
                 };
@@ -240,7 +241,9 @@ impl Races {
         let (first, backlogs) = &mut self.backlogs[block.resident_slot];
         let (settled, _) = self.order.horizons(block, true);
         let backlog = &mut backlogs[region - *first];
-        for &Postponed { entry, width, valid, ref offsets, .. } in backlog.accesses() {
+        for &Postponed { entry, width, valid, ref offsets, .. } in
+            backlog.accesses(&self.precedents)
+        {
             let (entry, width) = (LoggedAccess { block: block.index, ..entry }, width.into());
             let time = self.order.record(entry);
             let shadow = self.histories.fitted(region, width, memory);
@@ -326,7 +329,7 @@ impl Races {
         stored: Option<Reg>,
         memory: &Memory,
     ) {
-        let WarpAccess { access, region, valid, ref offsets, .. } = *warp_access;
+        let WarpAccess { access, region, valid, .. } = *warp_access;
         let storage = memory.regions[region].storage;
         if valid == 0 || storage == Storage::Local {
             return;
@@ -340,18 +343,37 @@ impl Races {
         if may_signal {
             self.catch_up(step.block, memory);
         }
+        if storage.is_shared() && self.postpone(step, warp_access, role, may_signal, memory) {
+            return;
+        }
+        let may_race = storage.is_shared() || self.may_race(step, region, memory);
+        if may_race || is_strong {
+            self.note(step, warp_access, (role, stored), may_race, memory);
+        }
+    }
+
+    /// Checks an access if it `may_race`, and notes what it signals or starts.
+    #[inline(never)]
+    fn note(
+        &mut self,
+        step: &Step,
+        warp_access: &WarpAccess,
+        (role, stored): (AccessRole, Option<Reg>),
+        may_race: bool,
+        memory: &Memory,
+    ) {
+        let WarpAccess { access, region, valid, ref offsets, .. } = *warp_access;
+        let (storage, is_strong) =
+            (memory.regions[region].storage, access.strength != Strength::Plain);
         let entry = describe(step, warp_access, role, storage.is_shared());
         if storage.is_shared() {
-            if self.postpone(step.block, warp_access, entry, may_signal, memory) {
-                return;
-            }
             let is_sound = self.check(step, warp_access, entry, stored, memory);
             let (first, backlogs) = &mut self.backlogs[step.block.resident_slot];
             let backlog = &mut backlogs[region - *first];
             if is_sound { backlog.note_sound(&mut self.precedents) } else { backlog.close() }
-        } else if self.may_race(step, region, memory) {
+        } else if may_race {
             self.check(step, warp_access, entry, stored, memory);
-        } else if may_signal {
+        } else if step.program.facts.orders_some_threads {
             self.order.record(entry);
         }
         if is_strong {
@@ -380,19 +402,20 @@ impl Races {
     #[inline(always)]
     fn postpone(
         &mut self,
-        block: BlockId,
+        step: &Step,
         warp_access: &WarpAccess,
-        entry: LoggedAccess,
+        role: AccessRole,
         may_signal: bool,
         memory: &Memory,
     ) -> bool {
-        let blocks = self.backlogs.len();
+        let (block, blocks) = (step.block, self.backlogs.len());
         let (first, backlogs) = &mut self.backlogs[block.resident_slot];
         let backlog = &mut backlogs[warp_access.region - *first];
-        if !self.may_postpone || may_signal || entry.intent != Intent::Data {
+        if !self.may_postpone || may_signal || warp_access.access.intent != Intent::Data {
             backlog.close();
         }
-        let is_taken = backlog.offer(entry, warp_access, &mut self.precedents, blocks);
+        let entry = || describe(step, warp_access, role, true);
+        let is_taken = backlog.offer((role, entry), warp_access, &mut self.precedents, blocks);
         if !is_taken {
             self.enter_backlog(block, warp_access.region, memory);
         }
@@ -400,7 +423,6 @@ impl Races {
     }
 
     /// Checks an access against the histories, and adds it to them. Returns whether it has no race.
-    #[inline(never)]
     fn check(
         &mut self,
         step: &Step,

@@ -26,7 +26,12 @@ impl ArrayUses {
     #[inline(always)]
     pub fn judge(&mut self, step: &Step, region: RegionId, memory: &Memory) -> Exposure {
         let how = AccessUse::of(&step.program.code[step.pc as usize].action);
-        match self.known.entry(region).or_insert_with(|| only_use(step, region, how, memory)) {
+        let Some(known) = self.known.get_mut(&region) else {
+            let only = only_use(step, region, how, memory);
+            self.known.insert(region, only);
+            return if only.is_some() { Exposure::CannotRace } else { Exposure::MayRace };
+        };
+        match known {
             None => Exposure::MayRace,
             Some(only) if *only == how => Exposure::CannotRace,
             only => {

@@ -93,28 +93,25 @@ fn map_all<const N: usize>(
     }
 }
 
-/// Computes lane by lane in `spare`, from which the destination then takes the result.
+/// For any operation.
 #[inline(never)]
-fn compute_lanes(
-    compute: &Compute,
-    registers: &mut [Register],
-    masks: Masks,
-    spare: &mut Register,
-) {
+fn compute_any(compute: &Compute, registers: &mut [Register], masks: Masks, spare: &mut Register) {
     vectorised(
         #[inline(always)]
-        || compute_each_lane(compute, registers, masks, spare),
+        || compute_lanes(&compute.op, compute, registers, masks, spare),
     )
 }
 
+/// Computes lane by lane in `spare`, from which the destination then takes the result.
 #[inline(always)]
-fn compute_each_lane(
+fn compute_lanes(
+    op: &AluOp,
     compute: &Compute,
     registers: &mut [Register],
     masks: Masks,
     spare: &mut Register,
 ) {
-    let Compute { op, dst, src } = compute;
+    let Compute { dst, src, .. } = compute;
     for &reg in src {
         registers[reg as usize].spell_out();
     }

@@ -3,8 +3,8 @@
 //! On patterns an operation takes a few host instructions, and asking what it is would take many
 //! more. So [`evaluate`] is compiled again for each common operation, with that as a constant.
 
-use super::super::{Register, lanes};
-use super::{compute_lanes, execute_inline, execute_one, pattern};
+use super::super::{Register, lanes, vectorised};
+use super::{compute_any, compute_lanes, execute_inline, execute_one, pattern};
 use crate::engine::ptx::op::{AluOp, Code, Relation, Ty};
 use crate::engine::ptx::program::Compute;
 
@@ -28,7 +28,7 @@ impl PreparedCompute {
     pub fn new(compute: Compute) -> PreparedCompute {
         let evaluator = specialised(&compute.op).unwrap_or(|compute, registers, masks, spare| {
             let one_lane = |cells| execute_one(&compute.op, cells);
-            evaluate(&compute.op, one_lane, compute, registers, masks, spare)
+            evaluate(&compute.op, (one_lane, compute_any), compute, registers, masks, spare)
         });
         PreparedCompute { compute, evaluator }
     }
@@ -58,17 +58,26 @@ fn specialised(op: &AluOp) -> Option<Evaluator> {
     const fn convert(from: Ty, to: Ty) -> AluOp {
         AluOp { from, ..AluOp::new(Code::Convert { whole: false }, to) }
     }
-    // A move or a choice is the same for every type.
-    let is_untyped = matches!(op.code, Code::Mov | Code::Select);
+    // A move or a choice is the same for every type, though a predicate is kept as bits.
+    let is_untyped = matches!(op.code, Code::Mov | Code::Select) && op.ty != Ty::Pred;
     let wanted = if is_untyped { AluOp::new(op.code, Ty::U64) } else { *op };
     macro_rules! offer {
         ($code:expr => $($ty:ident),*) => { $(offer!(AluOp::new($code, Ty::$ty));)* };
         ($op:expr) => {{
             const OP: &AluOp = &$op;
+            #[inline(never)]
+            fn own_lanes(compute: &Compute, registers: &mut [Register], masks: Masks, spare: &mut Register) {
+                vectorised(
+                    #[inline(always)]
+                    || compute_lanes(OP, compute, registers, masks, spare),
+                )
+            }
             if wanted == *OP {
                 return Some(|compute, registers, masks, spare| {
                     let one_lane = |cells| execute_inline(OP, cells);
-                    evaluate(OP, one_lane, compute, registers, masks, spare)
+                    // A browser has no vectors to gain by, and every reader downloads the code.
+                    let by_lanes = if cfg!(target_family = "wasm") { compute_any } else { own_lanes };
+                    evaluate(OP, (one_lane, by_lanes), compute, registers, masks, spare)
                 });
             }
         }};
@@ -80,6 +89,7 @@ fn specialised(op: &AluOp) -> Option<Evaluator> {
     offer!(Code::Mul => S32, F32);
     offer!(Code::Mad => S32, F32);
     offer!(Code::MulWide => U32, S32);
+    offer!(Code::Max => F32);
     offer!(Code::Shl => U32, U64);
     offer!(Code::Shr => U32, S32);
     offer!(Code::And => Pred, U32);
@@ -98,11 +108,11 @@ fn specialised(op: &AluOp) -> Option<Evaluator> {
     None
 }
 
-/// `op` is that of `compute`, and `one_lane` does it for one lane.
+/// `op` is that of `compute`, `one_lane` does it for one lane, and `by_lanes` for each of a warp's.
 #[inline(always)]
 fn evaluate(
     op: &AluOp,
-    one_lane: impl FnOnce([u64; 4]) -> u64,
+    (one_lane, by_lanes): (impl FnOnce([u64; 4]) -> u64, Evaluator),
     compute: &Compute,
     registers: &mut [Register],
     masks: Masks,
@@ -111,6 +121,6 @@ fn evaluate(
     let operands = Register::operands(registers, compute);
     match pattern::of_result(op, one_lane, operands, masks.active) {
         Some(pattern) => registers[compute.dst as usize].set_lanes(masks.writable, pattern),
-        None => compute_lanes(compute, registers, masks, spare),
+        None => by_lanes(compute, registers, masks, spare),
     }
 }

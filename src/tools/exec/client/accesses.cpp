@@ -362,13 +362,11 @@ bool may_matter(Word address, Word bytes) {
 }
 
 [[gnu::always_inline]] inline void announce(const void* from, Word bytes, Word site) {
-    if (!is_any_watched()) return;
     const auto address = reinterpret_cast<Word>(from);
     if (recent.announced.bytes > 0 || page_at(address) != nullptr) announce_watched(address, bytes, site);
 }
 
 [[gnu::always_inline]] inline void load(const volatile void* from, Word bytes, Word site, Access access) {
-    if (!is_any_watched()) return;
     const auto address = reinterpret_cast<Word>(from);
     if (may_matter(address, bytes)) return load_watched(address, bytes, site, access);
     recent.stored_bytes = 0;
@@ -377,7 +375,6 @@ bool may_matter(Word address, Word bytes) {
 [[gnu::always_inline]] inline void store(const volatile void* to, Word bytes, Word site, Access access) {
     const auto address = reinterpret_cast<Word>(to);
     if (access == Access::Synchronising) on_signal_to_threads();
-    if (!is_any_watched()) return;
     if (may_matter(address, bytes)) return store_watched(address, bytes, site, access);
     recent.stored = address;
     recent.stored_bytes = bytes;

@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+std::atomic<bool> lab_is_watching;
+
 namespace lab {
 namespace {
 
@@ -86,7 +88,7 @@ void* fresh_memory(Word bytes) {
 }
 
 Page& watched_page_at(Word address) {
-    if (!is_any_watched()) has_pages = true;
+    if (!lab_is_watching) lab_is_watching = true;
     const Word number = address / PAGE_BYTES;
     return *made(made(tables[number / TABLE_PAGES % TABLES], TABLE_PAGES)[number % TABLE_PAGES], 1);
 }

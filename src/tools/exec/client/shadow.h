@@ -7,6 +7,9 @@
 
 #include "channel.h"
 
+// Whether there is any page. Until then `hook_calls.h` leaves out most calls.
+extern "C" std::atomic<bool> lab_is_watching;
+
 namespace lab {
 
 using Byte = std::uint8_t;
@@ -43,10 +46,6 @@ struct Page {
 };
 
 inline std::atomic<std::atomic<Page*>*> tables[TABLES];
-inline std::atomic<bool> has_pages;
-
-// Most programs make their data before anything is watched.
-inline bool is_any_watched() { return has_pages.load(std::memory_order_relaxed); }
 
 // It comes from the system, cleared, and out of reach of the program's overruns.
 void* fresh_memory(Word bytes);

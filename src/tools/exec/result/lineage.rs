@@ -12,7 +12,7 @@ use super::fetches::Fetch;
 use super::record::{LengthGiven, ResultRecord, Upload};
 use crate::base::finding::Kind;
 use crate::base::value::Value;
-use crate::engine::checkers::{Arrivals, Combine, Correctness, Dataflow};
+use crate::engine::checkers::{Combine, Correctness, Dataflow, InputFates};
 use crate::engine::sim::WARP_SIZE;
 use crate::reduction::Op;
 
@@ -99,9 +99,9 @@ impl<'a> Suspect<'a> {
 pub struct Traces<'a> {
     record: &'a ResultRecord,
     /// In all of them together.
-    overall: Arrivals,
+    overall: InputFates,
     /// In each that carries any, with its number. Empty if there are too many.
-    alone: Vec<(usize, Arrivals)>,
+    alone: Vec<(usize, InputFates)>,
 }
 
 impl<'a> Traces<'a> {
@@ -132,7 +132,7 @@ impl<'a> Traces<'a> {
         !self.alone.is_empty()
     }
 
-    fn of_fetches(&self, fetches: &[usize]) -> impl Iterator<Item = &Arrivals> + Clone {
+    fn of_fetches(&self, fetches: &[usize]) -> impl Iterator<Item = &InputFates> + Clone {
         self.alone.iter().filter(|(index, _)| fetches.contains(index)).map(|(_, it)| it)
     }
 
@@ -149,7 +149,7 @@ impl<'a> Traces<'a> {
     pub fn may_be_parts(&self, fetches: &[usize]) -> bool {
         let each = self.of_fetches(fetches);
         let shares = |upload: &Upload| {
-            let arriving = |all: &Arrivals| all.arrived.count_ones(upload.inputs.clone());
+            let arriving = |all: &InputFates| all.arrived.count_ones(upload.inputs.clone());
             let counts = each.clone().map(arriving).filter(|&count| count > 0);
             counts.clone().count() > 1 && counts.sum::<usize>() <= upload.inputs.len()
         };
@@ -216,7 +216,7 @@ impl<'a> Traces<'a> {
         &self,
         index: usize,
         fetch: &Fetch,
-        own: &Arrivals,
+        own: &InputFates,
         flow: &Dataflow,
     ) -> Vec<Kind> {
         let upload = &self.record.uploads[index];
@@ -285,7 +285,7 @@ impl<'a> Traces<'a> {
         self.record.fetches.iter().any(|fetch| total(fetch) == upload.inputs.len() as f64)
     }
 
-    fn is_doubling(&self, upload: &Upload, own: &Arrivals, results: usize) -> bool {
+    fn is_doubling(&self, upload: &Upload, own: &InputFates, results: usize) -> bool {
         let (doubled, len) = (own.repeated.count_ones(upload.inputs.clone()), upload.inputs.len());
         match self.record.op.map(Op::combine) {
             // Several values may each be a whole result, and then all inputs count alike.

@@ -57,20 +57,20 @@ type MemoKey = (LaunchKey, Vec<((usize, usize), usize, usize, u64)>);
 
 /// How a known run refers to an allocation.
 #[derive(Clone, Copy, PartialEq)]
-enum Operand {
+enum ArrayRef {
     Given(usize),
     Fixed(RegionId),
 }
 
-impl Operand {
-    fn of(region: RegionId, given: &[RegionId]) -> Operand {
-        given.iter().position(|&it| it == region).map_or(Operand::Fixed(region), Operand::Given)
+impl ArrayRef {
+    fn of(region: RegionId, given: &[RegionId]) -> ArrayRef {
+        given.iter().position(|&it| it == region).map_or(ArrayRef::Fixed(region), ArrayRef::Given)
     }
 
     fn region(self, given: &[RegionId]) -> RegionId {
         match self {
-            Operand::Given(place) => given[place],
-            Operand::Fixed(region) => region,
+            ArrayRef::Given(place) => given[place],
+            ArrayRef::Fixed(region) => region,
         }
     }
 }
@@ -96,19 +96,19 @@ pub struct Memo {
 #[derive(Default)]
 struct KnownLaunch {
     /// The allocations that it both depended on and changed, when it last ran.
-    changed_in_place: Vec<Operand>,
+    changed_in_place: Vec<ArrayRef>,
     runs: Vec<KnownRun>,
 }
 
 struct KnownRun {
     given: Vec<RegionId>,
-    depends_on: Vec<(Operand, u128)>,
+    depends_on: Vec<(ArrayRef, u128)>,
     writes: Vec<KnownWrite>,
     effects: LaunchEffects,
 }
 
 struct KnownWrite {
-    to: Operand,
+    to: ArrayRef,
     bytes: Range<usize>,
     contents: Option<Snapshot>,
     /// While this allocation has this version, the write is still there.
@@ -119,7 +119,7 @@ impl Memo {
     pub fn forget(&mut self, region: RegionId) {
         self.digests.remove(&region);
         self.launches.retain(|_, known| {
-            known.changed_in_place.retain(|&other| other != Operand::Fixed(region));
+            known.changed_in_place.retain(|&other| other != ArrayRef::Fixed(region));
             known.runs.retain(|run| run.fixed().all(|other| other != region));
             !known.runs.is_empty() || !known.changed_in_place.is_empty()
         });
@@ -204,7 +204,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 }
             }
             if run.given != *given {
-                let moved = |region| Operand::of(region, &run.given).region(given);
+                let moved = |region| ArrayRef::of(region, &run.given).region(given);
                 Rc::make_mut(&mut run.effects.accesses).move_regions(moved);
                 run.given.clone_from(given);
             }
@@ -260,14 +260,14 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 true => before.iter().find(|(known, _)| known == region)?.1,
                 false => self.digest(*region),
             };
-            Some((Operand::of(*region, &given), digest))
+            Some((ArrayRef::of(*region, &given), digest))
         };
         let depends_on: Option<Vec<_>> = depended.iter().map(digest_before).collect();
         let changed = depended.into_iter().filter(is_changed);
-        let changed_in_place = changed.map(|region| Operand::of(region, &given)).collect();
+        let changed_in_place = changed.map(|region| ArrayRef::of(region, &given)).collect();
         let run = depends_on.map(|depends_on| {
             let writes = written().map(|(region, bytes)| KnownWrite {
-                to: Operand::of(region, &given),
+                to: ArrayRef::of(region, &given),
                 contents: is_copied.then(|| self.simulator.snapshot(region, bytes.clone())),
                 bytes,
                 held_by: self.state_of(region),
