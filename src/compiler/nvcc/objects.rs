@@ -163,7 +163,8 @@ impl Objects {
     ) -> Result<(), Error> {
         let unit = &self.units[index];
         let code = format!("-code={}", dialect.arch.virtual_name());
-        let own = ["-c", "-g", "--no-compress", &code, "-Xcompiler", REPORT_ACCESSES];
+        let own =
+            ["-c", "-g", "--threads=2", "--no-compress", &code, "-Xcompiler", REPORT_ACCESSES];
         let flags = [&own[..], self.openmp_flags()].concat();
         self.nvcc
             .run_on_copy(unit, options, dialect, &flags, [&self.copy(index), &self.object(index)])

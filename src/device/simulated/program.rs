@@ -136,11 +136,12 @@ impl<O: Observer> Simulator<O> {
     }
 
     /// Also returns the numbers that the elements have among all that the host has read.
-    pub fn fetched(&mut self, access: &HostAccess) -> (Fetched, Range<usize>) {
+    pub fn fetched(&mut self, access: &HostAccess, is_judged: bool) -> (Fetched, Range<usize>) {
         let numbers = self.tape.note_read(access);
         self.machine.memory.regions[access.region].touch(access.bytes.clone());
+        let needs_values = is_judged || self.can_replay(false);
         let (flow, memory) = self.dataflow_and_memory();
-        (flow.fetched(access, memory), numbers)
+        (flow.fetched(access, needs_values, memory), numbers)
     }
 
     /// Whether a run with such a result keeps its tape, and is short enough to be played again.

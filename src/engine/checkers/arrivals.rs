@@ -76,8 +76,10 @@ pub struct InputFates {
 impl Dataflow {
     pub const MAX_INPUTS: usize = Tag::MAX_INPUTS;
 
-    pub fn fetched(&mut self, access: &HostAccess, memory: &Memory) -> Fetched {
-        let bytes = memory.regions[access.region].contents(access.bytes.clone()).to_vec();
+    /// If the values are not needed they are left as zeros, which take no memory.
+    pub fn fetched(&mut self, access: &HostAccess, needs_values: bool, memory: &Memory) -> Fetched {
+        let held = memory.regions[access.region].contents(access.bytes.clone());
+        let bytes = if needs_values { held.to_vec() } else { vec![0; held.len()] };
         Fetched { values: Column { ty: access.ty, bytes }, tags: self.element_tags(access, memory) }
     }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use crate::engine::ptx::program::{Access, Intent, Strength};
 use crate::engine::sim::{
-    Event, Memory, Observer, Region, RegionId, Site, Spread, Step, Storage, WarpAccess, for_lanes,
-    lanes,
+    Event, HALF_WARP, Memory, Observer, Region, RegionId, Site, Spread, Step, Storage, WarpAccess,
+    for_lanes, lanes,
 };
 
 /// A GPU maps memory in pages of this size, so an access further from its array is certain to fault.
@@ -231,6 +231,32 @@ struct OpenSet {
     site: Site,
 }
 
+impl OpenSet {
+    /// An aligned element lies within one byte of the bitmap.
+    #[inline(always)]
+    fn add_element(&mut self, at: usize, width: usize) {
+        let own = u8::MAX >> (8 - width) << (at % 8);
+        // Many are read again, and then need not wait for the store of the lane before.
+        if self.bits[at / 8] & own != own {
+            self.bits[at / 8] |= own;
+            self.span = self.span.start.min(at)..self.span.end.max(at + width);
+        }
+    }
+
+    #[inline(always)]
+    fn add_run(&mut self, bytes: Range<usize>) {
+        let (head, tail) = (u8::MAX << (bytes.start % 8), u8::MAX >> (7 - (bytes.end - 1) % 8));
+        match &mut self.bits[bytes.start / 8..bytes.end.div_ceil(8)] {
+            [first, between @ .., last] => {
+                (*first, *last) = (*first | head, *last | tail);
+                between.fill(u8::MAX);
+            }
+            only => only[0] |= head & tail,
+        }
+        self.span = self.span.start.min(bytes.start)..self.span.end.max(bytes.end);
+    }
+}
+
 impl Observer for AccessRecorder {
     #[inline(always)]
     fn observe(&mut self, event: Event, memory: &Memory) {
@@ -289,30 +315,21 @@ impl AccessRecorder {
             bits: vec![0; memory.regions[access.region].extent.div_ceil(8)],
             site: step.site,
         });
-        // A valid access is aligned, so it lies within one byte of the bitmap.
-        let width = access.access.ty.bytes();
-        let ones = u8::MAX >> (8 - width);
-        let reach = access.reach.start as usize..access.reach.end as usize;
-        if matches!(access.spread, Spread::Contiguous(_)) && (reach.start | reach.end) % 8 == 0 {
-            set.bits[reach.start / 8..reach.end / 8].fill(u8::MAX);
-            set.span = set.span.start.min(reach.start)..set.span.end.max(reach.end);
-            return;
-        }
-        let lanes_apart = if access.spread == Spread::OneAddress {
-            1 << access.valid.ilog2()
-        } else {
-            access.valid
-        };
-        let (bits, mut span) = (&mut set.bits[..], set.span.clone());
-        for_lanes(lanes_apart, |lane| {
-            let at = access.offsets[lane] as usize;
-            // Many a byte is read again, and then need not wait for the store of the lane before.
-            if bits[at / 8] >> (at % 8) & ones != ones {
-                bits[at / 8] |= ones << (at % 8);
-                span = span.start.min(at)..span.end.max(at + width);
+        let (width, offsets) = (access.access.ty.bytes(), &access.offsets);
+        match access.spread {
+            Spread::Contiguous(count) => set.add_run(first..first + count * width),
+            Spread::OneAddress => set.add_element(first, width),
+            Spread::Halves { are_contiguous } => {
+                for start in [first, offsets[HALF_WARP] as usize] {
+                    set.add_run(
+                        start..start + if are_contiguous { HALF_WARP * width } else { width },
+                    );
+                }
             }
-        });
-        set.span = span;
+            Spread::Scattered => {
+                for_lanes(access.valid, |lane| set.add_element(offsets[lane] as usize, width))
+            }
+        }
     }
 
     pub fn finish(self) -> Accesses {

@@ -6,9 +6,9 @@ use super::placement::{self, Placement};
 use super::region::PAGE_BYTES;
 use super::warp::{Group, Warp};
 use super::{
-    BlockId, Event, KernelFault, Memory, Observer, Pattern, Region, RegionId, Row, Spread, Stop,
-    Storage, WARP_SIZE, WarpAccess, all_lanes_where, alu, blend, for_lanes, lanes, lanes_where,
-    vectorised,
+    BlockId, Event, HALF_WARP, KernelFault, Memory, Observer, Pattern, Region, RegionId, Row,
+    Spread, Stop, Storage, WARP_SIZE, WarpAccess, all_lanes_where, alu, blend, for_lanes, lanes,
+    lanes_where, vectorised,
 };
 use crate::engine::ptx::op::{Code, Ty};
 use crate::engine::ptx::program::{Action, Atomic, Intent, Reg, Space, Strength, Update, layout};
@@ -251,23 +251,29 @@ impl<'a, O: Observer> Interpreter<'a, O> {
             Spread::OneAddress => {
                 register.set_lanes(written, Pattern::uniform(extend(region.load(start, width))))
             }
-            Spread::Contiguous(count) => {
-                let cells = &mut register.cells_mut(written)[..count];
-                region.load_run(start, width, cells);
-                if access.ty.is_signed() {
-                    for cell in cells {
-                        *cell = extend(*cell);
-                    }
-                }
-            }
-            Spread::Scattered => {
+            spread => {
                 let cells = register.cells_mut(written);
-                region.gather(&warp_access.offsets, warp_access.valid, width, cells);
-                if access.ty.is_signed() {
-                    for_lanes(warp_access.valid, |lane| cells[lane] = extend(cells[lane]));
+                match spread {
+                    Spread::Contiguous(count) => region.load_run(start, width, &mut cells[..count]),
+                    Spread::Halves { are_contiguous } => {
+                        for (half, own) in
+                            cells.as_chunks_mut::<HALF_WARP>().0.iter_mut().enumerate()
+                        {
+                            let start = warp_access.offsets[half * HALF_WARP] as usize;
+                            match are_contiguous {
+                                true => region.load_run(start, width, own),
+                                false => *own = [region.load(start, width); HALF_WARP],
+                            }
+                        }
+                    }
+                    _ => region.gather(&warp_access.offsets, warp_access.valid, width, cells),
                 }
                 for lane in lanes(here.mask & !warp_access.valid) {
-                    cells[lane] = extend(Memory::junk_at(warp_access.offsets[lane]));
+                    cells[lane] = Memory::junk_at(warp_access.offsets[lane]) & access.ty.mask();
+                }
+                if access.ty.is_signed() {
+                    let loaded = *cells;
+                    blend(cells, here.mask, |lane| extend(loaded[lane]));
                 }
             }
         }

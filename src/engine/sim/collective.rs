@@ -5,8 +5,8 @@ use super::execute::Interpreter;
 use super::lanes::lanes_true;
 use super::warp::{Group, Warp};
 use super::{
-    BlockId, Event, Memory, Observer, Participant, Pattern, Row, WARP_SIZE, WarpCollective, alu,
-    for_lanes, lanes, lanes_where,
+    ALL_LANES, BlockId, Event, Memory, Observer, Participant, Pattern, Row, WARP_SIZE,
+    WarpCollective, all_lanes_where, alu, blend, lane_numbers, lanes, lanes_where, vectorised,
 };
 use crate::engine::ptx::program::{Action, Collective, Exchange, Shuffle, VoteKind};
 
@@ -19,12 +19,12 @@ pub fn tally(tally: VoteKind, yes_votes: u32, voters: u32) -> u64 {
     }
 }
 
-/// The lane that `lane` reads, if it is in range. `limits` packs the segment mask and the clamp.
-fn source_lane(shuffle: Shuffle, lane: usize, operand: u64, limits: u64) -> Option<usize> {
-    let lane = lane as i64;
-    let operand = operand as i64 & 31;
-    let segment = limits as i64 >> 8 & 31;
-    let clamp = limits as i64 & 31;
+/// The lane that `lane` reads, and whether that is in range. If not, it reads its own value.
+/// `limits` packs the segment mask and the clamp.
+#[inline(always)]
+fn source_lane(shuffle: Shuffle, lane: u32, operand: u32, limits: u32) -> (i32, bool) {
+    let (lane, operand) = (lane as i32, operand as i32 & 31);
+    let (segment, clamp) = (limits as i32 >> 8 & 31, limits as i32 & 31);
     let limit = lane & segment | clamp & !segment;
     let source = match shuffle {
         Shuffle::Up => lane - operand,
@@ -33,7 +33,7 @@ fn source_lane(shuffle: Shuffle, lane: usize, operand: u64, limits: u64) -> Opti
         Shuffle::Index => lane & segment | operand & !segment,
     };
     let in_range = if shuffle == Shuffle::Up { source >= limit } else { source <= limit };
-    in_range.then_some(source as usize)
+    (if in_range { source } else { lane }, in_range)
 }
 
 impl<O: Observer> Interpreter<'_, O> {
@@ -132,7 +132,23 @@ impl<O: Observer> Interpreter<'_, O> {
         warp.at_collective.retain(|group| group.mask != 0);
     }
 
+    #[inline(never)]
     fn exchange(
+        &mut self,
+        id: BlockId,
+        warp_index: usize,
+        warp: &mut Warp,
+        parts: &[Participant],
+        named: u32,
+    ) {
+        vectorised(
+            #[inline(always)]
+            || self.exchange_rows(id, warp_index, warp, parts, named),
+        )
+    }
+
+    #[inline(always)]
+    fn exchange_rows(
         &mut self,
         id: BlockId,
         warp_index: usize,
@@ -158,26 +174,31 @@ impl<O: Observer> Interpreter<'_, O> {
             }
             let [value, operand, limits] =
                 part.collective.src.map(|reg| warp.registers[reg as usize].cells());
-            for_lanes(part.mask, |lane| {
-                values[lane] = value[lane];
-                if let Exchange::Shuffle(shuffle) = exchange {
-                    let source = source_lane(shuffle, lane, operand[lane], limits[lane]);
-                    warp_op.sources[lane] = source.unwrap_or(lane) as u8;
-                    flags |= u32::from(source.is_some()) << lane;
-                }
-            });
+            blend(&mut values, part.mask, |lane| value[lane]);
+            if let Exchange::Shuffle(shuffle) = exchange {
+                let numbers = lane_numbers();
+                let source = |lane: usize| {
+                    source_lane(shuffle, numbers[lane], operand[lane] as u32, limits[lane] as u32)
+                };
+                blend(&mut warp_op.sources, part.mask, |lane| source(lane).0 as u8);
+                flags |= all_lanes_where(|lane| source(lane).1) & part.mask;
+            }
         }
         let first = present.trailing_zeros() as usize;
-        let equal_to = |lane: usize, bits: u64| {
+        let equal_to = |values: &Row, lane: usize, bits: u64| {
             lanes_where(present, |other| (values[other] ^ values[lane]) & bits == 0)
         };
         warp_op.results = match exchange {
             Exchange::Sync => values,
             Exchange::Shuffle(_) => {
-                warp_op.sources.map(|source| match present & named & 1 << source {
-                    0 => Memory::junk_at(4 * i64::from(source)),
-                    _ => values[source as usize],
-                })
+                for absent in lanes(!(present & named)) {
+                    values[absent] = Memory::junk_at(4 * absent as i64);
+                }
+                let mut results = [0; WARP_SIZE];
+                blend(&mut results, ALL_LANES, |lane| {
+                    values[usize::from(warp_op.sources[lane]) % WARP_SIZE]
+                });
+                results
             }
             Exchange::Vote(vote) => {
                 let yes_votes = lanes_true(present, &values);
@@ -187,9 +208,11 @@ impl<O: Observer> Interpreter<'_, O> {
                     present.count_ones(),
                 ); WARP_SIZE]
             }
-            Exchange::MatchAny(ty) => std::array::from_fn(|lane| equal_to(lane, ty.mask()).into()),
+            Exchange::MatchAny(ty) => {
+                std::array::from_fn(|lane| equal_to(&values, lane, ty.mask()).into())
+            }
             Exchange::MatchAll(ty) => {
-                flags = if equal_to(first, ty.mask()) == present { present } else { 0 };
+                flags = if equal_to(&values, first, ty.mask()) == present { present } else { 0 };
                 [flags.into(); WARP_SIZE]
             }
             Exchange::Reduce(op) => {
@@ -208,7 +231,7 @@ impl<O: Observer> Interpreter<'_, O> {
         for Participant { mask, collective, .. } in givers {
             let mask = warp.writable(*mask);
             let cells = warp.registers[collective.dst as usize].cells_mut(mask);
-            for_lanes(mask, |lane| cells[lane] = warp_op.results[lane]);
+            blend(cells, mask, |lane| warp_op.results[lane]);
             warp.registers[collective.flag as usize].set_lanes(mask, Pattern::Bits(flags));
         }
     }

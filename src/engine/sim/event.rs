@@ -204,12 +204,16 @@ impl WarpAccess<'_> {
     }
 }
 
-/// How the addresses of an access lie. The first two have no stray lane.
+/// How the addresses of an access lie. Only the last can have a stray lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spread {
     /// This many lanes, from lane 0, each just after the one before.
     Contiguous(usize),
     OneAddress,
+    /// A whole warp of a block that is 16 threads wide. Each half is contiguous, or has one address.
+    Halves {
+        are_contiguous: bool,
+    },
     Scattered,
 }
 

@@ -3,6 +3,7 @@
 use std::hint::{black_box, select_unpredictable};
 
 pub const WARP_SIZE: usize = 32;
+pub const HALF_WARP: usize = WARP_SIZE / 2;
 pub const ALL_LANES: u32 = u32::MAX;
 
 /// A value for each lane of a warp. Cells are untyped; a predicate is the lowest bit.
@@ -123,9 +124,13 @@ impl EvenLanes {
         }
         let (first, numbers) = (value(self.first() % WARP_SIZE), lane_numbers());
         let stride = value((self.first() + self.gap() as usize) % WARP_SIZE).wrapping_sub(first);
-        let expected =
-            |lane: usize| first.wrapping_add(stride.wrapping_mul(self.rank(numbers[lane])));
-        (all_lanes_where(|lane| value(lane) != expected(lane)) & self.mask == 0).then_some(stride)
+        let (mut differences, bits) = (0, lane_bits());
+        for lane in 0..WARP_SIZE {
+            let expected = first.wrapping_add(stride.wrapping_mul(self.rank(numbers[lane])));
+            differences |=
+                (value(lane) ^ expected) & u32::from(self.mask & bits[lane] != 0).wrapping_neg();
+        }
+        (differences == 0).then_some(stride)
     }
 }
 

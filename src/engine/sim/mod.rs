@@ -32,8 +32,8 @@ pub use event::{
     Waiters, WarpAccess, WarpCollective,
 };
 pub use lanes::{
-    ALL_LANES, EvenLanes, Row, WARP_SIZE, all_lanes_where, blend, for_lanes, lane_numbers, lanes,
-    lanes_where, leading_lanes, vectorised,
+    ALL_LANES, EvenLanes, HALF_WARP, Row, WARP_SIZE, all_lanes_where, blend, for_lanes,
+    lane_numbers, lanes, lanes_where, leading_lanes, vectorised,
 };
 pub use launch::{
     BLOCKS_A_MULTIPROCESSOR, EndlessCause, KernelFault, KernelLimits, LaunchShape,

@@ -3,7 +3,8 @@
 use std::hint::black_box;
 
 use super::{
-    ALL_LANES, Pattern, Spread, WARP_SIZE, all_lanes_where, blend, lane_numbers, leading_lanes,
+    ALL_LANES, HALF_WARP, Pattern, Spread, WARP_SIZE, all_lanes_where, blend, lane_numbers,
+    leading_lanes,
 };
 
 const LAST_LANE: usize = WARP_SIZE - 1;
@@ -68,7 +69,11 @@ impl Placement {
         let is_apart = |lane: usize| offsets[lane] != first.wrapping_add(width * lane as i64);
         let spans_them = highest.wrapping_sub(lowest) == width * (i64::from(mask.count_ones()) - 1);
         let are_adjacent = spans_them && all_lanes_where(is_apart) & mask == 0;
-        Placement::new(lowest, highest, bits, are_adjacent, mask)
+        let mut placement = Placement::new(lowest, highest, bits, are_adjacent, mask);
+        if placement.spread == Spread::Scattered && mask == ALL_LANES {
+            placement.spread = of_halves(offsets, width);
+        }
+        placement
     }
 
     #[inline(always)]
@@ -80,6 +85,21 @@ impl Placement {
         };
         Placement { lowest, highest, bits, spread }
     }
+}
+
+#[inline(always)]
+fn of_halves(offsets: &[i64; WARP_SIZE], width: i64) -> Spread {
+    let step = offsets[1].wrapping_sub(offsets[0]);
+    if step != 0 && step != width {
+        return Spread::Scattered;
+    }
+    let (mut differences, numbers) = (0, lane_numbers());
+    for half in offsets.as_chunks::<HALF_WARP>().0 {
+        for (offset, &lane) in half.iter().zip(numbers) {
+            differences |= offset.wrapping_sub(half[0]) ^ i64::from(step as u32) * i64::from(lane);
+        }
+    }
+    if differences == 0 { Spread::Halves { are_contiguous: step != 0 } } else { Spread::Scattered }
 }
 
 #[cfg(test)]

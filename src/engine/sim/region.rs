@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Row, WARP_SIZE, for_lanes};
+use super::{HALF_WARP, Row, WARP_SIZE, for_lanes};
 use crate::base::value::bits_of;
 
 pub(super) const PAGE_BYTES: usize = 16 << 10;
@@ -207,13 +207,10 @@ impl Region {
         let bytes = &self.bytes[at..at + width * cells.len()];
         // A width that is known when compiling makes a copy into one instruction.
         match width {
-            4 if cells.len() == WARP_SIZE => {
-                load_each(&bytes[..4 * WARP_SIZE], 4, &mut cells[..WARP_SIZE])
-            }
-            8 => load_each(bytes, 8, cells),
-            4 => load_each(bytes, 4, cells),
-            1 => load_each(bytes, 1, cells),
-            _ => load_each(bytes, width, cells),
+            8 => load_each::<8>(bytes, cells),
+            4 => load_each::<4>(bytes, cells),
+            2 => load_each::<2>(bytes, cells),
+            _ => load_each::<1>(bytes, cells),
         }
     }
 
@@ -261,9 +258,23 @@ impl Region {
 }
 
 #[inline(always)]
-fn load_each(bytes: &[u8], width: usize, cells: &mut [u64]) {
-    for (cell, element) in cells.iter_mut().zip(bytes.chunks_exact(width)) {
-        *cell = bits_of(element);
+fn load_each<const WIDTH: usize>(bytes: &[u8], cells: &mut [u64]) {
+    let widened = |element: &[u8; WIDTH]| {
+        let mut cell = [0; size_of::<u64>()];
+        cell[..WIDTH].copy_from_slice(element);
+        u64::from_le_bytes(cell)
+    };
+    let (elements, _) = bytes.as_chunks();
+    // By way of a row of its own, since the compiler cannot tell that the two do not overlap.
+    let (whole, rest) = cells.as_chunks_mut::<HALF_WARP>();
+    for (half, elements) in whole.iter_mut().zip(elements.as_chunks::<HALF_WARP>().0) {
+        let elements = *elements;
+        for (cell, element) in half.iter_mut().zip(&elements) {
+            *cell = widened(element);
+        }
+    }
+    for (cell, element) in rest.iter_mut().rev().zip(elements.iter().rev()) {
+        *cell = widened(element);
     }
 }
 

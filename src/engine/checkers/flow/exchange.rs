@@ -5,9 +5,10 @@ use super::graph::{Junk, Tag};
 use super::registers::Tags;
 use super::rules::Operation;
 use crate::engine::ptx::program::Exchange;
-use crate::engine::sim::{Row, Step, WarpCollective, blend, for_lanes, lanes};
+use crate::engine::sim::{ALL_LANES, Row, Step, WARP_SIZE, WarpCollective, blend, lanes};
 
 impl Dataflow {
+    #[inline(always)]
     pub(super) fn collective(&mut self, step: &Step, warp_op: &WarpCollective) {
         if warp_op.exchange == Exchange::Sync {
             return;
@@ -20,17 +21,17 @@ impl Dataflow {
         self.enter(step);
         let mut received = Tags::default();
         match warp_op.exchange {
-            Exchange::Shuffle(_) => for_lanes(step.mask, |lane| {
-                let source = usize::from(warp_op.sources[lane]);
-                received[lane] = match (step.mask & warp_op.named) >> source & 1 {
-                    0 => self.junk(
-                        step.site,
-                        step.thread(lane),
-                        Junk::AbsentLane { lane: source, is_live: warp_op.live >> source & 1 != 0 },
-                    ),
-                    _ => offered[source],
-                };
-            }),
+            Exchange::Shuffle(_) => {
+                let source = |lane: usize| usize::from(warp_op.sources[lane]) % WARP_SIZE;
+                blend(&mut received, ALL_LANES, |lane| offered[source(lane)]);
+                let absent = !(step.mask & warp_op.named);
+                let misses = |&lane: &usize| absent >> source(lane) & 1 != 0;
+                for lane in lanes(if absent == 0 { 0 } else { step.mask }).filter(misses) {
+                    let is_live = warp_op.live >> source(lane) & 1 != 0;
+                    let junk = Junk::AbsentLane { lane: source(lane), is_live };
+                    received[lane] = self.junk(step.site, step.thread(lane), junk);
+                }
+            }
             Exchange::Reduce(op) => {
                 let mut values = [0; _];
                 for part in warp_op.parts {
@@ -49,11 +50,10 @@ impl Dataflow {
         for part in warp_op.parts {
             let warp = self.warp(step);
             warp.write(part.collective.dst, part.mask, &received);
-            warp.write(
-                part.collective.flag,
-                part.mask,
-                &if is_shuffle { Tags::default() } else { received },
-            );
+            match is_shuffle {
+                true => warp.write_plain(part.collective.flag, part.mask),
+                false => warp.write(part.collective.flag, part.mask, &received),
+            }
         }
     }
 

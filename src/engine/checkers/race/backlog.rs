@@ -35,7 +35,8 @@ impl Postponed {
         let WarpAccess { access, valid, spread, .. } = *warp_access;
         let mut offsets = [0; WARP_SIZE];
         blend(&mut offsets, valid, |lane| warp_access.offsets[lane] as u32);
-        let (width, is_regular) = (access.ty.bytes() as u8, spread != Spread::Scattered);
+        let (width, is_regular) =
+            (access.ty.bytes() as u8, matches!(spread, Spread::Contiguous(_) | Spread::OneAddress));
         Postponed { entry, width, is_regular, valid, offsets }
     }
 

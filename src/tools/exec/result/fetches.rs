@@ -87,7 +87,7 @@ impl ResultRecord {
         let likely = [self.uploads[0].values.ty, Type::U32].into_iter().find(fits);
         let ty = declared.or(likely).unwrap_or(Type::U8);
         let access = HostAccess { region: array.region, bytes: bytes.clone(), ty };
-        let (fetched, numbers) = simulator.fetched(&access);
+        let (fetched, numbers) = simulator.fetched(&access, self.op.is_some());
         let reads_matter = self.op.is_some_and(|op| !is_copy || !op.is_elementwise());
 
         // The rows of a pitched array, or partial results that are fetched one by one, are one fetch.
