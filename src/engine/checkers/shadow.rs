@@ -235,7 +235,7 @@ impl<T: Record> Shadow<T> {
     }
 
     /// The cells of one element.
-    #[inline(always)]
+    #[inline]
     pub fn element_mut(&mut self, offset: usize, width: usize) -> &mut [T] {
         self.cells_mut(self.span(offset, width)).expect("an aligned element lies in one page")
     }

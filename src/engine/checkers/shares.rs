@@ -53,7 +53,7 @@ impl PackedShare {
         Share { times: self.0 >> 1, uncounted: self.0 & 1 != 0 }
     }
 
-    #[inline(always)]
+    #[inline]
     fn add(&mut self, Share { times, uncounted }: Share) {
         const MOST: i16 = i16::MAX >> 1;
         let times = ((self.0 >> 1) + times).clamp(-MOST, MOST);
@@ -94,7 +94,7 @@ impl Shares {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn listed(&mut self, page: usize) -> &mut [PackedShare; PAGE_LEN] {
         let page = &mut self.pages[page];
         if let SharePage::Uniform(share) = *page {
@@ -108,7 +108,7 @@ impl Shares {
         self.listed(place / PAGE_LEN)[place % PAGE_LEN] = PackedShare::default();
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, place: usize, share: Share) {
         self.listed(place / PAGE_LEN)[place % PAGE_LEN].add(share);
         if place.is_multiple_of(PAGE_LEN) {

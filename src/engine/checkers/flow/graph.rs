@@ -132,7 +132,7 @@ pub struct NodeRun {
 }
 
 impl NodeRun {
-    #[inline(always)]
+    #[inline]
     pub fn node(&self, index: usize) -> Node {
         Node::from_row(self.rows.row(index))
     }
@@ -206,7 +206,7 @@ impl Graph {
         self.nodes.count() + WARP_SIZE <= MAX_NODES && self.nodes.0.runs() < MAX_NODE_RUNS
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn node(&mut self, link: Link, a: Tag, b: Tag) -> Tag {
         let index = self.nodes.count();
         if !self.has_room() {
@@ -235,7 +235,7 @@ impl Graph {
     }
 
     /// A value that depends on both. It makes a node only if neither already covers the other.
-    #[inline(always)]
+    #[inline]
     pub fn union(&mut self, a: Tag, b: Tag) -> Tag {
         if a == b || b == Tag::PLAIN {
             a
@@ -259,7 +259,7 @@ impl Graph {
     }
 
     /// Whether `whole` is already a mix of `part`.
-    #[inline(always)]
+    #[inline]
     pub fn covers(&self, whole: Tag, part: Tag) -> bool {
         match (whole.origin(), part.origin()) {
             _ if whole.is_data() && !whole.is_blurred() => false,
@@ -301,7 +301,7 @@ impl Graph {
         tag
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn exempt(&mut self, tag: Tag, exemption: Exemption) {
         let (exemptions, first) = match tag.origin() {
             Origin::Input(index) => (&mut self.input_exemptions, index),

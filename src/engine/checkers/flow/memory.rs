@@ -25,7 +25,7 @@ impl Dataflow {
     }
 
     /// `Tag::PLAIN` if nothing has written any of the cells.
-    #[inline(always)]
+    #[inline]
     pub(super) fn fetch(&mut self, region: RegionId, cells: Range<usize>) -> Tag {
         let shadow = &self.memory.regions[region];
         if cells.len() == 1 {
@@ -34,7 +34,7 @@ impl Dataflow {
         self.graph.assemble(cells.map(|cell| shadow.get(cell)).filter(|&tag| tag != Tag::PLAIN))
     }
 
-    #[inline(always)]
+    #[inline]
     fn fetch_lane(
         &mut self,
         step: &Step,
@@ -91,7 +91,7 @@ impl Dataflow {
         Tag::constant(if self.combine == Combine::Presumed { Site::HOST } else { site })
     }
 
-    #[inline(always)]
+    #[inline]
     fn put(&mut self, site: Site, warp_access: &WarpAccess, lane: usize, tag: Tag) {
         let constant = self.constant_from(site);
         let shadow = &mut self.memory.regions[warp_access.region];
@@ -104,7 +104,7 @@ impl Dataflow {
     }
 
     /// The trail's number for the array, unless there is no input to follow.
-    #[inline(always)]
+    #[inline]
     fn trailed_array(&mut self, warp_access: &WarpAccess, memory: &Memory) -> Option<u32> {
         let region = &memory.regions[warp_access.region];
         match region.storage {
@@ -124,7 +124,7 @@ impl Dataflow {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn note_store(&mut self, lane: usize, tag: Tag, array: u32, warp_access: &WarpAccess) {
         let store = self.store_by(lane, tag, array, warp_access);
         self.graph.trail.note_stores(store, [0; 3], 1, self.graph.nodes.count());
@@ -283,7 +283,7 @@ impl Dataflow {
     }
 
     /// What a store or an atomic carries to memory. Lanes that go astray take theirs with them.
-    #[inline(always)]
+    #[inline]
     fn outgoing(
         &mut self,
         step: &Step,

@@ -65,7 +65,7 @@ impl<const N: usize> Progressions<N> {
         self.runs.len()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, row: [u32; N]) {
         let start = self.len as u32;
         match self.runs.last_mut() {
@@ -78,7 +78,7 @@ impl<const N: usize> Progressions<N> {
         self.lengthen(1);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push_run(&mut self, first: [u32; N], stride: [u32; N], count: usize) {
         if count == 1 {
             return self.push(first);
@@ -110,7 +110,7 @@ impl<const N: usize> Progressions<N> {
     }
 
     /// The last run has gained `count` rows.
-    #[inline(always)]
+    #[inline]
     fn lengthen(&mut self, count: usize) {
         self.len += count;
         while self.pages.len() * ROWS_A_PAGE < self.len {
@@ -124,7 +124,7 @@ impl<const N: usize> Progressions<N> {
     }
 
     /// The run that holds a row, with the indices of all its rows.
-    #[inline(always)]
+    #[inline]
     pub fn run_at(&self, index: usize) -> (Range<usize>, &Progression<N>) {
         let page = index / ROWS_A_PAGE;
         let end = self.pages.get(page + 1).map_or(self.runs.len(), |&next| next as usize + 1);

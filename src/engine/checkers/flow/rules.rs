@@ -184,14 +184,14 @@ impl Dataflow {
 
     /// Whether adding `part` to `whole` needs no node, as at each step of the polynomial in `expf`.
     /// Only a reference asks how many roundings there were.
-    #[inline(always)]
+    #[inline]
     fn absorbs(&self, whole: Tag, part: Tag) -> bool {
         self.combine == Combine::Presumed
             && whole.is_blurred()
             && (part.is_blank() || part == whole || self.graph.covers(whole, part))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn add(
         &mut self,
         link: Link,
@@ -247,7 +247,7 @@ impl Dataflow {
         self.blur(both)
     }
 
-    #[inline(always)]
+    #[inline]
     fn compare(
         &mut self,
         operation: &Operation,

@@ -94,7 +94,7 @@ impl Trail {
         ThreadId { launch: start.launch, block: index / threads, thread: index % threads }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn note_load(&mut self, input: usize, doer: Doer) {
         if !self.was_read.put(input) {
             self.loads.push([input as u32, doer.site.0, doer.serial]);
@@ -146,7 +146,7 @@ impl Trail {
 
     /// Lanes make `count` stores, while the graph has so many `nodes`. `strides` are those of their
     /// tags, their threads and their elements.
-    #[inline(always)]
+    #[inline]
     pub fn note_stores(&mut self, first: Store, strides: [u32; 3], count: usize, nodes: usize) {
         if self.stores.runs() >= MAX_STORE_RUNS || self.stores.len() >= i32::MAX as usize {
             return;

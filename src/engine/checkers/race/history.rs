@@ -114,7 +114,7 @@ impl Lists {
     }
 
     /// Adds one lane's access, which has been checked, to an element's history.
-    #[inline(always)]
+    #[inline]
     pub fn remember(
         &mut self,
         history: &mut History,
@@ -132,7 +132,7 @@ impl Lists {
     }
 
     /// What to remember behind a new read or atomic.
-    #[inline(always)]
+    #[inline]
     fn behind(
         &mut self,
         history: &History,

@@ -46,7 +46,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         bytes: u64,
         kind: MemoryKind,
     ) -> CallResult<Option<RegionId>> {
-        self.give(out, 0u64)?;
+        if bytes == 0 || bytes > CARD_BYTES as u64 {
+            self.give(out, 0u64)?;
+        }
         // It fails as it would on the card. A smaller request may still be past our own limit.
         if bytes > CARD_BYTES as u64 {
             let failure = CudaStatus::OUT_OF_MEMORY.because(format!("no GPU has {bytes} bytes"));
