@@ -70,6 +70,7 @@ enum SharePage {
 pub struct Shares {
     pages: Vec<SharePage>,
     len: usize,
+    /// The pages whose shares no one will ask for once they are passed on, in order.
     droppable: Vec<u32>,
 }
 

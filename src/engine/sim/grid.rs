@@ -178,10 +178,10 @@ impl<O: Observer> Interpreter<'_, O> {
             }
             return Ok(());
         }
-        let mut awaits_memory = grid.warps().any(|warp| warp.spin.awaits_memory());
         if grid.has_skipped {
             return Err(Stop::Halted(None));
         }
+        let mut awaits_memory = grid.warps().any(|warp| warp.spin.awaits_memory());
         if let Some(watch) = &mut self.watch
             && let Some((block, thread, pc)) = watch.endless_loop(&grid.running)
         {

@@ -93,3 +93,10 @@ SCENARIO(too_large_a_launch) {
     make_a_mistake();
     fill<<<1 << 19, 1024>>>(zero(), 1, 5);
 }
+
+SCENARIO(endless_copies) {
+    make_a_mistake();
+    std::vector<int> values = ramp(1 << 18);
+    int* copy = upload(values);
+    for (;;) cudaMemcpy(copy, values.data(), values.size() * sizeof(int), cudaMemcpyHostToDevice);
+}

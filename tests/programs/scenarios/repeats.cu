@@ -49,3 +49,33 @@ SCENARIO(one_input_changed_each_time) {
         assert(fetch(total) == N * (N + 1) / 2 - 1 + round);
     }
 }
+
+SCENARIO(total_allocated_each_time) {
+    int* values = upload(ramp(LARGE));
+    for (int round = 0; round < ROUNDS; round++) {
+        int* total = zero();
+        add_up<<<LARGE / BLOCK, BLOCK>>>(values, LARGE, total);
+        assert(fetch(total) == LARGE_TOTAL);
+        cudaFree(total);
+    }
+}
+
+SCENARIO(everything_allocated_each_time) {
+    for (int round = 0; round < ROUNDS; round++) {
+        int *values = upload(ramp(LARGE)), *total = zero();
+        add_up<<<LARGE / BLOCK, BLOCK>>>(values, LARGE, total);
+        assert(fetch(total) == LARGE_TOTAL);
+        cudaFree(values), cudaFree(total);
+    }
+}
+
+__global__ void store_own_address(void** cell) { *cell = cell; }
+
+SCENARIO(address_stored_each_time) {
+    for (int round = 0; round < ROUNDS; round++) {
+        void** cell = upload(std::vector<void*>(1));
+        store_own_address<<<1, 1>>>(cell);
+        assert(fetch(cell) == cell);
+        cudaFree(cell);
+    }
+}

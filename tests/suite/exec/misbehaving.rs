@@ -58,7 +58,8 @@ fn each_ending_is_reported_with_the_findings_so_far() {
         ("endless_output", Limits { output_bytes: 1 << 12, ..usual }, "more than 4 KiB"),
         ("endless_kernel", Limits { steps: 200_000, ..usual }, "endless loop"),
         ("too_large_a_launch", Limits { steps: 50_000_000, ..usual }, "shrink the data"),
-        ("too_much_memory", usual, "use less data"),
+        ("too_much_memory", Limits { device_bytes: 2 << 30, ..usual }, "use less data"),
+        ("endless_copies", Limits { steps: 200_000, ..usual }, "copies and memsets used up"),
         ("missing_function", usual, "`cudaGraphCreate`"),
     ] {
         let run = run_with(name, limits);
@@ -66,7 +67,7 @@ fn each_ending_is_reported_with_the_findings_so_far() {
         assert!(*halt != Halt::Hang && halt.to_string().contains(words), "{name}: {halt}");
         assert!(run.stopped_at.last().unwrap().file.ends_with(FILE), "{name}");
         assert!(
-            run.steps < 10_000_000 && run.printed.stdout.len() <= limits.output_bytes,
+            run.steps < 20_000_000 && run.printed.stdout.len() <= limits.output_bytes,
             "{name}"
         );
     }

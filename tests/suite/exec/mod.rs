@@ -6,6 +6,7 @@ mod misbehaving;
 mod recordings;
 mod runtime;
 mod scenarios;
+mod sizes;
 
 use reduction_lab::base::finding::{Finding, Kind};
 use reduction_lab::compiler::nvcc::{BuildThreads, Nvcc};

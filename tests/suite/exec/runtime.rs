@@ -9,7 +9,9 @@ use reduction_lab::tools::exec::call::{Call, LaunchCall, Request, TextArgument};
 use reduction_lab::tools::exec::program::{
     HostPlace, HostSymbols, LiveVariable, ProgramMemory, StackFrame,
 };
-use reduction_lab::tools::exec::{ProgramEnd, ProgramRun, ResultCheck, RunOptions, Runtime};
+use reduction_lab::tools::exec::{
+    Limits, ProgramEnd, ProgramRun, ResultCheck, RunOptions, Runtime,
+};
 
 use super::kinds;
 
@@ -161,8 +163,11 @@ impl Client<'_> {
 }
 
 fn run(op: Option<Op>, program: impl FnOnce(&mut Client)) -> ProgramRun {
+    run_with(RunOptions { op, ..Default::default() }, program)
+}
+
+fn run_with(options: RunOptions, program: impl FnOnce(&mut Client)) -> ProgramRun {
     let (mut memory, mut symbols) = (Bytes(vec![0; 8]), NoSource);
-    let options = RunOptions { op, ..Default::default() };
     let mut client = Client(Runtime::new(&mut memory, &mut symbols, &options));
     let symbol = TextArgument { address: client.put(SYMBOL.as_bytes()), bytes: SYMBOL.len() };
     client.call(Call::RegisterModule { module: 0, image: 0, cuda_version: 13_000 });
@@ -253,4 +258,33 @@ fn forgotten_work_is_mentioned_only_if_it_could_have_raced() {
         });
         assert_eq!((run.unchecked.len(), kinds(&run)), (mentions, Vec::new()));
     }
+}
+
+#[test]
+fn memory_beyond_four_gigabytes_holds_what_was_set_and_what_was_summed() {
+    let limits = Limits { device_bytes: 6 << 30, ..Limits::default() };
+    let run = run_with(RunOptions { limits, ..Default::default() }, |client| {
+        let bytes = 5 << 30;
+        let address = client.result(|out| Call::Malloc { out, bytes });
+        client.call(Call::Set { address: address + 3, value: 1, bytes: bytes - 3, stream: None });
+        let [values, total] = [address + (9 << 29), address + bytes - 4];
+        client.sum([values, total], [8, 128], 0);
+        assert_eq!(client.fetch(values), 0x0101_0101);
+        assert_eq!(client.fetch(total) as u32, 0x0101_0101u32.wrapping_mul(N as u32 + 1));
+    });
+    assert_eq!(kinds(&run), []);
+}
+
+#[test]
+fn allocations_that_are_freed_do_not_add_up() {
+    let run = run(None, |client| {
+        for _ in 0..40_000 {
+            let address = client.result(|out| Call::Malloc { out, bytes: 1 << 20 });
+            client.call(Call::Free { address });
+        }
+        let arrays = client.arrays();
+        client.sum(arrays, [8, 128], 0);
+        assert_eq!(client.fetch(arrays[1]), 500_500);
+    });
+    assert_eq!(kinds(&run), []);
 }

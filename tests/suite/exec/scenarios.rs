@@ -139,6 +139,9 @@ fn a_launch_is_simulated_again_only_if_its_memory_differs() {
         ("same_output_each_time", 99),
         ("total_zeroed_each_time", 99),
         ("uploaded_each_time_and_changed_in_place", 196),
+        ("total_allocated_each_time", 99),
+        ("everything_allocated_each_time", 98),
+        ("address_stored_each_time", 0),
         ("total_never_zeroed", 0),
         ("one_input_changed_each_time", 0),
     ] {

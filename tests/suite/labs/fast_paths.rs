@@ -3,7 +3,7 @@
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use reduction_lab::base::finding::Finding;
 use reduction_lab::device::{LaunchRecord, Simulator, SimulatorOptions};
-use reduction_lab::engine::checkers::Correctness;
+use reduction_lab::engine::checkers::{Combine, Correctness};
 use reduction_lab::labs::{Flags, LABS, Lab, LabProgram, Problem, Settings, Variant};
 
 /// The result is text, so that one NaN equals another.
@@ -23,13 +23,15 @@ fn observe(
 
 fn assert_same(lab: &'static Lab, variant: Variant, settings: &Settings, schedule: Option<u64>) {
     let (program, problem) = (LabProgram::new(lab, variant), Problem::new(lab, settings).unwrap());
-    let options = SimulatorOptions { combine: problem.op.combine(), schedule, instrument: None };
-    let fast = observe(Simulator::new(options), &program, &problem);
-    let plain = observe(Simulator::new(options).lane_by_lane(), &program, &problem);
     let case = format!("{lab:?} {variant} {:?}, schedule {schedule:?}", settings.flags.args());
-    assert_eq!(fast.0, plain.0, "{case}");
-    assert_eq!(fast.1, plain.1, "{case}");
-    assert_eq!(fast.2, plain.2, "{case}");
+    for combine in [problem.op.combine(), Combine::Presumed] {
+        let options = SimulatorOptions { combine, schedule, instrument: None };
+        let fast = observe(Simulator::new(options), &program, &problem);
+        let plain = observe(Simulator::new(options).lane_by_lane(), &program, &problem);
+        assert_eq!(fast.0, plain.0, "{case}, {combine:?}");
+        assert_eq!(fast.1, plain.1, "{case}, {combine:?}");
+        assert_eq!(fast.2, plain.2, "{case}, {combine:?}");
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod barriers;
 mod dependences;
 mod execution;
+mod fast_paths;
 mod lifting;
 mod lineage;
 mod locks;
@@ -38,7 +39,7 @@ struct Experiment {
     before: &'static str,
     body: String,
     grid: u32,
-    block: u32,
+    block: [u32; 3],
     input: Vec<i32>,
     outputs: usize,
     options: SimulatorOptions,
@@ -56,7 +57,7 @@ fn kernel(grid: u32, block: u32, body: &str) -> Experiment {
         before: "",
         body: body.into(),
         grid,
-        block,
+        block: [block, 1, 1],
         input: vec![0; 64],
         outputs: 1,
         options,
@@ -96,13 +97,8 @@ impl Experiment {
         let input = device.upload("in", &self.input, Content::Input { width: 1 })?;
         let output = device.alloc("out", Type::I32, self.outputs)?;
         device.write(output, &vec![0; output.bytes()], Content::Constant)?;
-        device.launch(&Launch::new(
-            &kernel,
-            self.grid,
-            self.block,
-            0,
-            vec![input.into(), output.into()],
-        ))?;
+        let launch = Launch::new(&kernel, self.grid, 1, 0, vec![input.into(), output.into()]);
+        device.launch(&Launch { block: self.block, ..launch })?;
         device.download(output, Purpose::Result)
     }
 
@@ -111,10 +107,11 @@ impl Experiment {
     fn run(&self) -> Outcome {
         let fast = self.run_on(Simulator::new(self.options));
         let plain = self.run_on(Simulator::new(self.options).lane_by_lane());
-        assert_eq!(fast.output, plain.output, "the fast paths change the output");
+        let body = &self.body;
+        assert_eq!(fast.output, plain.output, "the fast paths change the output of {body}");
         assert_eq!(
             fast.diagnosis.findings, plain.diagnosis.findings,
-            "the fast paths change the findings"
+            "the fast paths change the findings of {body}"
         );
         fast
     }

@@ -109,14 +109,14 @@ pub struct Backlog {
     accesses: Vec<Option<u16>>,
     singles: Vec<Postponed>,
     first: Option<AccessRole>,
-    stage: Stage,
+    stage: BacklogStage,
     /// Of all the accesses since the barrier, once they are not alike.
     digest: u128,
     next_proof: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Stage {
+enum BacklogStage {
     #[default]
     Alike,
     Proved,
@@ -130,7 +130,7 @@ impl Backlog {
     #[inline]
     pub fn restart(&mut self) {
         self.clear();
-        (self.stage, self.first, self.digest) = (Stage::Alike, None, 0);
+        (self.stage, self.first, self.digest) = (BacklogStage::Alike, None, 0);
     }
 
     pub fn clear(&mut self) {
@@ -159,12 +159,12 @@ impl Backlog {
 
     /// Whether it has had no access since the barrier.
     pub fn is_fresh(&self) -> bool {
-        self.stage == Stage::Alike && self.first.is_none()
+        self.stage == BacklogStage::Alike && self.first.is_none()
     }
 
     /// Until the next barrier, every access is checked and proves nothing.
     pub fn close(&mut self) {
-        self.stage = Stage::Checked;
+        self.stage = BacklogStage::Checked;
     }
 
     /// Returns whether it takes the access, which is plain or a relaxed atomic. `blocks` share the
@@ -178,11 +178,11 @@ impl Backlog {
         blocks: usize,
     ) -> bool {
         let access = precedents.recall(&entry, warp_access);
-        if self.stage == Stage::Checked || self.accesses.len() * blocks >= MAX_POSTPONED {
+        if self.stage == BacklogStage::Checked || self.accesses.len() * blocks >= MAX_POSTPONED {
             self.close();
             return false;
         }
-        if self.stage == Stage::Alike
+        if self.stage == BacklogStage::Alike
             && (*self.first.get_or_insert(role) != role || role == AccessRole::Write)
         {
             let mut singles = 0;
@@ -190,17 +190,17 @@ impl Backlog {
                 self.digest = chained(self.digest, self.digest_of(precedents, earlier, singles));
                 singles += usize::from(earlier.is_none());
             }
-            self.stage = Stage::Proved;
+            self.stage = BacklogStage::Proved;
         }
         let single = self.singles.len();
         if access.is_none() {
             self.singles.push(Postponed::new(entry(), warp_access));
         }
-        if self.stage != Stage::Alike {
+        if self.stage != BacklogStage::Alike {
             self.digest = chained(self.digest, self.digest_of(precedents, access, single));
             let proof = precedents.find(self.digest, self.next_proof);
-            let Some(place) = proof.filter(|_| self.stage == Stage::Proved) else {
-                self.stage = Stage::Proving;
+            let Some(place) = proof.filter(|_| self.stage == BacklogStage::Proved) else {
+                self.stage = BacklogStage::Proving;
                 return false;
             };
             self.next_proof = place + 1;
@@ -211,7 +211,7 @@ impl Backlog {
 
     /// The access that it last turned down has had no race.
     pub fn note_sound(&self, Precedents { proofs, places, .. }: &mut Precedents) {
-        if self.stage == Stage::Proving && proofs.len() < MAX_PROOFS {
+        if self.stage == BacklogStage::Proving && proofs.len() < MAX_PROOFS {
             places.insert(self.digest, proofs.len());
             proofs.push(self.digest);
         }

@@ -48,6 +48,7 @@ mod exchanges;
 mod history;
 mod limits;
 mod locks;
+mod log;
 mod order;
 mod release;
 mod report;
@@ -58,18 +59,16 @@ use std::sync::Arc;
 
 use access::{AccessRole, LoggedAccess, Stamp};
 use backlog::{Backlog, Postponed, Precedents};
-use check::{CheckedAccess, Race};
+use check::CheckedAccess;
 use copies::{CopiedWord, PendingCopies};
 use history::{History, Lists};
 use limits::Limit;
+use log::RaceLog;
 use order::Order;
-use release::Address;
-use report::{Conflict, Conflicts, RaceSide, Sighting};
-use rustc_hash::FxHashMap;
 use uses::{ArrayUses, Exposure};
 
 use super::shadow::Shadows;
-use crate::base::finding::{ArrayElement, Finding};
+use crate::base::finding::Finding;
 use crate::engine::ptx::op::Code;
 use crate::engine::ptx::program::{
     Action, Atomic, CopyGroups, Exchange, Intent, Reg, Scope, Strength, Update,
@@ -534,78 +533,4 @@ fn describe(
     let are_alike = matches!(role, AccessRole::Read | AccessRole::Update);
     let together = if is_one_address && are_alike { warp_access.valid } else { 0 };
     LoggedAccess { together, role, strength, intent: access.intent, ..plain_write(step) }
-}
-
-#[derive(Default)]
-struct RaceLog {
-    conflicts: Conflicts,
-    overtaken_reads: Vec<(Site, RegionId, usize)>,
-    watched: Option<(u32, u32)>,
-    contested: Vec<(RegionId, i64)>,
-    /// For each lock that is held, the accesses that race unless it releases them.
-    unless_released: FxHashMap<Address, Vec<([Stamp; 2], Sighting, ArrayElement)>>,
-}
-
-impl RaceLog {
-    /// A lane gives back a lock.
-    fn settle(&mut self, lock: Address, order: &Order, step: &Step, lane: usize) {
-        let held = self.unless_released.remove(&lock).unwrap_or_default();
-        for ([earlier, later], sighting, element) in held {
-            if order.entry(later).block == step.block.index
-                && !order.is_released(later, lock, order.entry(earlier).block)
-                && order.hangs_on(&[lock], earlier, step, lane)
-            {
-                self.conflicts.note(&sighting, || Conflict::new(&sighting, element));
-            }
-        }
-    }
-
-    #[cold]
-    fn note(
-        &mut self,
-        Race { earlier, lane, hazard, unless_released }: Race,
-        &CheckedAccess { step, warp_access, entry, order, .. }: &CheckedAccess,
-        stored: Option<Reg>,
-        memory: &Memory,
-    ) {
-        let before = *order.entry(earlier);
-        let region = &memory.regions[warp_access.region];
-        let offset = warp_access.offsets[lane];
-        let is_same_value = before.role == AccessRole::Write
-            && stored.is_some_and(|src| {
-                let ty = warp_access.access.ty;
-                let other = if earlier.time() + 1 == order.now() {
-                    step.value(src, earlier.lane())
-                } else {
-                    region.load(offset as usize, ty.bytes())
-                };
-                (other ^ step.value(src, lane)) & ty.mask() == 0
-            });
-        let sighting = Sighting {
-            parties: [
-                RaceSide::new(before, earlier.lane(), step),
-                RaceSide::new(entry, lane, step),
-            ],
-            spot: (warp_access.region, offset, order.horizons(step.block, true).0),
-            hazard,
-            is_same_value,
-            is_across_exchange: order.has_exchanged_since(earlier, step),
-        };
-        let element = || ArrayElement::touched(warp_access, lane, memory);
-        if let Some(lock) = unless_released {
-            let stamps = [earlier, Stamp::new(order.now() - 1, lane)];
-            let held = self.unless_released.entry(lock).or_default();
-            return held.push((stamps, sighting, element()));
-        }
-        self.conflicts.note(&sighting, || Conflict::new(&sighting, element()));
-        if before.role != AccessRole::Write
-            && entry.role != AccessRole::Read
-            && !hazard.is_forgiven()
-        {
-            self.overtaken_reads.push((before.site, warp_access.region, offset as usize));
-        }
-        if self.watched == Some((step.block.launch, step.block.index)) {
-            self.contested.push((warp_access.region, offset));
-        }
-    }
 }

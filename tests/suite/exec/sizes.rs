@@ -1,0 +1,34 @@
+//! Programs that are large in one way each.
+
+use reduction_lab::base::finding::Kind;
+use reduction_lab::tools::exec::{Halt, Limits, ProgramEnd, RunOptions};
+
+use super::{build, kinds, stdout, with_argument};
+
+const FILE: &str = "scenarios/sizes.cu";
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_launch_past_the_budget_has_its_last_blocks_checked() {
+    let executable = build(FILE);
+    let limits = Limits { steps: 100_000, ..Limits::default() };
+    for (name, wanted) in
+        [("last_block_overruns", &[Kind::OutOfBounds][..]), ("blocks_take_turns", &[])]
+    {
+        let run = executable.run(&RunOptions { limits, ..with_argument(name) }).unwrap();
+        assert_eq!(kinds(&run), wanted, "{name}");
+        assert!(matches!(run.end, ProgramEnd::Stopped(Halt::Budget(_))), "{name}: {:?}", run.end);
+        assert!(run.unchecked.concat().contains("between its first and its last"), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn many_memsets_and_much_output_meet_no_limit() {
+    let executable = build(FILE);
+    for (name, lines) in [("flushes_the_cache", 0), ("prints_a_million_results", 1 << 20)] {
+        let run = executable.run(&with_argument(name)).unwrap();
+        assert_eq!((&run.end, kinds(&run)), (&ProgramEnd::Exited(0), Vec::new()), "{name}");
+        assert_eq!(stdout(&run).lines().count(), lines, "{name}");
+    }
+}
