@@ -32,11 +32,12 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let executable = built?;
 
     let defaults = Limits::default();
+    let host_time =
+        args.time_limit.map_or(defaults.host_time, |seconds| Duration::from_secs(seconds.into()));
     let limits = Limits {
         steps: args.budget.unwrap_or(defaults.steps),
-        host_time: args
-            .time_limit
-            .map_or(defaults.host_time, |seconds| Duration::from_secs(seconds.into())),
+        host_time,
+        copy_time: host_time.max(defaults.copy_time),
         ..defaults
     };
     let recording = matches!(hardware, Hardware::Used(_)).then(InputRecording::default);

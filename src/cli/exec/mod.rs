@@ -61,7 +61,7 @@ pub struct Args {
     /// Seeds another order for the simulator's blocks, warps and lanes
     #[arg(long, value_name = "S", value_parser = count::<u64>)]
     schedule: Option<u64>,
-    /// The most warp instructions to simulate, such as 2e9 [default: 5e8]
+    /// The most warp instructions to simulate, such as 1e10 [default: 2e9]
     #[arg(long, value_name = "N", value_parser = count::<u64>)]
     budget: Option<u64>,
     /// The most time for the host's own code [default: 60]

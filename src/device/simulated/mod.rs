@@ -9,7 +9,9 @@ pub use tape::Tape;
 
 use std::sync::Arc;
 
-use super::{Buffer, Content, Device, Error, Launch, Purpose, Result};
+use rustc_hash::FxHashMap;
+
+use super::{Buffer, Content, Device, Error, Kernel, Launch, Purpose, Result};
 use crate::base::dims::Dims;
 use crate::base::finding::{Finding, LaterPass};
 use crate::base::value::Type;
@@ -86,6 +88,9 @@ pub struct Simulator<O = ()> {
     stops: Vec<Finding>,
     /// The launches that were not simulated.
     repeats: u32,
+    /// How often each kernel has been launched, and which of those each simulated launch was.
+    launch_counts: FxHashMap<String, usize>,
+    passes: Vec<usize>,
     tape: Tape,
     memory_bytes: usize,
 }
@@ -119,6 +124,8 @@ impl<O: Observer> Simulator<O> {
             launches: Vec::new(),
             stops: Vec::new(),
             repeats: 0,
+            launch_counts: FxHashMap::default(),
+            passes: Vec::new(),
             tape: Tape::new(options),
             memory_bytes: MAX_MEMORY_BYTES,
         }
@@ -164,12 +171,9 @@ impl<O: Observer> Simulator<O> {
         let (mut findings, trace) = traced.finish(self.stops, correctness, &self.machine.sites);
         for finding in &mut findings {
             let Some(launch) = finding.first.map(|thread| thread.launch as usize) else { continue };
-            let kernel = &self.launches[launch].kernel;
-            let earlier =
-                self.launches[..launch].iter().filter(|other| other.kernel == *kernel).count();
-            finding.pass = (earlier > 0).then(|| LaterPass {
-                kernel: kernel.clone(),
-                number: earlier + 1,
+            finding.pass = (self.passes[launch] > 1).then(|| LaterPass {
+                kernel: self.launches[launch].kernel.clone(),
+                number: self.passes[launch],
                 notes_before: finding.notes.len(),
             });
         }
@@ -248,6 +252,8 @@ impl<O: Observer> Simulator<O> {
         let (_, ((footprints, profiler), _)) = &mut self.observers;
         let footprint = footprints.take();
         let profile = profiler.as_mut().map(|counted| Box::new(counted.take(&self.machine.sites)));
+        let pass = self.count_launch(kernel);
+        self.passes.push(pass);
         self.launches.push(LaunchRecord {
             number,
             kernel: kernel.entry().name.clone(),
@@ -258,6 +264,12 @@ impl<O: Observer> Simulator<O> {
             profile,
         });
         Ok(outcome)
+    }
+
+    fn count_launch(&mut self, kernel: &Kernel) -> usize {
+        let count = self.launch_counts.entry(kernel.entry().name.clone()).or_default();
+        *count += 1;
+        *count
     }
 
     fn failure(&mut self, stop: Stop, launch: &Launch) -> Error {

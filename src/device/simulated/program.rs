@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::{HostCall, Simulator};
 use crate::base::finding::Finding;
 use crate::base::source::Span;
-use crate::device::{Error, Launch, Result};
+use crate::device::{Error, Kernel, Launch, Result};
 use crate::engine::checkers::{Dataflow, Fetched, Flaw, HeldTags, HostAccess, describe_stop};
 use crate::engine::ptx::Module;
 use crate::engine::sim::{
@@ -205,7 +205,8 @@ impl<O: Observer> Simulator<O> {
     }
 
     /// The host makes a launch that takes an earlier one's results.
-    pub fn count_repeat(&mut self) {
+    pub fn count_repeat(&mut self, kernel: &Kernel) {
+        self.count_launch(kernel);
         self.repeats = self.repeats.saturating_add(1);
     }
 

@@ -62,8 +62,20 @@ impl Observer for Misuses {
 }
 
 impl Misuses {
-    #[inline]
+    #[inline(always)]
     fn check(&mut self, step: &Step, done: &WarpAccess, effect: AccessEffect, memory: &Memory) {
+        if !(done.is_repeat && self.found.is_empty()) {
+            self.check_anew(step, done, effect, memory);
+        }
+    }
+
+    fn check_anew(
+        &mut self,
+        step: &Step,
+        done: &WarpAccess,
+        effect: AccessEffect,
+        memory: &Memory,
+    ) {
         let region = &memory.regions[done.region];
         let width = usize::from(done.access.align());
         let misuse = match (region.storage, done.access.space) {

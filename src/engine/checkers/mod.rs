@@ -39,7 +39,7 @@ mod wording;
 use std::ops::Range;
 
 pub use arrivals::{Fetched, InputFates};
-pub use flow::{Dataflow, Flaw, HeldTags};
+pub use flow::{Dataflow, Flaw, HeldTags, JunkUse};
 pub use outputs::{Expectation, ExpectedInputs, InputSet, Lineages};
 pub use precision::{PrecisionLoss, RoundingChain, Roundings};
 use reach::Reach;

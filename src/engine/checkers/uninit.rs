@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::flow::graph::{Junk, Mark, MarkKind};
 use super::flow::{Dataflow, JunkUse, UnwrittenRead};
 use super::wording::{by_cause, other_names, who};
-use crate::base::finding::{ArrayElement, Finding, Kind};
+use crate::base::finding::{ArrayElement, Finding, Kind, Severity};
 use crate::base::words::{quoted_list, some_numbers};
 use crate::engine::sim::{Site, Sites, Storage};
 
@@ -110,6 +110,10 @@ fn in_kernel(cause: &[JunkSource], sites: &Sites) -> Finding {
         JunkUse::Address(site) => (site, "decides an address"),
         JunkUse::Print(site) => (site, "is printed"),
         JunkUse::Host => (Site::HOST, "reaches the result"),
+        JunkUse::Left => {
+            finding.severity = Severity::Warning;
+            (Site::HOST, "has reached global memory, and the run stops before any use of it")
+        }
     };
     finding.see_also(sites, site, format!("the junk {effect} here"));
     let others = other_names(cause.iter().filter_map(|source| Some(&source.element()?.array)));

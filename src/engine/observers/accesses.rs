@@ -90,12 +90,22 @@ impl ByteSet {
 
     /// `bits` covers the whole region.
     fn within(span: Range<usize>, bits: &[u8]) -> ByteSet {
+        const PIECE_BYTES: usize = 1 << 12;
         let own = &bits[span.start / 8..span.end.div_ceil(8)];
         let (words, rest) = own.as_chunks();
         let counts = words.iter().map(|&word| u64::from_le_bytes(word).count_ones());
         let count: usize =
             counts.chain(rest.iter().map(|byte| byte.count_ones())).map(|it| it as usize).sum();
-        ByteSet { bits: (count < span.len()).then(|| own.to_vec()), span }
+        // Zeroed pages cost nothing until they are written.
+        let sparse_copy = || {
+            let mut copy = vec![0; own.len()];
+            let pieces = copy.chunks_mut(PIECE_BYTES).zip(own.chunks(PIECE_BYTES));
+            for (to, from) in pieces.filter(|(_, from)| *from != [0; PIECE_BYTES]) {
+                to.copy_from_slice(from);
+            }
+            copy
+        };
+        ByteSet { bits: (count < span.len()).then(sparse_copy), span }
     }
 
     fn contains(&self, at: usize) -> bool {
@@ -223,6 +233,7 @@ pub struct AccessRecorder {
     first_own: RegionId,
     open: Vec<(RegionId, [Option<OpenSet>; AccessClass::ALL.len()])>,
     fatal: Option<FatalAccess>,
+    pub has_strayed: bool,
 }
 
 struct OpenSet {
@@ -277,7 +288,12 @@ impl Observer for AccessRecorder {
 
 impl AccessRecorder {
     pub fn new(memory: &Memory) -> AccessRecorder {
-        AccessRecorder { first_own: memory.regions.len(), open: Vec::new(), fatal: None }
+        AccessRecorder {
+            first_own: memory.regions.len(),
+            open: Vec::new(),
+            fatal: None,
+            has_strayed: false,
+        }
     }
 
     pub fn fatal(&self) -> Option<FatalAccess> {
@@ -287,6 +303,7 @@ impl AccessRecorder {
     #[inline(always)]
     fn record(&mut self, step: &Step, access: &WarpAccess, how: AccessKind, memory: &Memory) {
         if access.stray != 0 && self.fatal.is_none() {
+            self.has_strayed = true;
             let region = &memory.regions[access.region];
             self.fatal = lanes(access.stray).find_map(|lane| fatality(access, lane, region));
         }

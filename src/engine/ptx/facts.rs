@@ -45,6 +45,8 @@ pub struct Facts {
     pub extremum_types: FxHashSet<Ty>,
     /// One for each kind of access to global memory.
     pub targets: Vec<Targets>,
+    /// See [`targets::inspected`].
+    pub inspected: Vec<Preset>,
     /// One for each parameter.
     pub params: Vec<ParamUse>,
     /// The module's variables that it uses, by index, and those that a function of it uses.
@@ -66,13 +68,15 @@ pub struct ParamUse {
 impl Facts {
     /// `addresses` are the registers that `cvta` converts.
     pub(super) fn of(program: &Program, addresses: &[Reg]) -> Facts {
+        let dependences = Dependences::of(program);
         let mut facts = Facts {
             has_shared: !program.shared.is_empty(),
             has_dynamic_shared: program.shared.iter().any(|array| array.bytes.is_none()),
             params: vec![ParamUse::default(); program.entry.param_sizes.len()],
             turns: super::intent::turns(program),
-            tests_alignment: tests_alignment(program),
-            targets: targets::find(program),
+            tests_alignment: tests_alignment(&dependences),
+            targets: targets::find(&dependences),
+            inspected: targets::inspected(&dependences),
             ..Facts::default()
         };
         for (instruction, place) in program.code.iter().zip(&program.places) {
@@ -169,8 +173,8 @@ impl Facts {
     }
 }
 
-fn tests_alignment(program: &Program) -> bool {
-    let dependences = Dependences::of(program);
+fn tests_alignment(dependences: &Dependences) -> bool {
+    let program = dependences.program;
     // Converting a shared address keeps its low half, and tests nothing.
     let masks = computes(program).filter(|compute| {
         matches!(compute.op.code, Code::And | Code::Rem)

@@ -107,7 +107,7 @@ impl<O: Observer> Interpreter<'_, O> {
                 grid.current += 1;
             }
         }
-        if grid.has_skipped { Err(Stop::Halted(None)) } else { Ok(()) }
+        Ok(())
     }
 
     fn admit(&mut self, grid: &mut Residents, blocks: usize) {
@@ -178,15 +178,12 @@ impl<O: Observer> Interpreter<'_, O> {
             }
             return Ok(());
         }
-        if grid.has_skipped {
-            return Err(Stop::Halted(None));
-        }
         let mut awaits_memory = grid.warps().any(|warp| warp.spin.awaits_memory());
         if let Some(watch) = &mut self.watch
             && let Some((block, thread, pc)) = watch.endless_loop(&grid.running)
         {
             awaits_memory = watch.polls_memory();
-            if !(awaits_memory && grid.has_room()) {
+            if !(awaits_memory && (grid.has_room() || grid.has_skipped)) {
                 let cause = if awaits_memory {
                     EndlessCause::Waits { unstarted_blocks: grid.unstarted.len() }
                 } else {
@@ -195,6 +192,9 @@ impl<O: Observer> Interpreter<'_, O> {
                 let thread = ThreadId { launch: self.launch, block, thread };
                 return Err(KernelFault::Endless(self.site(pc), thread, cause).into());
             }
+        }
+        if awaits_memory && grid.has_skipped {
+            return Err(Stop::Halted(None));
         }
         if awaits_memory && grid.has_room() {
             grid.current = grid.running.len();

@@ -96,7 +96,8 @@ fn of_halves(offsets: &[i64; WARP_SIZE], width: i64) -> Spread {
     let (mut differences, numbers) = (0, lane_numbers());
     for half in offsets.as_chunks::<HALF_WARP>().0 {
         for (offset, &lane) in half.iter().zip(numbers) {
-            differences |= offset.wrapping_sub(half[0]) ^ i64::from(step as u32) * i64::from(lane);
+            differences |=
+                offset.wrapping_sub(half[0]) ^ (i64::from(step as u32) * i64::from(lane));
         }
     }
     if differences == 0 { Spread::Halves { are_contiguous: step != 0 } } else { Spread::Scattered }

@@ -220,7 +220,7 @@ impl ProgramMemory for ProgramChannel<'_> {
         self.process.clock.skip();
     }
 
-    fn pause_clock(&mut self, is_paused: bool) {
-        self.process.clock.pause(is_paused);
+    fn count_as_copying(&mut self, is_copying: bool) {
+        self.process.clock.count_as_copying(is_copying);
     }
 }

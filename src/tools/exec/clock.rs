@@ -1,5 +1,5 @@
 //! The time that counts against a program: what its main thread computes, what `lab` computes for
-//! its calls, and what it sleeps away by itself.
+//! its calls, and what it sleeps away by itself. Large copies and memsets are timed apart.
 //!
 //! A busy or suspended machine adds nothing. Sleep is sampled once a tick, and a pause of any length
 //! is one tick.
@@ -22,9 +22,9 @@ pub struct HostClock {
     /// Up to `served_until`.
     served: Duration,
     served_until: ThreadTime,
-    /// What it showed when it was paused, and all that has passed in earlier pauses.
-    paused_at: Option<Duration>,
-    excused: Duration,
+    /// What was used when the copy under way began, and what earlier copies took.
+    used_before_copy: Option<Duration>,
+    earlier_copies: Duration,
 }
 
 impl HostClock {
@@ -38,25 +38,31 @@ impl HostClock {
             slept: Duration::ZERO,
             served: Duration::ZERO,
             served_until: ThreadTime::now(),
-            paused_at: None,
-            excused: Duration::ZERO,
+            used_before_copy: None,
+            earlier_copies: Duration::ZERO,
         }
     }
 
     pub fn used(&self) -> Duration {
-        self.paused_at.unwrap_or(self.passed().saturating_sub(self.excused))
+        self.used_before_copy.unwrap_or(self.passed().saturating_sub(self.earlier_copies))
+    }
+
+    pub fn spent_copying(&self) -> Duration {
+        self.passed().saturating_sub(self.used())
     }
 
     fn passed(&self) -> Duration {
         self.computed + self.served + self.slept
     }
 
-    pub fn pause(&mut self, is_paused: bool) {
+    pub fn count_as_copying(&mut self, is_copying: bool) {
+        if is_copying == self.used_before_copy.is_some() {
+            return;
+        }
         self.read(true);
         self.computed = self.main_thread().map_or(self.computed, |(_, computed)| computed);
-        let used = self.used();
-        self.excused = self.passed().saturating_sub(used);
-        self.paused_at = is_paused.then_some(used);
+        (self.earlier_copies, self.used_before_copy) =
+            (self.spent_copying(), is_copying.then(|| self.used()));
     }
 
     pub fn until_tick(&self) -> Duration {

@@ -122,10 +122,11 @@ impl ProgramInput {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// Warp instructions, over all the launches that are simulated and all large copies.
+    /// Warp instructions, over all the launches that are simulated.
     pub steps: u64,
     /// The time outside simulated kernels, as `clock` counts it.
     pub host_time: Duration,
+    pub copy_time: Duration,
     /// For standard output, and again for standard error.
     pub output_bytes: usize,
     pub device_bytes: usize,
@@ -138,6 +139,7 @@ impl Default for Limits {
         Limits {
             steps: 2_000_000_000,
             host_time: Duration::from_secs(60),
+            copy_time: Duration::from_secs(60),
             output_bytes: 256 << 20,
             device_bytes: (machine_bytes / 4 * 3).next_multiple_of(1 << 20).min(CARD_BYTES),
         }

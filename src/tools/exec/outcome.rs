@@ -156,7 +156,10 @@ pub enum Halt {
     Interrupted,
     #[error("its host code ran for {} s: look for an endless loop, or give the host less work", .0.as_secs())]
     TimeLimit(Duration),
-    #[error("it printed more than {} KiB: look for an endless loop, or print less", .0 >> 10)]
+    #[error("its copies and memsets took {} s: look for an endless loop, or copy less", .0.as_secs())]
+    #[strum(serialize = "time-limit")]
+    CopyTimeLimit(Duration),
+    #[error("it printed more than {} MiB: look for an endless loop, or print less", .0 >> 20)]
     OutputLimit(usize),
     /// The message says what to shrink.
     #[error("{0}")]

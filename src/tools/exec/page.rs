@@ -189,7 +189,7 @@ impl ExecPage<'_> {
         };
         let flag = match halt {
             Halt::Budget(_) | Halt::Stalled(_) => " To let it run on, raise --budget.",
-            Halt::TimeLimit(_) => " To let it run on, raise --time-limit.",
+            Halt::TimeLimit(_) | Halt::CopyTimeLimit(_) => " To let it run on, raise --time-limit.",
             _ => "",
         };
         plain(&format!("The program was stopped{place}, since {halt}.{flag}"))

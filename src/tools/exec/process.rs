@@ -153,6 +153,8 @@ impl<'a> ProgramProcess<'a> {
             self.ask_to_stop(Halt::Interrupted);
         } else if self.clock.used() > self.limits.host_time {
             self.ask_to_stop(Halt::TimeLimit(self.limits.host_time));
+        } else if self.clock.spent_copying() > self.limits.copy_time {
+            self.ask_to_stop(Halt::CopyTimeLimit(self.limits.copy_time));
         }
         match &self.halt {
             Some((halt, asked)) if self.clock.ticks > asked + GRACE => {

@@ -32,8 +32,8 @@ pub trait ProgramMemory {
     /// The time since it was last heard from was the simulator's, and not its own.
     fn excuse_wait(&mut self) {}
 
-    /// While its clock is paused, not even what it computes counts as its time.
-    fn pause_clock(&mut self, _is_paused: bool) {}
+    /// During a large copy or memset, not even what it computes counts as its own time.
+    fn count_as_copying(&mut self, _is_copying: bool) {}
 
     /// The block from `malloc` or `new` that holds an address.
     fn heap_block_at(&mut self, _address: u64) -> Result<Option<Range<u64>>, ProgramEnd> {

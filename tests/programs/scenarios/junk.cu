@@ -306,3 +306,12 @@ SCENARIO(nan_that_stays_on_the_device) {
     means<<<1, 2>>>(totals, upload(std::vector<float>{2, 0}));
     assert(fetch(totals) == 2);
 }
+
+SCENARIO(total_as_uncleared_as_that_of_the_warm_up) {
+    int *values = upload(ramp()), *scratch, *total;
+    cudaMalloc(&scratch, sizeof(int));
+    cudaMalloc(&total, sizeof(int));  // related
+    add_up<<<BLOCKS, BLOCK>>>(values, N, scratch);
+    add_up<<<BLOCKS, BLOCK>>>(values, N, total);  // error: uninit-read
+    printf("%d\n", fetch(total));
+}

@@ -79,3 +79,18 @@ SCENARIO(address_stored_each_time) {
         cudaFree(cell);
     }
 }
+
+__global__ void find_among(const int* wanted, int* const* table, int* place) {
+    if (table[threadIdx.x] == wanted) *place = threadIdx.x;
+}
+
+SCENARIO(address_compared_each_time) {
+    std::vector<int*> arrays(ROUNDS);
+    for (int*& array : arrays) array = zero();
+    int **table = upload(arrays), *place = zero();
+    for (int round = 0; round < ROUNDS; round++) {
+        cudaMemset(place, 0, sizeof(int));
+        find_among<<<1, ROUNDS>>>(arrays[round], table, place);
+        assert(fetch(place) == round);
+    }
+}

@@ -85,3 +85,13 @@ SCENARIO(launched_twice_onto_one_total) {
     add_up<<<BLOCKS, BLOCK>>>(values, N, total);  // error: repeated-input
     fetch(total);
 }
+
+SCENARIO(equal_chunks_each_in_an_array_of_its_own) {
+    int* total = zero();
+    for (int chunk = 0; chunk < 6; chunk++) {
+        int* ones = upload(std::vector<int>(N, 1));
+        add_up<<<BLOCKS, BLOCK>>>(ones, N, total);
+        cudaFree(ones);
+        assert(fetch(total) == (chunk + 1) * N);
+    }
+}

@@ -14,6 +14,30 @@ SCENARIO(last_block_overruns) {
     cudaDeviceSynchronize();
 }
 
+__global__ void add_ends(const int* values, int n, int* total) {
+    __shared__ int slots[BLOCK];
+    if (global_index() < n) slots[threadIdx.x] = values[global_index()];
+    __syncthreads();
+    if (threadIdx.x == 0) atomicAdd(total, slots[0] + slots[BLOCK - 1]);
+}
+
+SCENARIO(last_block_adds_junk) {
+    int n = MANY_BLOCKS * BLOCK - 1;
+    add_ends<<<MANY_BLOCKS, BLOCK>>>(upload(ramp(n)), n, zero());
+    cudaDeviceSynchronize();
+}
+
+__global__ void halve_to_one(unsigned n, unsigned* out) {
+    unsigned seen = 0;
+    for (unsigned left = n - global_index(); left != 1; left /= 2) seen |= left;
+    atomicOr(out, seen);
+}
+
+SCENARIO(last_block_never_ends) {
+    halve_to_one<<<MANY_BLOCKS, BLOCK>>>(MANY_BLOCKS * BLOCK - 1, upload(std::vector<unsigned>(1)));
+    cudaDeviceSynchronize();
+}
+
 __global__ void count_in_turn(volatile int* turn) {
     while (*turn != blockIdx.x) {}
     *turn = blockIdx.x + 1;

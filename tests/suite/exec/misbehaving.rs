@@ -55,11 +55,15 @@ fn each_ending_is_reported_with_the_findings_so_far() {
 
     for (name, limits, words) in [
         ("endless_loop", Limits { host_time: Duration::from_secs(2), ..usual }, "ran for 2 s"),
-        ("endless_output", Limits { output_bytes: 1 << 12, ..usual }, "more than 4 KiB"),
+        ("endless_output", Limits { output_bytes: 1 << 20, ..usual }, "more than 1 MiB"),
         ("endless_kernel", Limits { steps: 200_000, ..usual }, "endless loop"),
         ("too_large_a_launch", Limits { steps: 50_000_000, ..usual }, "shrink the data"),
         ("too_much_memory", Limits { device_bytes: 2 << 30, ..usual }, "use less data"),
-        ("endless_copies", Limits { steps: 200_000, ..usual }, "copies and memsets used up"),
+        (
+            "endless_copies",
+            Limits { copy_time: Duration::from_secs(1), ..usual },
+            "memsets took 1 s",
+        ),
         ("missing_function", usual, "`cudaGraphCreate`"),
     ] {
         let run = run_with(name, limits);

@@ -142,6 +142,7 @@ fn a_launch_is_simulated_again_only_if_its_memory_differs() {
         ("total_allocated_each_time", 99),
         ("everything_allocated_each_time", 98),
         ("address_stored_each_time", 0),
+        ("address_compared_each_time", 0),
         ("total_never_zeroed", 0),
         ("one_input_changed_each_time", 0),
     ] {

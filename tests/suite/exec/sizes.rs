@@ -1,7 +1,7 @@
 //! Programs that are large in one way each.
 
 use reduction_lab::base::finding::Kind;
-use reduction_lab::tools::exec::{Halt, Limits, ProgramEnd, RunOptions};
+use reduction_lab::tools::exec::{Limits, ProgramEnd, RunOptions};
 
 use super::{build, kinds, stdout, with_argument};
 
@@ -12,13 +12,16 @@ const FILE: &str = "scenarios/sizes.cu";
 fn a_launch_past_the_budget_has_its_last_blocks_checked() {
     let executable = build(FILE);
     let limits = Limits { steps: 100_000, ..Limits::default() };
-    for (name, wanted) in
-        [("last_block_overruns", &[Kind::OutOfBounds][..]), ("blocks_take_turns", &[])]
-    {
+    for (name, wanted, words) in [
+        ("last_block_overruns", Some(Kind::OutOfBounds), "the last among them"),
+        ("last_block_adds_junk", Some(Kind::UninitRead), "the last among them"),
+        ("last_block_never_ends", Some(Kind::Hang), "can never end"),
+        ("blocks_take_turns", None, "but not the last"),
+    ] {
         let run = executable.run(&RunOptions { limits, ..with_argument(name) }).unwrap();
-        assert_eq!(kinds(&run), wanted, "{name}");
-        assert!(matches!(run.end, ProgramEnd::Stopped(Halt::Budget(_))), "{name}: {:?}", run.end);
-        assert!(run.unchecked.concat().contains("between its first and its last"), "{name}");
+        assert_eq!(kinds(&run), wanted.as_slice(), "{name}");
+        let ProgramEnd::Stopped(halt) = &run.end else { panic!("{name}: {:?}", run.end) };
+        assert!(halt.to_string().contains(words), "{name}: {halt}");
     }
 }
 

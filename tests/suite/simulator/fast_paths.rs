@@ -35,6 +35,15 @@ fn an_array_that_seems_only_to_be_read_may_be_written_by_way_of_another() {
     kernel(1, 41, body).finds("Error data-race");
 }
 
+#[test]
+fn or_by_way_of_a_pointer_that_is_put_together_from_halves() {
+    let body = "setp.eq.u32 %p0, %t, 0; @%p0 st.shared.u64 [%slots], %in; bar.sync 0;
+        ld.shared.u32 %r1, [%slots]; ld.shared.u32 %r2, [%slots+4];
+        cvt.u64.u32 %d0, %r1; cvt.u64.u32 %d1, %r2; shl.b64 %d1, %d1, 32; add.u64 %d0, %d0, %d1;
+        ld.global.u32 %r0, [%in]; setp.eq.u32 %p1, %t, 40; @%p1 st.global.u32 [%d0], %t;";
+    kernel(1, 41, body).finds("Error data-race");
+}
+
 /// Leaves an index below 64 in `%r4`.
 fn random_index(rng: &mut ChaCha8Rng) -> String {
     let by = [1, 2, 16, 32].choose(rng).unwrap();

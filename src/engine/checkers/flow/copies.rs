@@ -220,10 +220,14 @@ impl Dataflow {
         shadow.fill(cells, Tag::PLAIN);
     }
 
-    /// The host uses whatever junk these values hold. Returns the launches that new junk began in.
-    pub fn use_junk_in(&mut self, held: &HeldTags) -> Vec<u32> {
+    /// Whatever junk these values hold has mattered. Returns the launches that new junk began in.
+    pub fn use_junk_in(&mut self, held: &HeldTags, how: JunkUse) -> Vec<u32> {
         let known = self.used_junk.len();
-        held.iter().filter(|tag| tag.is_junk()).for_each(|tag| self.use_junk(tag, JunkUse::Host));
+        // Junk that was only moved may be a struct's padding.
+        let matters = |tag: Tag| how != JunkUse::Left || matches!(tag.origin(), Origin::Node(_));
+        for (first, count) in held.tags.runs().filter(|&(it, _)| it.is_junk() && matters(it)) {
+            (0..count).for_each(|at| self.use_junk(first.after(at), how));
+        }
         let marks = self.used_junk[known..].iter().map(|&(mark, _)| &self.graph.marks[mark]);
         marks.map(|mark| mark.thread.launch).collect()
     }

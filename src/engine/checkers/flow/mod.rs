@@ -31,7 +31,7 @@ use crate::base::finding::ThreadId;
 use crate::base::value::{Type, Value};
 use crate::engine::ptx::Usage;
 use crate::engine::ptx::program::{Program, Reg};
-use crate::engine::sim::{Event, Memory, Observer, Site, Step, for_lanes, lanes_where};
+use crate::engine::sim::{Event, Memory, Observer, Site, Step, Storage, for_lanes, lanes_where};
 
 /// Past this many, reads of junk share one mark for each instruction.
 const MAX_MARKS: usize = 1 << 18;
@@ -57,6 +57,8 @@ pub enum JunkUse {
     Address(Site),
     Print(Site),
     Host,
+    /// What was computed from it lay in global memory when the run was cut short.
+    Left,
 }
 
 /// Elements that the host read, and no one had written.
@@ -78,6 +80,8 @@ pub struct Dataflow {
     /// The marks of the junk that was used.
     pub used_junk: Vec<(usize, JunkUse)>,
     pub unwritten_reads: Vec<UnwrittenRead>,
+    /// How often kernels have read what nothing wrote in a buffer.
+    pub buffer_junk_reads: u64,
     pub printed_non_finite: FxHashSet<Tag>,
     pub constant_wins: Vec<ConstantWin>,
     inputs_are_unsigned: bool,
@@ -222,6 +226,7 @@ impl Dataflow {
     }
 
     fn junk(&mut self, site: Site, thread: ThreadId, junk: Junk) -> Tag {
+        self.buffer_junk_reads += u64::from(matches!(junk, Junk::Unwritten(_, Storage::Buffer)));
         if self.graph.marks.len() < MAX_MARKS && junk != Junk::Stray {
             return self.graph.mark(Mark { site, thread, what: MarkKind::Junk(junk) });
         }

@@ -211,9 +211,8 @@ impl Dataflow {
         if !a.is_data() && !b.is_data() {
             return self.graph.union(a, b);
         }
-        let is_input = |tag: Tag| matches!(tag.origin(), Origin::Input(_));
-        // A node shows that work was done on an input, even if only a constant was added.
-        let shows_work = self.combine == Combine::Presumed && (is_input(a) || is_input(b));
+        // A node shows that work was done on an input, and tells results apart.
+        let shows_work = self.combine == Combine::Presumed;
         let mut term = |tag: Tag, bits: u64| match tag {
             _ if !tag.is_blank() => tag,
             _ if shows_work && !is_zero(ty, bits) => Tag::constant(Site::HOST),

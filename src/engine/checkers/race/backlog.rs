@@ -177,6 +177,7 @@ impl Backlog {
         precedents: &mut Precedents,
         blocks: usize,
     ) -> bool {
+        // Even one that is turned down may recur.
         let access = precedents.recall(&entry, warp_access);
         if self.stage == BacklogStage::Checked || self.accesses.len() * blocks >= MAX_POSTPONED {
             self.close();

@@ -35,10 +35,12 @@ impl RaceLog {
         }
     }
 
+    /// `cell` is the offset of the bytes that race, within an element that may be wider.
     #[cold]
     pub fn note(
         &mut self,
         Race { earlier, lane, hazard, unless_released }: Race,
+        cell: usize,
         &CheckedAccess { step, warp_access, entry, order, .. }: &CheckedAccess,
         stored: Option<Reg>,
         memory: &Memory,
@@ -77,7 +79,7 @@ impl RaceLog {
             && entry.role != AccessRole::Read
             && !hazard.is_forgiven()
         {
-            self.overtaken_reads.push((before.site, warp_access.region, offset as usize));
+            self.overtaken_reads.push((before.site, warp_access.region, cell));
         }
         if self.watched == Some((step.block.launch, step.block.index)) {
             self.contested.push((warp_access.region, offset));

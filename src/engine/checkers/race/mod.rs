@@ -448,11 +448,12 @@ impl Races {
         let mut is_sound = true;
         for lane in lanes(entry.stamped_lanes(valid)) {
             let stamp = Stamp::new(time, lane);
-            for history in shadow.element_mut(offsets[lane] as usize, width) {
+            let cells = (offsets[lane] as usize..).step_by(shadow.cell_bytes());
+            for (cell, history) in cells.zip(shadow.element_mut(offsets[lane] as usize, width)) {
                 if history.write.max(history.latest) >= settled {
                     checked.find_races(stamp, history, &self.lists, |race| {
                         is_sound = false;
-                        self.found.note(race, &checked, stored, memory)
+                        self.found.note(race, cell, &checked, stored, memory)
                     });
                 }
                 self.lists.remember(history, (&entry, stamp), step.block, settled, &self.order);

@@ -44,7 +44,11 @@ impl ArrayUses {
 
 #[cold]
 fn only_use(step: &Step, region: RegionId, how: AccessUse, memory: &Memory) -> Option<AccessUse> {
-    let leads_here = |&reg: &_| memory.resolve(step.value(reg, 0)).0 == region;
+    let leads_here = |&reg: &_| match memory.resolve(step.value(reg, 0)) {
+        // It may be the distance from one array to another.
+        (0, number) => number.unsigned_abs() > u32::MAX.into(),
+        (nearest, _) => nearest == region,
+    };
     let mut others = step.program.facts.targets.iter().filter(|targets| targets.how != how);
     let has_other =
         others.any(|it| it.pointers.as_ref().is_none_or(|all| all.iter().any(leads_here)));

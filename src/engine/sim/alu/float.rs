@@ -79,6 +79,7 @@ pub fn execute<const N: usize>(op: &AluOp, lanes: Lanes<N>) {
         (Ty::F32, Code::Rsqrt) if is_nearest => {
             native!(f32, |a, _, _| quick::if_normal(a, (1.0 / f64::from(a).sqrt()) as f32))
         }
+        #[expect(clippy::redundant_closure, reason = "only a closure can be told to inline")]
         (Ty::F32, _) if is_plain => plain!(f32, |a, b, c| quick::fused(a, b, c)),
         (Ty::F64, _) if is_plain => plain!(f64, |a, b, c| a.mul_add(b, c)),
         (Ty::F64, _) if op.approximate && op.flush => {

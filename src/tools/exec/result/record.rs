@@ -34,6 +34,8 @@ pub struct ResultRecord {
     pub(super) op: Option<Op>,
     pub(super) along: Option<Along>,
     pending: FxHashMap<RegionId, Pending>,
+    /// The span of each array that may hold what a kernel made.
+    computed: FxHashMap<RegionId, Range<usize>>,
     pub(super) uploads: Vec<Upload>,
     pub(super) fetches: Vec<Fetch>,
     /// The shorter arrays beside a layer norm's data, which may be its gain and bias.
@@ -181,6 +183,10 @@ impl ResultRecord {
         if let Some(pending) = self.pending.get_mut(&region) {
             pending.remove(bytes);
         }
+        let is_covered = |span: &Range<usize>| bytes.start <= span.start && span.end <= bytes.end;
+        if self.computed.get(&region).is_some_and(is_covered) {
+            self.computed.remove(&region);
+        }
         for upload in self.uploads.iter_mut().filter(|it| it.region == region && it.is_in_memory) {
             let own = &upload.runs[upload.runs.partition_point(|run| run.end <= bytes.start)..];
             if own.first().is_some_and(|run| run.start < bytes.end) {
@@ -204,6 +210,9 @@ impl ResultRecord {
     /// A copy within the device, which may be how an upload reaches a kernel.
     pub fn copy(&mut self, (to, offset): (RegionId, usize), from: RegionId, bytes: Range<usize>) {
         let source = self.pending.get(&from).cloned();
+        if source.is_none() {
+            self.note_computed(to, offset..offset + bytes.len());
+        }
         if let Some(pending) = self.pending.get_mut(&to) {
             pending.remove(&(offset..offset + bytes.len()));
         }
@@ -213,8 +222,14 @@ impl ResultRecord {
         runs.filter(|run| !run.is_empty()).for_each(|run| self.upload(to, run, &source.place));
     }
 
+    fn note_computed(&mut self, region: RegionId, bytes: Range<usize>) {
+        let span = self.computed.entry(region).or_insert(bytes.clone());
+        *span = span.start.min(bytes.start)..span.end.max(bytes.end);
+    }
+
     /// The array is freed.
     pub fn forget(&mut self, region: RegionId) {
+        self.computed.remove(&region);
         self.pending.remove(&region);
     }
 
@@ -315,9 +330,11 @@ impl ResultRecord {
             (&known.runs, known.values.ty, known.digest) == (&runs, ty, digest)
                 && partner.is_none_or(|first| first == known.inputs.start)
         };
-        // A timing loop may allocate its data afresh. Its first round keeps inputs of its own.
+        // A timing loop may allocate its data afresh. Its first round keeps inputs of its own. Equal
+        // chunks of one input are no rounds: what was made of the last is still on the device.
         let is_earlier_round = |known: &Upload| {
-            is_equal(known)
+            self.computed.is_empty()
+                && is_equal(known)
                 && simulator.memory().regions[known.region].storage == Storage::Freed
                 && (&known.place, known.kernel, known.sizes.first())
                     == (&place, kernel, Some(sizes))
@@ -358,8 +375,8 @@ impl ResultRecord {
         }
         let index = known.unwrap_or(self.uploads.len() - 1);
         let upload = &mut self.uploads[index];
+        upload.is_reloaded |= known.is_some() && upload.region == array.region;
         (upload.region, upload.is_in_memory, upload.is_patched) = (array.region, true, false);
-        upload.is_reloaded |= known.is_some();
         let mut next = upload.inputs.start;
         for bytes in runs {
             let access = HostAccess { region: array.region, bytes, ty };
@@ -400,6 +417,9 @@ impl ResultRecord {
         self.open_fetch = None;
         let reads = |region| accesses.spans(region).any(|(how, _)| how != AccessKind::Write);
         for region in accesses.regions() {
+            if let Some(written) = accesses.written_span(region) {
+                self.note_computed(region, written);
+            }
             if let Some(left) = self.pending.remove(&region).filter(|left| !left.is_generated) {
                 self.has_unfollowed_data |= left.bytes() > PARAMETER_BYTES && reads(region);
             }

@@ -2,7 +2,8 @@
 //!
 //! The budget counts warp instructions, so a program stops at the same point on any machine. A launch
 //! whose first blocks show that it cannot fit is cut short at once. Its last blocks, where bugs
-//! at the edge of the data show, then get about as many instructions as its first have had.
+//! at the edge of the data show, then get about as many instructions as its first have had, and
+//! the very last what is left of the budget.
 
 use crate::base::words::{counted, counted_as, large_count};
 use crate::engine::observers::accesses::AccessRecorder;
@@ -31,15 +32,27 @@ pub struct Supervisor<'a> {
 pub struct LaunchProgress {
     blocks_started: u64,
     blocks_finished: u64,
-    /// If it has skipped to its last blocks, the step at which it is halted.
+    has_finished_last: bool,
+    /// If it has skipped to its last blocks, the step from which it may be halted.
     halts_at: Option<u64>,
     /// Why it was halted, unless by an illegal access.
-    pub end: Option<ProgramEnd>,
+    end: Option<ProgramEnd>,
 }
 
 impl LaunchProgress {
-    pub fn has_skipped(&self) -> bool {
-        self.halts_at.is_some()
+    /// Why a launch of `blocks` was halted, and how far it got.
+    pub fn into_end(self, kernel: &str, blocks: u64) -> ProgramEnd {
+        match self.end.expect("the supervisor says why it halts a launch") {
+            ProgramEnd::Stopped(Halt::Budget(why)) if self.halts_at.is_some() => {
+                let last =
+                    if self.has_finished_last { "the last among them" } else { "but not the last" };
+                let checked = self.blocks_finished;
+                ProgramEnd::Stopped(Halt::Budget(format!(
+                    "{why}. Of the {blocks} blocks of `{kernel}`, the checkers saw {checked}, {last}"
+                )))
+            }
+            end => end,
+        }
     }
 }
 
@@ -48,7 +61,10 @@ impl Observer for Supervisor<'_> {
     fn observe(&mut self, event: Event, memory: &Memory) {
         match event {
             Event::BlockStarted(..) => self.progress.blocks_started += 1,
-            Event::BlockFinished(_) => self.progress.blocks_finished += 1,
+            Event::BlockFinished(block) => {
+                self.progress.blocks_finished += 1;
+                self.progress.has_finished_last |= u64::from(block.index) + 1 == self.blocks;
+            }
             _ => {}
         }
         self.recorder.observe(event, memory);
@@ -72,7 +88,8 @@ impl Observer for Supervisor<'_> {
             return Course::Halt;
         }
         if let Some(last_step) = self.progress.halts_at {
-            return if steps < last_step { Course::Continue } else { Course::Halt };
+            let awaits_last = !self.progress.has_finished_last && self.spent + steps < self.budget;
+            return if steps < last_step || awaits_last { Course::Continue } else { Course::Halt };
         }
         let Some(halt) = self.overrun(steps) else { return Course::Continue };
         self.progress.end = Some(ProgramEnd::Stopped(halt));
@@ -112,14 +129,6 @@ impl Supervisor<'_> {
             self::spent(self.number, self.budget)
         })
     }
-}
-
-pub fn spent_on_copies(budget: u64) -> Halt {
-    Halt::Budget(format!(
-        "its copies and memsets used up the budget of {} warp instructions: look for an endless \
-         loop, or copy less",
-        large_count(budget)
-    ))
 }
 
 /// Why a program is stopped whose launches each fit the budget.

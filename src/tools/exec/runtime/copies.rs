@@ -15,11 +15,8 @@ use crate::tools::exec::program::ProgramMemory;
 
 /// As much as a warp moves with one instruction.
 const BYTES_A_STEP: u64 = 128;
-/// The time that a larger copy or memset takes is the device's. It counts against the budget
-/// instead, at about what it costs the simulator.
+/// The time that a larger copy or memset takes is the device's, and not the host's.
 const BRIEF_BYTES: u64 = 64 << 10;
-const COPIED_BYTES_A_STEP: u64 = 512;
-const SET_BYTES_A_STEP: u64 = 32 << 10;
 
 #[derive(Clone, Copy)]
 pub struct PitchedRows {
@@ -141,6 +138,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let target = self.side(to.address, to.span(), "destination")?;
         let source = self.side(from.address, from.span(), "source")?;
         self.check_direction(direction, (target, to), (source, from))?;
+        self.start_moving(to);
 
         let mut accesses = Accesses::default();
         for (end, rows, how) in [(source, from, AccessKind::Read), (target, to, AccessKind::Write)]
@@ -155,10 +153,9 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             self.wait_for_stream(queue)?;
         }
         self.issue(queue, self.work_of_call(accesses))?;
-        self.spend_on_bytes(to, COPIED_BYTES_A_STEP, |runtime| match runtime.unseen_fault {
-            None => runtime.move_rows((target, to), (source, from)),
-            Some(_) => Ok(()),
-        })?;
+        if self.unseen_fault.is_none() {
+            self.move_rows((target, to), (source, from))?;
+        }
         let waits = match stream {
             None if is_staged => false,
             None => ![target, source]
@@ -171,23 +168,12 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         if waits { self.wait_for_stream(queue) } else { Ok(()) }
     }
 
-    fn spend_on_bytes(
-        &mut self,
-        rows: PitchedRows,
-        bytes_a_step: u64,
-        work: impl FnOnce(&mut Self) -> CallResult,
-    ) -> CallResult {
+    fn start_moving(&mut self, rows: PitchedRows) {
         let bytes = rows.joined().width;
         self.launches.device_time += bytes.div_ceil(BYTES_A_STEP);
-        if bytes <= BRIEF_BYTES {
-            return work(self);
+        if bytes > BRIEF_BYTES {
+            self.program.count_as_copying(true);
         }
-        self.launches.copy_steps += bytes / bytes_a_step + rows.count;
-        self.require_budget()?;
-        self.program.pause_clock(true);
-        let outcome = work(self);
-        self.program.pause_clock(false);
-        outcome
     }
 
     /// CUDA minds only an end that is said to be on the device, and is pageable.
@@ -290,17 +276,18 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let CopyEnd::Allocated { region, offset, kind } = end else {
             return Err(CudaStatus::INVALID_VALUE.because("its destination is host memory"));
         };
+        self.start_moving(rows);
         let mut accesses = Accesses::default();
         accesses.add(region, AccessKind::Write, rows.bytes_from(offset));
         self.issue(queue, self.work_of_call(accesses))?;
         let rows = if rows.is_dense() { rows.joined() } else { rows };
-        self.spend_on_bytes(rows, SET_BYTES_A_STEP, |runtime| {
-            runtime.pull(region)?;
-            for start in (0..rows.count).map(|row| offset + (row * rows.pitch) as usize) {
-                runtime.fill(region, start..start + rows.width as usize, value);
-            }
-            runtime.filled(region, offset, rows)
-        })?;
+        self.pull(region)?;
+        for start in (0..rows.count).map(|row| offset + (row * rows.pitch) as usize) {
+            let bytes = start..start + rows.width as usize;
+            self.record.overwrite(region, &bytes);
+            self.simulator.fill(region, bytes, value);
+        }
+        self.filled(region, offset, rows)?;
         let waits = stream.is_none() && !kind.is_device_only();
         if waits { self.wait_for_stream(queue) } else { Ok(()) }
     }

@@ -13,7 +13,8 @@ use super::Runtime;
 use super::status::CallResult;
 use crate::base::finding::{Finding, Kind, Severity};
 use crate::base::value::{Value, bits_of};
-use crate::engine::checkers::{Flaw, HeldTags};
+use crate::engine::checkers::{Flaw, HeldTags, JunkUse};
+use crate::engine::observers::accesses::Accesses;
 use crate::engine::sim::RegionId;
 use crate::tools::exec::call::JunkFate;
 use crate::tools::exec::program::{ByteMap, ByteSurvey, HostPlace, ProgramMemory, flag};
@@ -239,6 +240,15 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         }
     }
 
+    /// A launch was cut short, so the host will never show what it makes of the junk that it wrote.
+    pub(super) fn note_junk_left(&mut self, accesses: &Accesses) {
+        for region in accesses.regions() {
+            let Some(written) = accesses.written_span(region) else { continue };
+            let tags = self.simulator.held_tags(region, &written);
+            self.simulator.dataflow().use_junk_in(&tags, JunkUse::Left);
+        }
+    }
+
     /// A kernel's junk is left to the simulator, which reports it where it was first read.
     pub(super) fn report_junk(&mut self) {
         let mut reported = Vec::new();
@@ -253,7 +263,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 fate = JunkFate::Lost;
             }
             if fate == JunkFate::Used && source.tags.has_junk() {
-                for launch in self.simulator.dataflow().use_junk_in(&source.tags) {
+                for launch in self.simulator.dataflow().use_junk_in(&source.tags, JunkUse::Host) {
                     self.junk.uses.entry(launch).or_insert_with(|| place.clone());
                 }
             } else if ![JunkFate::Used, fate]

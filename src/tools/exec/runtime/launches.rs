@@ -41,8 +41,6 @@ pub struct Launches {
     /// Warp instructions that were simulated, and that events count, repeats included.
     pub steps: u64,
     pub device_time: u64,
-    /// What large copies and memsets count as.
-    pub copy_steps: u64,
     /// What kernels have printed since the host last waited, and the first one's launch.
     pub unprinted: Option<(String, HostPlace)>,
     pub halted_at: Option<Span>,
@@ -112,7 +110,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let repeatable = self.repeatable(&key, &*kernel.program()?);
         let effects = match self.repeat(&repeatable)? {
             Some(effects) => {
-                self.simulator.count_repeat();
+                self.simulator.count_repeat(&kernel);
                 effects
             }
             None => self.simulate(&kernel, key, repeatable, given)?,
@@ -204,6 +202,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let launch =
             Launch { kernel: kernel.clone(), grid, block, shared_bytes, cooperative, args };
         let name = short_name(kernel);
+        let junk_reads = self.simulator.dataflow().buffer_junk_reads;
         let mut supervisor = Supervisor {
             recorder: AccessRecorder::new(self.simulator.memory()),
             program: self.program,
@@ -212,7 +211,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             number: self.launches.count,
             blocks: Dims(grid).volume(),
             budget: self.options.limits.steps,
-            spent: self.launches.steps + self.launches.copy_steps,
+            spent: self.launches.steps,
             progress: Default::default(),
         };
         let outcome = self.simulator.launch_supervised(&launch, allowed, &mut supervisor);
@@ -224,6 +223,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
 
         let fatal = recorder.fatal();
         let effects = LaunchEffects {
+            is_flawed: recorder.has_strayed
+                || self.simulator.dataflow().buffer_junk_reads > junk_reads,
             accesses: Rc::new(recorder.finish()),
             printed: self.simulator.take_printed().into(),
             steps,
@@ -260,15 +261,8 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             (LaunchEnd::Hung, None) => return Err(Halt::Hang.into()),
             (LaunchEnd::Halted(span), None) => {
                 self.launches.halted_at = span;
-                if progress.has_skipped() {
-                    self.leave_unchecked(&format!(
-                        "the blocks of `{name}` between its first and its last"
-                    ));
-                }
-                return Err(progress
-                    .end
-                    .expect("the supervisor says why it halts a launch")
-                    .into());
+                self.note_junk_left(&effects.accesses);
+                return Err(progress.into_end(&name, Dims(grid).volume()).into());
             }
         };
         self.unseen_fault = Some(fault);
@@ -277,17 +271,15 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     }
 
     /// Short launches end before their supervisor looks.
-    pub(super) fn require_budget(&self) -> CallResult {
+    fn require_budget(&self) -> CallResult {
         if self.launches.simulated.len().is_multiple_of(64) {
             self.options.console.progress(&format!("launch {}", self.launches.count));
         }
         let budget = self.options.limits.steps;
-        let Launches { steps, copy_steps, count, .. } = self.launches;
-        match steps + copy_steps > budget {
-            true if copy_steps > steps => Err(budget::spent_on_copies(budget).into()),
-            true => Err(budget::spent(count, budget).into()),
-            false => Ok(()),
+        if self.launches.steps > budget {
+            return Err(budget::spent(self.launches.count, budget).into());
         }
+        Ok(())
     }
 
     fn note_launch(&mut self, name: &str, key: &LaunchKey, given: PassedPointers) {

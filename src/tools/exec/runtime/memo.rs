@@ -6,7 +6,7 @@
 //! large one is remembered from its second run.
 //!
 //! A timing loop may allocate afresh each time. So allocations go by their place among the arguments,
-//! unless the kernel could tell one from another: by storing its address, or by finding it in memory.
+//! unless the kernel could tell one from another, or a finding may have to name one.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -47,13 +47,22 @@ pub struct LaunchKey {
 /// A launch, apart from which allocations it is given.
 pub struct Repeatable {
     key: MemoKey,
-    /// In order of address.
+    /// In order of allocation, and so of address.
     given: Vec<RegionId>,
 }
 
-/// Each pointer to a given allocation is zero in the launch, and is listed with its parameter and
-/// byte there, the allocation's place and size, and the offset.
-type MemoKey = (LaunchKey, Vec<((usize, usize), usize, usize, u64)>);
+/// Each pointer that is listed is zero in the launch.
+type MemoKey = (LaunchKey, Vec<GivenPointer>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct GivenPointer {
+    /// Its parameter, and its first byte there.
+    position: (usize, usize),
+    /// The place of its allocation among those that are given, and its size.
+    array: usize,
+    array_bytes: usize,
+    offset: u64,
+}
 
 /// How a known run refers to an allocation.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +87,8 @@ impl ArrayRef {
 /// What a launch did, apart from its writes.
 #[derive(Clone)]
 pub struct LaunchEffects {
+    /// It read junk from a buffer, or strayed from an array.
+    pub is_flawed: bool,
     pub accesses: Rc<Accesses>,
     pub printed: Rc<str>,
     pub steps: u64,
@@ -168,10 +179,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             }
         }
         let given = pointers.iter().map(|&(_, region, ..)| region).sorted().dedup().collect_vec();
-        for (_, region, ..) in &mut pointers {
-            *region = given.partition_point(|other| other < region);
-        }
-        Repeatable { key: (blanked, pointers), given }
+        let pointers = pointers.into_iter().map(|(position, region, array_bytes, offset)| {
+            let array = given.partition_point(|&other| other < region);
+            GivenPointer { position, array, array_bytes, offset }
+        });
+        Repeatable { key: (blanked, pointers.collect()), given }
     }
 
     fn state_of(&self, region: RegionId) -> (RegionId, u64) {
@@ -183,6 +195,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
             write.contents.is_some() || write.held_by == self.state_of(write.to.region(given))
         };
         run.writes.iter().all(is_to_hand)
+            && (run.given == given || !run.effects.is_flawed)
             && run.fixed().all(|region| !given.contains(&region))
             && run.depends_on.iter().all(|&(it, digest)| self.digest(it.region(given)) == digest)
     }

@@ -64,6 +64,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         let region = self.add_allocation(kind, bytes as usize, out)?;
         let address = self.place_region(region, bytes as usize)?;
         if kind != MemoryKind::Device {
+            self.give(out, 0u64)?;
             self.share_with_host(region)?;
         }
         self.give(out, address).map(|()| Some(region))

@@ -118,7 +118,9 @@ impl<'a, P: ProgramMemory> Runtime<'a, P> {
         if let Some(end) = self.program.end() {
             return Err(end);
         }
-        let value = match self.dispatch(self.request.call) {
+        let outcome = self.dispatch(self.request.call);
+        self.program.count_as_copying(false);
+        let value = match outcome {
             Ok(value) => value,
             Err(failure) => self.status_of(failure)?.0.into(),
         };

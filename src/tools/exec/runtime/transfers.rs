@@ -74,11 +74,6 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         Ok(bytes.min(room))
     }
 
-    pub(super) fn fill(&mut self, region: RegionId, bytes: Range<usize>, value: u8) {
-        self.record.overwrite(region, &bytes);
-        self.simulator.fill(region, bytes, value);
-    }
-
     pub(super) fn store_upload(&mut self, region: RegionId, offset: usize, bytes: &[u8]) {
         let bytes = &*self.traffic.upload(region, offset, bytes);
         self.record.overwrite(region, &(offset..offset + bytes.len()));

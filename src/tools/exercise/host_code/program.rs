@@ -80,6 +80,7 @@ pub fn run(
         limits: Limits {
             steps: STEPS + STEPS_PER_VALUE * trial.values() as u64,
             host_time: HOST_TIME,
+            copy_time: HOST_TIME,
             output_bytes: OUTPUT_BYTES.max(OUTPUT_BYTES_PER_VALUE * trial.values()),
             device_bytes: MAX_MEMORY_BYTES,
         },
