@@ -44,7 +44,7 @@ __global__ void count_in_turn(volatile int* turn) {
 }
 
 SCENARIO(blocks_take_turns) {
-    count_in_turn<<<MANY_BLOCKS, 1>>>(zero());
+    count_in_turn<<<16 * MANY_BLOCKS, 1>>>(zero());
     cudaDeviceSynchronize();
 }
 

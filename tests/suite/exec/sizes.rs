@@ -11,7 +11,7 @@ const FILE: &str = "scenarios/sizes.cu";
 #[ignore = "needs nvcc"]
 fn a_launch_past_the_budget_has_its_last_blocks_checked() {
     let executable = build(FILE);
-    let limits = Limits { steps: 100_000, ..Limits::default() };
+    let limits = Limits { steps: 1_000_000, ..Limits::default() };
     for (name, wanted, words) in [
         ("last_block_overruns", Some(Kind::OutOfBounds), "the last among them"),
         ("last_block_adds_junk", Some(Kind::UninitRead), "the last among them"),
