@@ -269,12 +269,15 @@ impl<T: Record> Shadow<T> {
         if copies == 1 || first.after(1) == first {
             return self.fill(cells, first);
         }
-        let mut done = 0;
+        self.assign(cells, (0..).map(|at| first.after(at / copies)));
+    }
+
+    /// Gives each cell a record of its own.
+    pub fn assign(&mut self, cells: Range<usize>, mut records: impl Iterator<Item = T>) {
         for (number, within) in pieces(cells) {
             let base = number * PAGE_CELLS;
-            let own = self.cells_mut(base + within.start..base + within.end).into_iter().flatten();
-            (done..).zip(own).for_each(|(at, cell)| *cell = first.after(at / copies));
-            done += within.len();
+            let own = self.cells_mut(base + within.start..base + within.end).unwrap_or_default();
+            own.iter_mut().zip(&mut records).for_each(|(cell, record)| *cell = record);
         }
     }
 }

@@ -1,5 +1,5 @@
 //! The time that counts against a program: what its main thread computes, what `lab` computes for
-//! its calls, and what it sleeps away by itself. Large copies and memsets are timed apart.
+//! its calls, and what it sleeps away by itself. Work on the device's memory is timed apart.
 //!
 //! A busy or suspended machine adds nothing. Sleep is sampled once a tick, and a pause of any length
 //! is one tick.

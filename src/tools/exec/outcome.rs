@@ -156,7 +156,7 @@ pub enum Halt {
     Interrupted,
     #[error("its host code ran for {} s: look for an endless loop, or give the host less work", .0.as_secs())]
     TimeLimit(Duration),
-    #[error("its copies and memsets took {} s: look for an endless loop, or copy less", .0.as_secs())]
+    #[error("its copies, memsets and repeated launches took {} s: look for an endless loop, or repeat them less often", .0.as_secs())]
     #[strum(serialize = "time-limit")]
     CopyTimeLimit(Duration),
     #[error("it printed more than {} MiB: look for an endless loop, or print less", .0 >> 20)]

@@ -32,7 +32,7 @@ pub trait ProgramMemory {
     /// The time since it was last heard from was the simulator's, and not its own.
     fn excuse_wait(&mut self) {}
 
-    /// During a large copy or memset, not even what it computes counts as its own time.
+    /// During a large copy, memset or repeat, not even what it computes counts as its own time.
     fn count_as_copying(&mut self, _is_copying: bool) {}
 
     /// The block from `malloc` or `new` that holds an address.

@@ -62,7 +62,7 @@ fn each_ending_is_reported_with_the_findings_so_far() {
         (
             "endless_copies",
             Limits { copy_time: Duration::from_secs(1), ..usual },
-            "memsets took 1 s",
+            "launches took 1 s",
         ),
         ("missing_function", usual, "`cudaGraphCreate`"),
     ] {

@@ -162,12 +162,17 @@ impl Dataflow {
     }
 
     pub fn put_tags(&mut self, region: RegionId, offset: usize, held: &HeldTags, memory: &Memory) {
-        let mut start = offset;
+        const SHORT_RUN: usize = 8;
+        let count: usize = held.tags.runs().map(|(_, count)| count).sum();
+        let (shadow, mut cells) =
+            self.cells(region, &(offset..offset + count * held.width), held.width, memory);
+        let copies = held.width / shadow.cell_bytes();
+        if copies == 1 && count < SHORT_RUN * held.tags.0.len() {
+            return shadow.assign(cells, held.iter());
+        }
         for (first, count) in held.tags.runs() {
-            let bytes = start..start + count * held.width;
-            let (shadow, cells) = self.cells(region, &bytes, held.width, memory);
-            shadow.fill_wide(cells, first, held.width / shadow.cell_bytes());
-            start = bytes.end;
+            shadow.fill_wide(cells.start..cells.start + count * copies, first, copies);
+            cells.start += count * copies;
         }
     }
 

@@ -171,6 +171,11 @@ impl<P: ProgramMemory> Runtime<'_, P> {
     fn start_moving(&mut self, rows: PitchedRows) {
         let bytes = rows.joined().width;
         self.launches.device_time += bytes.div_ceil(BYTES_A_STEP);
+        self.count_as_copying(bytes);
+    }
+
+    /// The rest of this call works on so many bytes of the device's.
+    pub(super) fn count_as_copying(&mut self, bytes: u64) {
         if bytes > BRIEF_BYTES {
             self.program.count_as_copying(true);
         }

@@ -122,6 +122,8 @@ struct KnownWrite {
     to: ArrayRef,
     bytes: Range<usize>,
     contents: Option<Snapshot>,
+    /// That of the allocation afterwards, once it is known, if the write covers all of it.
+    digest: Option<u128>,
     /// While this allocation has this version, the write is still there.
     held_by: (RegionId, u64),
 }
@@ -156,6 +158,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
         match self.memo.digests.get(&region) {
             Some(&(known, digest)) if known == version => digest,
             _ => {
+                self.count_as_copying(self.allocations[region].bytes as u64);
                 let digest = self.simulator.digest(region);
                 self.memo.digests.insert(region, (version, digest));
                 digest
@@ -211,9 +214,14 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 if let Some(contents) =
                     write.contents.as_ref().filter(|_| write.held_by != self.state_of(region))
                 {
+                    self.count_as_copying(contents.size() as u64);
                     self.simulator.restore(region, write.bytes.start, contents);
                     self.push(region, write.bytes.clone())?;
                     write.held_by = self.state_of(region);
+                    if contents.size() == self.allocations[region].bytes {
+                        let digest = *write.digest.get_or_insert_with(|| self.digest(region));
+                        self.memo.digests.insert(region, (write.held_by.1, digest));
+                    }
                 }
             }
             if run.given != *given {
@@ -283,6 +291,7 @@ impl<P: ProgramMemory> Runtime<'_, P> {
                 to: ArrayRef::of(region, &given),
                 contents: is_copied.then(|| self.simulator.snapshot(region, bytes.clone())),
                 bytes,
+                digest: None,
                 held_by: self.state_of(region),
             });
             KnownRun { depends_on, writes: writes.collect(), effects: effects.clone(), given }
